@@ -1,0 +1,3 @@
+from leanevolve.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per family of commands. Each imports its work lazily, to keep `--help` quick."""

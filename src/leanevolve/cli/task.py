@@ -1,0 +1,166 @@
+"""What every command shares: `--json`, a saved receipt, and one place where errors become exits."""
+
+import contextlib
+import dataclasses
+import inspect
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from leanevolve.core.errors import (
+    ExitClass,
+    InfrastructureError,
+    InterruptError,
+    LeanEvolveError,
+    from_os_error,
+)
+from leanevolve.core.files import write_json
+from leanevolve.core.places import state_dir
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+app = typer.Typer(
+    help="Search for Lean 4 proofs. Anything may propose; only Lean's kernel gives credit.",
+    no_args_is_help=True,
+    # Plain help starts in half the time of the boxed kind.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+type Command = Callable[..., "Outcome"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A command's result, how to show it to a person, and the error that it ends with, if any."""
+
+    result: dict[str, Any]
+    show: "Callable[[Console], object] | None" = None
+    error: LeanEvolveError | None = None
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """What `menu` and the reference say about a command."""
+
+    summary: str
+    inputs: str
+    outputs: str
+    cost: str
+    time: str
+    example: str
+
+
+WORKFLOWS: dict[str, Workflow] = {}
+
+
+def task(
+    name: str,
+    *,
+    inputs: str,
+    outputs: str,
+    time: str,
+    example: str,
+    cost: str = "free",
+    group: typer.Typer = app,
+) -> Callable[[Command], Command]:
+    """Register a command; `name` has two words for one in a `group`, as in "plan shinka".
+
+    A parameter whose type is a dataclass is spread into one option per field.
+    """
+
+    def register(function: Command) -> Command:
+        doc = inspect.getdoc(function) or ""
+        WORKFLOWS[name] = Workflow(doc.partition("\n")[0], inputs, outputs, cost, time, example)
+        parameters: list[inspect.Parameter] = []
+        bundles: dict[str, Any] = {}
+        for parameter in inspect.signature(function).parameters.values():
+            if dataclasses.is_dataclass(parameter.annotation):
+                bundles[parameter.name] = parameter.annotation
+                parameters += inspect.signature(bundles[parameter.name]).parameters.values()
+            else:
+                parameters.append(parameter)
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        flag = Annotated[bool, typer.Option("--json", help="Print the receipt and nothing else.")]
+        parameters.append(inspect.Parameter("as_json", keyword, default=False, annotation=flag))
+
+        def command(as_json: bool, **given: Any) -> None:
+            for key, bundle in bundles.items():
+                given[key] = bundle(
+                    **{f.name: given.pop(f.name) for f in dataclasses.fields(bundle)}
+                )
+            # Under --json, a stray print must not reach the receipt's reader.
+            with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+                outcome = _attempt(lambda: function(**given))
+            raise typer.Exit(conclude(name, outcome, as_json))
+
+        signature = inspect.Signature([p.replace(kind=keyword) for p in parameters])
+        command.__signature__ = signature  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        group.command(name.split()[-1], help=doc, epilog=f"Example: {example}")(command)
+        return function
+
+    return register
+
+
+def _attempt(work: Callable[[], Outcome]) -> Outcome:
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, signal.default_int_handler)
+    error: LeanEvolveError
+    try:
+        return work()
+    except LeanEvolveError as known:
+        error = known
+    except (KeyboardInterrupt, typer.Abort):
+        error = InterruptError("Stopped by a signal.", "Run the command again.")
+    except OSError as failure:
+        error = from_os_error(failure)
+    except Exception as bug:
+        recovery = "Report this as a bug."
+        with contextlib.suppress(OSError):
+            log = state_dir("logs") / f"{_stamp()}-internal-error.log"
+            log.write_text(traceback.format_exc())
+            recovery = f"Report this as a bug, with {log}."
+        error = InfrastructureError(f"Internal error: {bug!r}", recovery)
+    return Outcome(error.result, error=error)
+
+
+def _stamp() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+
+
+def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
+    """Save the receipt, tell the user, and return the exit code."""
+    error = outcome.error
+    exit_class = error.exit_class if error else ExitClass.OK
+    receipt = {
+        "format": "leanevolve-task-receipt-v1",
+        "task": name,
+        "exit_code": int(exit_class),
+        "exit_class": exit_class.name,
+        "result": outcome.result,
+        "error": error and {"message": error.message, "recovery": error.recovery},
+    }
+    try:
+        write_json(state_dir("receipts") / f"{_stamp()}-{name.replace(' ', '-')}.json", receipt)
+    except (OSError, UnicodeError) as failure:
+        print(f"The receipt was not saved: {failure}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(receipt, indent=2))
+        return exit_class
+    from leanevolve.views.terminal import console, show_error
+
+    if outcome.show:
+        outcome.show(console())
+    if error:
+        show_error(error)
+    return exit_class

@@ -1,0 +1,1 @@
+"""Values, errors, hashing and settings that every other package shares."""

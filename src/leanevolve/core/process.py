@@ -1,0 +1,132 @@
+"""Child processes that end with their whole group, and never outlive us, even after SIGKILL."""
+
+import atexit
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from leanevolve.core.errors import disk_full
+from leanevolve.core.places import state_dir
+
+# The background shell waits on a pipe that only we hold open, then kills the process group.
+_LIFELINE = '(read _ </dev/fd/{fd}; kill -s KILL 0) >/dev/null 2>&1 & unset PWD; exec "$@"'
+POLL_SECONDS = 0.1
+
+_running: set["Child"] = set()
+
+
+def log_path(label: str) -> Path:
+    return (
+        state_dir("logs") / f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{uuid.uuid4().hex[:6]}.log"
+    )
+
+
+class Child:
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: int | IO[Any] = subprocess.PIPE,
+        stdout: int | IO[Any] = subprocess.PIPE,
+        stderr: int | IO[Any] = subprocess.PIPE,
+    ) -> None:
+        watched, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        try:
+            self.popen: subprocess.Popen[bytes] = subprocess.Popen(
+                ["/bin/sh", "-c", _LIFELINE.format(fd=watched), "sh", *command],
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[watched],
+                start_new_session=True,
+            )
+        finally:
+            os.close(watched)
+        _running.add(self)
+
+    def memory(self) -> int:
+        """Bytes held by the process tree, apart from mapped files such as imported modules."""
+        total = 0
+        with contextlib.suppress(psutil.Error):
+            root = psutil.Process(self.popen.pid)
+            for process in (root, *root.children(recursive=True)):
+                info = process.memory_info()
+                total += info.rss - getattr(info, "shared", 0)
+        return total
+
+    def kill(self) -> None:
+        if not self._lifeline.closed:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.popen.pid, signal.SIGKILL)
+            self._lifeline.close()
+        self.popen.wait()
+        _running.discard(self)
+
+
+@atexit.register
+def kill_all() -> None:
+    for child in list(_running):
+        child.kill()
+
+
+@dataclass(frozen=True)
+class Finished:
+    # `None` when we ended it for passing its time or memory limit.
+    code: int | None
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self) -> str:
+        return (self.stdout + self.stderr).strip()
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    label: str | None = None,
+    stdin: str = "",
+    max_memory: int | None = None,
+) -> Finished:
+    """Run to the end. With a `label`, what it printed is kept under the workspace's logs."""
+    deadline = time.monotonic() + timeout
+    child = Child(command, cwd=cwd, env=env)
+    pending: bytes | None = stdin.encode()
+    code, out, err = None, b"", b""
+    try:
+        while code is None and time.monotonic() < deadline:
+            try:
+                out, err = child.popen.communicate(pending, timeout=POLL_SECONDS)
+                code = child.popen.returncode
+            except subprocess.TimeoutExpired as waiting:
+                pending, out, err = None, waiting.stdout or b"", waiting.stderr or b""
+                if max_memory and child.memory() > max_memory:
+                    break
+    finally:
+        child.kill()
+        if label:
+            with contextlib.suppress(OSError):
+                header = f"$ {shlex.join(map(str, command))}\nexit: {code}\n"
+                log_path(label).write_bytes(os.fsencode(header) + out + err)
+    finished = Finished(code, out.decode(errors="replace"), err.decode(errors="replace"))
+    if code and "no space left on device" in finished.output.lower():
+        raise disk_full(f"the output of {label or command[0]}")
+    return finished

@@ -1,0 +1,1 @@
+"""The user's Lake project: its toolchain, build, fingerprint and campaign config."""

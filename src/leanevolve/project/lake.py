@@ -1,0 +1,197 @@
+"""A Lake project, used as it stands: we build it and ask Lake about it, and never update it."""
+
+import json
+import os
+import tempfile
+import threading
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from leanevolve.core import process
+from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
+from leanevolve.core.files import read_text, shown, write_atomic
+from leanevolve.core.hashing import hash_file, hash_json
+from leanevolve.core.places import LAKEFILES, nearest, user_cache
+from leanevolve.project.toolchain import Toolchain, find_toolchain
+
+BUILD_SECONDS = 6 * 3600
+MANIFEST = "lake-manifest.json"
+
+
+def build_errors(output: str) -> str:
+    """Lake's output from its first error on, cut to what a person will read."""
+    return output[max(output.find("error:"), 0) :][:2000]
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        if not any((self.root / name).is_file() for name in LAKEFILES):
+            raise UsageError(
+                f"{shown(root)} is not a Lake project: it has no lakefile.",
+                "Point --project or `lean_project` at the folder that holds the lakefile.",
+            )
+        # Two Lakes building one project would stall the machine and race on its files.
+        self._lake_mutex = threading.Lock()
+
+    @classmethod
+    def around(cls, start: Path | None = None) -> Self:
+        """The project that holds `start`, by default the user's folder."""
+        start = start or Path.cwd()
+        if not start.exists():
+            raise UsageError(f"{shown(start)} does not exist.", "Check the path and try again.")
+        return cls(nearest(start, *LAKEFILES) or start)
+
+    @classmethod
+    def around_or_bare(cls, given: Path | None = None) -> Self:
+        """For work that may need only Lean's own library, and so no project of the user's."""
+        if given or nearest(Path.cwd(), *LAKEFILES):
+            return cls.around(given)
+        toolchain = find_toolchain(None)
+        root = user_cache() / "bare" / toolchain.identity
+        if not (root / "lakefile.toml").exists():
+            write_atomic(root / "lean-toolchain", f"leanprover/lean4:v{toolchain.version}\n")
+            write_atomic(root / "lakefile.toml", 'name = "bare"\n')
+        return cls(root)
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        pin = self.root / "lean-toolchain"
+        return find_toolchain(read_text(pin) if pin.is_file() else None)
+
+    def lake(self, *arguments: str, stdin: str = "") -> str:
+        """Lake's standard output. A failure is the project's, and says where."""
+        with self._lake_mutex:
+            done = process.run(
+                [self.toolchain.program("lake"), "--keep-toolchain", "--no-ansi", *arguments],
+                cwd=self.root,
+                env=self.toolchain.environment(),
+                timeout=BUILD_SECONDS,
+                label=f"lake-{arguments[0]}",
+                stdin=stdin,
+            )
+        recovery = f"Run `lake build` in {shown(self.root)} and fix the first error."
+        if done.code is None or done.code < 0:
+            raise InfrastructureError(f"Lake did not finish in {shown(self.root)}.", recovery)
+        if done.code:
+            raise ValidationError(
+                f"The project {shown(self.root)} does not build:\n{build_errors(done.output)}",
+                recovery,
+            )
+        return done.stdout
+
+    def build(self, targets: Sequence[str] = ()) -> None:
+        """Bring the targets up to date; by default, the project's default targets."""
+        if targets or self.configuration.get("defaultTargets"):
+            self.lake("build", *targets)
+
+    @cached_property
+    def configuration(self) -> dict[str, Any]:
+        """The lakefile as Lake understands it, whichever language it is written in."""
+        with tempfile.TemporaryDirectory() as scratch:
+            translated = Path(scratch) / "lakefile.toml"
+            self.lake("translate-config", "toml", str(translated))
+            return tomllib.loads(read_text(translated))
+
+    def _source_dir(self, target: dict[str, Any]) -> Path:
+        return self.root / str(self.configuration.get("srcDir", "")) / str(target.get("srcDir", ""))
+
+    def _libraries(self, default_only: bool) -> list[dict[str, Any]]:
+        libraries: list[dict[str, Any]] = self.configuration.get("lean_lib", [])
+        defaults = self.configuration.get("defaultTargets", [])
+        return (default_only and [lib for lib in libraries if lib["name"] in defaults]) or libraries
+
+    def root_modules(self) -> list[str]:
+        """The root modules of the default libraries. Where a root has no file, all its modules."""
+        modules: list[str] = []
+        for library in self._libraries(default_only=True):
+            roots = library.get("roots", [library["name"]])
+            files = [self._source_dir(library) / f"{r.replace('.', '/')}.lean" for r in roots]
+            if roots and all(file.is_file() for file in files):
+                modules += roots
+            else:
+                modules += json.loads(self.lake("query", "--json", f"{library['name']}:modules"))
+        return modules
+
+    @cached_property
+    def search_path(self) -> list[Path]:
+        """Where the compiled modules of the project, its dependencies and Lean itself are."""
+        variables = dict(line.partition("=")[::2] for line in self.lake("env").splitlines())
+        return [self.root / entry for entry in variables["LEAN_PATH"].split(os.pathsep)]
+
+    def setup(self, header: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
+        """Build a header's imports, and get the module name, options and plugins that Lake uses.
+
+        Text with no file of its own is set up as a root module of the default library would be.
+        """
+        if file is None:
+            libraries = self._libraries(default_only=True)
+            own = (p for lib in libraries for p in self._library_files(lib))
+            file = next(own, self.root / "Unlisted.lean")
+        setup: dict[str, Any] = json.loads(
+            self.lake("setup-file", str(file), "-", stdin=json.dumps(header))
+        )
+        return setup
+
+    def _library_files(self, library: dict[str, Any]) -> Iterator[Path]:
+        for root in library.get("roots") or [library["name"]]:
+            stem = self._source_dir(library).joinpath(*root.split("."))
+            yield from (p for p in [stem.with_name(stem.name + ".lean")] if p.is_file())
+            yield from sorted(stem.rglob("*.lean"))
+
+    def lean_files(self) -> list[Path]:
+        """The project's own modules. Seeds, runs and other stray Lean files are not among them."""
+        files = {p for lib in self._libraries(False) for p in self._library_files(lib)}
+        for library in self._libraries(False):
+            for glob in library.get("globs", []):
+                named = {**library, "roots": [glob.removesuffix(".+").removesuffix(".*")]}
+                files.update(self._library_files(named))
+        for program in self.configuration.get("lean_exe", []):
+            named = {**program, "roots": [program.get("root", program["name"])]}
+            files.update(self._library_files(named))
+        # A storage folder may be anywhere, so leave out whatever lies in a run.
+        return sorted(Path(os.path.normpath(p)) for p in files if not self._in_run(p))
+
+    def _in_run(self, path: Path) -> bool:
+        run = nearest(path.parent, "events.jsonl")
+        return run is not None and not self.root.is_relative_to(run)
+
+    def sources(self) -> list[Path]:
+        """Every file of the project's own that a build reads."""
+        settings = (self.root / name for name in (*LAKEFILES, MANIFEST, "lean-toolchain"))
+        return [path for path in settings if path.is_file()] + self.lean_files()
+
+    def _packages(self) -> list[dict[str, Any]]:
+        _ = self.configuration  # Lake has then checked the manifest, or written the first one
+        manifest = self.root / MANIFEST
+        return json.loads(read_text(manifest)).get("packages", []) if manifest.exists() else []
+
+    def path_dependencies(self) -> dict[str, "Project"]:
+        return {
+            package["name"]: Project(self.root / package["dir"])
+            for package in self._packages()
+            if package["type"] == "path"
+        }
+
+    def dependencies(self) -> dict[str, str]:
+        """Each dependency's revision or, for one given by path, the hash of its sources."""
+        revisions = {p["name"]: p["rev"] for p in self._packages() if p["type"] != "path"}
+        return revisions | {
+            name: hash_json(project.source_hashes())
+            for name, project in self.path_dependencies().items()
+        }
+
+    def source_hashes(self) -> dict[str, str]:
+        # The manifest is covered by `dependencies`, and Lake may rewrite it.
+        return {
+            Path(os.path.relpath(path, self.root)).as_posix(): hash_file(path)
+            for path in self.sources()
+            if path.name != MANIFEST
+        }
+
+    def fingerprint(self) -> str:
+        """Covers sources, options, dependencies and toolchain; never outputs or the location."""
+        return hash_json([self.source_hashes(), self.dependencies(), self.toolchain.identity])

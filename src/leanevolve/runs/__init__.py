@@ -1,0 +1,1 @@
+"""Run folders: the event chain, the files beside it, and their verification."""

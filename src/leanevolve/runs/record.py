@@ -1,0 +1,152 @@
+"""A run folder: a hash chain in `events.jsonl`, the files its events name, and an inventory."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import filelock
+import pydantic
+
+from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.events import Event, broken, next_event, verified
+from leanevolve.core.files import shown, write_atomic, write_json
+from leanevolve.core.hashing import hash_file, sha256
+from leanevolve.core.settings import storage
+
+FORMAT = "leanevolve-run-v1"
+EVENTS = "events.jsonl"
+INVENTORY = "inventory.json"
+# Working state that a resume needs and a replay does not. It is outside the record.
+WORK = ".work"
+
+type RunKind = Literal["campaign", "prove", "bench"]
+
+
+def read_events(folder: Path) -> Iterator[Event]:
+    """A run's events, verified as they are read. A last line that a kill cut short is not one."""
+    path = folder / EVENTS
+    if not path.is_file():
+        error = ValidationError if (folder / INVENTORY).exists() else UsageError
+        raise error(
+            f"{shown(path)} is missing.", "Give a run folder; `leanevolve campaigns` lists them."
+        )
+
+    def parse() -> Iterator[Event]:
+        with path.open("rb") as lines:
+            for seq, line in enumerate(lines):
+                try:
+                    if line.endswith(b"\n"):
+                        yield Event.model_validate_json(line)
+                except pydantic.ValidationError:
+                    raise broken(shown(path), f"event {seq} is unreadable") from None
+
+    for event in verified(parse(), shown(path)):
+        if event.seq == 0 and event.data.get("format") != FORMAT:
+            raise ValidationError(
+                f"{shown(folder)} has the format {event.data.get('format')!r}, not {FORMAT}.",
+                "Upgrade LeanEvolve.",
+            )
+        yield event
+
+
+def verify_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, digest in files.items():
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise broken(shown(folder), f"{name} lies outside the run folder")
+        if not path.is_file():
+            raise broken(shown(folder), f"{name} is missing")
+        if hash_file(path) != digest:
+            raise broken(shown(folder), f"{name} was changed")
+
+
+class Run:
+    """The one writer of a run folder. Safe to share between threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.work = folder / WORK
+        self.listeners: list[Callable[[Event], None]] = []
+        self._last: Event | None = None
+        self._files: dict[str, str] = {}
+        self._mutex = threading.RLock()
+        self._lock = filelock.FileLock(self.work / "lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise UsageError(
+                f"Another process is writing {shown(folder)}.", "Wait for it to end, or stop it."
+            ) from None
+
+    @classmethod
+    def create(
+        cls, kind: RunKind, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> Self:
+        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{kind}-{secrets.token_hex(3)}"
+        run = cls(storage().runs / name)
+        run.append("run_started", {"format": FORMAT, "id": name, "kind": kind, **data}, files)
+        return run
+
+    @classmethod
+    def resume(cls, folder: Path, kind: RunKind) -> Self:
+        first = next(read_events(folder), None)
+        if first is None or first.data["kind"] != kind:
+            raise UsageError(
+                f"{shown(folder)} is not a {kind} run.", "`leanevolve campaigns` lists the runs."
+            )
+        run = cls(folder.absolute())
+        for event in read_events(folder):
+            run._last = event
+            run._files.update(event.files)
+        verify_files(folder, run._files)
+        with (folder / EVENTS).open("rb") as lines:
+            os.truncate(folder / EVENTS, sum(len(line) for line in lines if line.endswith(b"\n")))
+        (folder / INVENTORY).unlink(missing_ok=True)
+        run.append("run_resumed", {})
+        return run
+
+    def append(
+        self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> Event:
+        """Store the files, then the event that vouches for them. A recorded file never changes."""
+        digests = {name: sha256(content) for name, content in (files or {}).items()}
+        with self._mutex:
+            for name, content in (files or {}).items():
+                if name not in self._files:
+                    write_atomic(self.folder / name, content)
+                elif self._files[name] != digests[name]:
+                    raise ValueError(f"{name} is already recorded with other content")
+            event = next_event(self._last, kind, json.loads(json.dumps(data)), digests)
+            with (self.folder / EVENTS).open("ab", buffering=0) as log:
+                end = log.tell()
+                line = event.model_dump_json().encode() + b"\n"
+                try:
+                    while line:
+                        line = line[log.write(line) :]
+                except OSError:
+                    log.truncate(end)  # a full disk must not leave half a line before the next
+                    raise
+            self._last = event
+            self._files.update(digests)
+            for listener in self.listeners:
+                listener(event)
+            return event
+
+    def finish(self, outcome: str, summary: Mapping[str, Any]) -> str:
+        """Seal the run and return its digest, the hash of its last event."""
+        with self._mutex:
+            last = self.append("run_finished", {"outcome": outcome, **summary})
+            inventory = {"events": last.seq + 1, "digest": last.hash, "files": self._files}
+            write_json(self.folder / INVENTORY, {"format": FORMAT, **inventory})
+            return last.hash
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()

@@ -1,0 +1,1 @@
+"""What people look at: the terminal, the HTML report and the wiki."""
