@@ -1,0 +1,1 @@
+"""Housekeeping: setting up, checking and describing a workspace."""
