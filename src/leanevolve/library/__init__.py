@@ -1,0 +1,1 @@
+"""What is already known: the store of schemas, and search over it and over Lean environments."""

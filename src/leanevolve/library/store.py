@@ -1,0 +1,244 @@
+"""Schemas kept across runs. They are text and carry no authority: Lean checks every use again."""
+
+import contextlib
+import json
+import math
+import random
+import sqlite3
+import textwrap
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError, disk_full
+from leanevolve.core.files import shown
+from leanevolve.core.hashing import hash_json
+from leanevolve.core.schema import suggestion
+from leanevolve.core.settings import storage
+from leanevolve.library.text import parse, shapes, words
+
+VERSION = 1
+# "LEvL": tells a library from any other SQLite file.
+APPLICATION_ID = 0x4C45764C
+BUSY_SECONDS = 60
+MAX_QUERY_TERMS = 500
+
+_TABLES = (
+    """CREATE TABLE schemas (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
+        content TEXT NOT NULL, origin TEXT NOT NULL, use_count INTEGER NOT NULL,
+        created REAL NOT NULL, last_used REAL, term_count INTEGER NOT NULL)""",
+    """CREATE TABLE terms (term TEXT, schema INTEGER REFERENCES schemas ON DELETE CASCADE,
+        PRIMARY KEY (term, schema)) WITHOUT ROWID""",
+    "CREATE INDEX terms_by_schema ON terms (schema)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {VERSION}",
+)
+_SELECT = "SELECT name, content, origin, use_count, created, last_used FROM schemas"
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    statement: str
+    proof: str
+    helpers: str
+    opens: tuple[str, ...]
+    # Names of the schemas that the proof cites.
+    uses: tuple[str, ...]
+    constants: tuple[str, ...]
+    levels: tuple[str, ...]
+    origin: str
+    use_count: int
+    created: float
+    last_used: float | None
+
+    @property
+    def signature(self) -> str:
+        levels = f".{{{', '.join(self.levels)}}}" if self.levels else ""
+        return f"{self.name}{levels} : {self.statement}"
+
+    def source(self) -> str:
+        """Lean text that declares the schema, given the schemas that it uses."""
+        signature = self.signature.replace("\n", "\n    ")
+        theorem = f"theorem {signature} := by\n{textwrap.indent(self.proof, '  ')}"
+        if not self.helpers:
+            return "\n".join(["section", *self.opens, theorem, "end\n"])
+        # Two schemas may give their helpers the same names.
+        scope = f"{self.name}_helpers"
+        lines = [f"namespace {scope}", self.helpers, f"end {scope}", f"open {scope}", theorem]
+        return "\n".join(["section", *self.opens, *lines, "end\n"])
+
+
+def _schema(row: Sequence[Any]) -> Schema:
+    content = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(row[1]).items()}
+    return Schema(
+        row[0], **content, origin=row[2], use_count=row[3], created=row[4], last_used=row[5]
+    )
+
+
+def _terms(text: str, constants: Iterable[str]) -> set[str]:
+    statement = parse(text)
+    named = {word for symbol in statement.symbols for word in words(symbol)}
+    return named | shapes(statement.conclusion) | {f"`{constant}" for constant in constants}
+
+
+class Store:
+    """Every call is one transaction on its own connection, so threads and processes may share."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = (path or storage().library).absolute()
+
+    @contextlib.contextmanager
+    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        if write:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        on_disk = write or (self.path.exists() and self.path.stat().st_size > 0)
+        where = shown(self.path)
+        damaged = f"Move {where} away, or name another file as `library` under [storage]."
+        try:
+            connection = sqlite3.connect(self.path if on_disk else ":memory:", BUSY_SECONDS)
+            with contextlib.closing(connection) as database, database:
+                database.execute("PRAGMA foreign_keys = ON")
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    for table in _TABLES:
+                        database.execute(table)
+                marks = "SELECT * FROM pragma_application_id, pragma_user_version"
+                if database.execute(marks).fetchone() != (APPLICATION_ID, VERSION):
+                    raise ValidationError(f"{where} is not a version {VERSION} library.", damaged)
+                yield database
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                raise disk_full(where) from None
+            raise InfrastructureError(
+                f"Cannot use the library {where}: {error}.",
+                "Check that you may write there and that no other program holds the file.",
+            ) from None
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise ValidationError(f"The library {where} is damaged: {error}.", damaged) from None
+
+    def add(
+        self,
+        statement: str,
+        proof: str,
+        helpers: str = "",
+        opens: Iterable[str] = (),
+        uses: Iterable[str] = (),
+        constants: Iterable[str] = (),
+        levels: Iterable[str] = (),
+        origin: str = "",
+    ) -> Schema:
+        """Adding the same text again changes nothing, and gives the stored schema."""
+        content: dict[str, Any] = {
+            "statement": statement.strip(),
+            "proof": textwrap.dedent(proof).strip("\n"),
+            "helpers": helpers.strip(),
+            "opens": list(opens),
+            "uses": sorted(set(uses)),
+            "levels": list(levels),
+        }
+        name = f"schema_{hash_json(content)[:12]}"
+        content["constants"] = sorted(set(constants))
+        terms = _terms(statement, content["constants"])
+        with self._transaction(write=True) as database:
+            for used in content["uses"]:
+                self._one(database, used)
+            added = database.execute(
+                "INSERT OR IGNORE INTO schemas VALUES (NULL, ?, ?, ?, 0, ?, NULL, ?)",
+                (name, json.dumps(content, ensure_ascii=False), origin, time.time(), len(terms)),
+            )
+            if added.rowcount:
+                rows = ((term, added.lastrowid) for term in terms)
+                database.executemany("INSERT INTO terms VALUES (?, ?)", rows)
+            return self._one(database, name)
+
+    def _one(self, database: sqlite3.Connection, name: str) -> Schema:
+        if row := database.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone():
+            return _schema(row)
+        known = (known for (known,) in database.execute("SELECT name FROM schemas"))
+        raise UsageError(
+            f'The library has no schema "{name}"{suggestion(name, known)}.', "leanevolve library"
+        )
+
+    def all(self) -> list[Schema]:
+        """Oldest first, so each schema comes after those that it uses."""
+        with self._transaction() as database:
+            return [_schema(row) for row in database.execute(f"{_SELECT} ORDER BY id")]
+
+    def get(self, *names: str) -> list[Schema]:
+        """These schemas and all that they use, each once and after those that it uses."""
+        with self._transaction() as database:
+            found: dict[str, Schema] = {}
+            pending = list(names)
+            while pending:
+                if (name := pending.pop()) not in found:
+                    found[name] = self._one(database, name)
+                    pending += found[name].uses
+            ordered = "SELECT name FROM schemas WHERE name IN (SELECT value FROM json_each(?))"
+            rows = database.execute(f"{ordered} ORDER BY id", (json.dumps(list(found)),))
+            return [found[name] for (name,) in rows]
+
+    def scored(
+        self, text: str = "", k: int = 8, constants: Iterable[str] = ()
+    ) -> list[tuple[Schema, float]]:
+        """The closest schemas, with scores up to 1. Rare terms count for more."""
+        terms = sorted(_terms(text, constants))[:MAX_QUERY_TERMS]
+        with self._transaction() as database:
+            database.create_function("root", 1, math.sqrt)
+            (total,) = database.execute("SELECT count(*) FROM schemas").fetchone()
+            count = "SELECT count(*) FROM terms WHERE term = ?"
+            rarity = {
+                term: math.log(1 + total / max(1, database.execute(count, (term,)).fetchone()[0]))
+                for term in terms
+            }
+            # The share of the query that is found, times the share of the schema that is asked for.
+            rows = database.execute(
+                """SELECT name, root(sum(value) / ? * count(*) / term_count) AS score
+                FROM json_each(?) CROSS JOIN terms ON term = key
+                JOIN schemas ON schemas.id = schema
+                GROUP BY schema ORDER BY score DESC, use_count DESC, schema LIMIT ?""",
+                (sum(rarity.values()), json.dumps(rarity, ensure_ascii=False), k),
+            )
+            return [(self._one(database, name), score) for name, score in rows.fetchall()]
+
+    def relevant(self, text: str = "", k: int = 8, constants: Iterable[str] = ()) -> list[Schema]:
+        return [schema for schema, _ in self.scored(text, k, constants)]
+
+    def random(self, k: int, seed: int) -> list[Schema]:
+        with self._transaction() as database:
+            names = [name for (name,) in database.execute("SELECT name FROM schemas ORDER BY name")]
+            drawn = random.Random(seed).sample(names, min(k, len(names)))
+            return [self._one(database, name) for name in drawn]
+
+    def mark_used(self, names: Iterable[str]) -> None:
+        with self._transaction(write=True) as database:
+            database.executemany(
+                "UPDATE schemas SET use_count = use_count + 1, last_used = ? WHERE name = ?",
+                ((time.time(), name) for name in names),
+            )
+
+    def prune(
+        self, names: Sequence[str] = (), idle_days: float | None = None, dry_run: bool = False
+    ) -> list[str]:
+        """Remove the named and the idle schemas, except those that a remaining schema uses."""
+        idle_before = -math.inf if idle_days is None else time.time() - idle_days * 86400
+        with self._transaction(write=self.path.exists()) as database:
+            named = {self._one(database, name).name for name in names}
+            needed: set[str] = set()
+            removed = []
+            for schema in map(_schema, database.execute(f"{_SELECT} ORDER BY id DESC").fetchall()):
+                idle = (schema.last_used or schema.created) <= idle_before
+                if (idle or schema.name in named) and schema.name not in needed:
+                    removed.append(schema.name)
+                else:
+                    needed.update(schema.uses)
+            if not dry_run:
+                database.executemany("DELETE FROM schemas WHERE name = ?", zip(removed))
+            return removed
+
+
+def as_module(schemas: Iterable[Schema], imports: Iterable[str]) -> str:
+    header = "".join(f"import {module}\n" for module in imports)
+    return "\n".join([header, *(schema.source() for schema in schemas)]).lstrip()
