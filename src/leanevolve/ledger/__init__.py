@@ -1,0 +1,1 @@
+"""The research ledger: one auditable memory over many runs, people and agents."""

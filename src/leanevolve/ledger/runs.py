@@ -1,0 +1,74 @@
+"""Runs into the ledger, and back out as folders that can be replayed."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from leanevolve.core.errors import UsageError
+from leanevolve.core.events import Event, broken, verified
+from leanevolve.core.files import shown, write_atomic, write_json
+from leanevolve.ledger.store import Ledger
+from leanevolve.runs.record import EVENTS, FORMAT, INVENTORY, read_events, verify_files
+
+
+def keep_files(ledger: Ledger, folder: Path, event: Event) -> None:
+    verify_files(folder, event.files)
+    for name in event.files:
+        ledger.artifacts.put((folder / name).read_bytes())
+
+
+def add_event(ledger: Ledger, run: str, event: Event, witnessed: bool) -> bool:
+    """Whether the event was new."""
+    with ledger.transaction(write=True) as db:
+        query = "SELECT hash FROM run_events WHERE run = ? AND position = ?"
+        known = db.execute(query, [run, event.seq]).fetchone()
+        if known and known["hash"] != event.hash:
+            raise broken(f"run {run}", f"event {event.seq} differs from the one in the ledger")
+        if not known:
+            data = {"run": run, "witnessed": witnessed, "event": event.model_dump()}
+            ledger.append("run_event", data, event.files)
+        return not known
+
+
+def import_run(ledger: Ledger, folder: Path, witnessed: bool = False) -> tuple[str, int]:
+    """The run's id, and how many of its events were new. A damaged run adds none."""
+    run, count = "", 0
+    # Files go first, so that other writers do not wait while they are copied.
+    for event in read_events(folder):
+        keep_files(ledger, folder, event)
+        run, count = run or str(event.data.get("id", "")), count + 1
+    if not run:
+        raise broken(shown(folder), "it has no first event that names the run")
+    with ledger.transaction(write=True):
+        events = zip(range(count), read_events(folder), strict=False)
+        return run, sum(add_event(ledger, run, event, witnessed) for _, event in events)
+
+
+def run_events(ledger: Ledger, run: str) -> Iterator[Event]:
+    clause = "JOIN run_events USING (seq) WHERE run = ? ORDER BY position"
+    events = (Event.model_validate(e.data["event"]) for e in ledger.events(clause, run))
+    return verified(events, f"run {run} in {ledger.name}")
+
+
+def restore_run(ledger: Ledger, run: str, folder: Path) -> str:
+    """Write the run's folder again from the ledger alone, and return its digest."""
+    with ledger.transaction():
+        events = list(run_events(ledger, run))
+    if not events:
+        raise UsageError(f"The ledger has no run {run}.", "leanevolve ledger recovery")
+    files = {name: digest for event in events for name, digest in event.files.items()}
+    for name, digest in files.items():
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise broken(f"run {run}", f"{name} lies outside the run folder")
+        write_atomic(folder / name, ledger.artifacts.get(digest))
+    write_atomic(folder / EVENTS, "".join(event.model_dump_json() + "\n" for event in events))
+    if events[-1].kind == "run_finished":
+        inventory = {"events": len(events), "digest": events[-1].hash, "files": files}
+        write_json(folder / INVENTORY, {"format": FORMAT, **inventory})
+    return events[-1].hash
+
+
+def confirm(ledger: Ledger, run: str, folder: Path, replay: Callable[[Path], object]) -> None:
+    """Give a run's verdicts authority, if `replay` passes on the ledger's own copy of it."""
+    digest = restore_run(ledger, run, folder)
+    replay(folder)
+    ledger.append("replayed", {"run": run, "digest": digest})

@@ -1,0 +1,38 @@
+"""What a run's results rest on in the user's folders, so that a later edit shows as stale."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from leanevolve.core.errors import LeanEvolveError
+from leanevolve.core.hashing import hash_file
+from leanevolve.ledger.store import Ledger
+from leanevolve.project.config import ConfigFile, load_config
+from leanevolve.project.lake import Project
+
+
+def _sources(project: Project) -> Iterator[Path]:
+    for part in (project, *project.path_dependencies().values()):
+        yield from part.sources()
+
+
+def watch(ledger: Ledger, run: str, project: Project, config: ConfigFile | None) -> None:
+    """Paths are kept relative to the database, so that the two can move together."""
+    sources = {os.path.relpath(path, project.root): hash_file(path) for path in _sources(project)}
+    seen: dict[str, Any] = {"sources": sources}
+    if config:
+        seen["config"] = os.path.relpath(config.path.resolve(), project.root)
+        seen["targets"] = {goal.name: goal.target_type for goal in config.config.goals}
+    place = os.path.relpath(project.root, ledger.database.resolve().parent)
+    ledger.append("watched", {"run": run, "project": place, "watch": seen})
+
+
+def changed_targets(root: Path, seen: dict[str, Any]) -> set[str]:
+    if "config" not in seen:
+        return set()
+    try:
+        now = {g.name: g.target_type for g in load_config(root / seen["config"]).config.goals}
+    except LeanEvolveError:
+        return set(seen["targets"])
+    return {name for name, target in seen["targets"].items() if now.get(name, target) != target}
