@@ -1,0 +1,3 @@
+import Compiler.Source
+import Compiler.Machine
+import Compiler.Targets
