@@ -1,0 +1,1 @@
+"""The one model client: routes, caps, the reply cache, and reading what models say."""

@@ -1,0 +1,183 @@
+"""Hard caps. The worst case of a call is on disk before it is sent, and stays spent until settled.
+
+Amounts are whole billionths of a dollar, so that sums are exact.
+"""
+
+import contextlib
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import psutil
+
+from leanevolve.core.errors import InfrastructureError, ValidationError, disk_full
+from leanevolve.core.files import shown
+from leanevolve.core.places import state_dir
+from leanevolve.llm.exchange import BudgetError
+from leanevolve.llm.settings import Caps
+
+VERSION = 1
+NANO = 10**9
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS settled (run TEXT PRIMARY KEY, amount INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS held (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT, request TEXT, amount INTEGER,
+    pid INTEGER, started REAL);
+PRAGMA user_version = {VERSION};
+"""
+
+
+def _nano(usd: float) -> int:
+    return round(usd * NANO)
+
+
+def _alive(pid: int, started: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+@dataclass(frozen=True)
+class Reservation:
+    id: int
+    amount: int
+
+
+class Budget:
+    """A run's caps, which its one writer keeps in memory, and the project's, kept in SQLite."""
+
+    def __init__(self, caps: Caps, run: str, calls: int, spent_usd: float) -> None:
+        self._caps, self._run = caps, run
+        self._path = state_dir("spend") / "spend.sqlite"
+        self._mutex = threading.RLock()
+        self._owner = (os.getpid(), psutil.Process().create_time())
+        with self._faults():
+            self._db = sqlite3.connect(self._path, 30, autocommit=True, check_same_thread=False)
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise ValidationError(
+                    f"{shown(self._path)} has version {version}.", "Upgrade LeanEvolve."
+                )
+            if version < VERSION:
+                self._db.executescript(SCHEMA)
+            query = "SELECT request, id, amount FROM held WHERE run = ?"
+            rows = self._db.execute(query, (run,)).fetchall()
+        # Calls that were in flight when this run was killed. They may have been charged.
+        self._lost = [(request, Reservation(*row)) for request, *row in rows]
+        self._calls = calls + len(rows)
+        self._spent = _nano(spent_usd) + sum(lost.amount for _, lost in self._lost)
+        self._in_flight: set[Reservation] = set()
+
+    @contextlib.contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise disk_full(shown(self._path)) from None
+            raise InfrastructureError(
+                f"Cannot use the project's record of spending, {shown(self._path)}: {error}.",
+                "Try again; if the file is damaged, delete it, which restarts the project's total.",
+            ) from None
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._mutex, self._faults():
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._db.execute("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.execute("ROLLBACK")
+
+    def _check_calls(self) -> None:
+        if self._calls >= self._caps.max_calls:
+            raise BudgetError(
+                f"The budget of {self._caps.max_calls} model calls is used up.",
+                "Raise --max-calls, and add --resume with the run's folder to go on.",
+            )
+
+    def count_free_call(self) -> None:
+        with self._mutex:
+            self._check_calls()
+            self._calls += 1
+
+    def reserve(
+        self, usd: float, request: str, new_call: bool, pause: Callable[[], None]
+    ) -> Reservation:
+        """Hold `usd`. While only calls in flight stand in the way, `pause` and look again."""
+        amount = _nano(usd)
+        while True:
+            with self._mutex:
+                if new_call:
+                    self._check_calls()
+                if reservation := self._hold(amount, request):
+                    self._calls += new_call
+                    self._in_flight.add(reservation)
+                    return reservation
+            pause()
+
+    def _hold(self, amount: int, request: str) -> Reservation | None:
+        run_room = _nano(self._caps.max_usd) - self._spent
+        if amount and amount > run_room:
+            raise BudgetError(
+                f"The budget of ${self._caps.max_usd:g} has ${max(run_room, 0) / NANO:.4f} left, "
+                f"and the next model call could cost ${amount / NANO:.4f}.",
+                "Raise --max-usd or lower --max-tokens, and add --resume with the run's folder.",
+            )
+        if amount and amount > run_room - sum(held.amount for held in self._in_flight):
+            return None
+        with self._transaction():
+            settled = self._db.execute("SELECT total(amount) FROM settled").fetchone()[0]
+            query = "SELECT pid, started, sum(amount) FROM held GROUP BY pid, started"
+            held = self._db.execute(query).fetchall()
+            room = _nano(self._caps.project_max_usd) - int(settled) - sum(row[2] for row in held)
+            if amount and amount > room:
+                room += sum(part for pid, started, part in held if _alive(pid, started))
+                if amount <= room:
+                    return None
+                raise BudgetError(
+                    f"The project's budget of ${self._caps.project_max_usd:g} has "
+                    f"${max(room, 0) / NANO:.4f} left, and the next model call could cost "
+                    f"${amount / NANO:.4f}.",
+                    "Raise project_max_usd under [budget] in leanevolve.toml.",
+                )
+            row = self._db.execute(
+                "INSERT INTO held VALUES (NULL, ?, ?, ?, ?, ?)",
+                (self._run, request, amount, *self._owner),
+            )
+            return Reservation(row.lastrowid or 0, amount)
+
+    def settle(self, reservation: Reservation, usd: float) -> None:
+        """Replace a reservation with what was charged. Only the first time counts."""
+        with self._mutex:
+            if reservation not in self._in_flight:
+                return
+            self._in_flight.remove(reservation)
+            self._spent += _nano(usd)
+            with self._transaction():
+                self._db.execute("DELETE FROM held WHERE id = ?", (reservation.id,))
+                self._db.execute(
+                    "INSERT INTO settled VALUES (?, ?) "
+                    "ON CONFLICT DO UPDATE SET amount = amount + excluded.amount",
+                    (self._run, _nano(usd)),
+                )
+
+    def recover(self, request: str) -> Reservation | None:
+        """Take back a killed call whose reply did reach the cache, so that it can be settled."""
+        with self._mutex:
+            found = next((lost for name, lost in self._lost if name == request), None)
+            if found:
+                self._lost.remove((request, found))
+                self._spent -= found.amount
+                self._in_flight.add(found)
+            return found
+
+    def close(self) -> None:
+        with self._mutex:
+            self._db.close()

@@ -1,0 +1,350 @@
+"""The one model client. A call goes: cache, reserve, send, cache, event, settle.
+
+A kill between any two of those steps loses no reply that was stored and forgets no spending.
+"""
+
+import contextlib
+import dataclasses
+import json
+import math
+import re
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, Self
+
+import tenacity
+
+from leanevolve.core.errors import InterruptError, LeanEvolveError
+from leanevolve.core.hashing import sha256
+from leanevolve.llm.budget import NANO, Budget, Reservation
+from leanevolve.llm.config import Models, Target
+from leanevolve.llm.exchange import (
+    ContextFullError,
+    Message,
+    OutOfTimeError,
+    ProviderError,
+    RefusedError,
+    Reply,
+    Tool,
+    Totals,
+)
+from leanevolve.llm.journal import Journal
+from leanevolve.llm.replies import drop_reasoning
+from leanevolve.llm.routes import (
+    POLL_SECONDS,
+    CommandRoute,
+    Completion,
+    Route,
+    TransientError,
+    transcript,
+)
+from leanevolve.runs.record import Run
+
+FAILURES_IN_A_ROW = 3
+BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
+
+
+@dataclass
+class _Call:
+    target: Target
+    messages: list[Message]
+    tools: Sequence[Tool]
+    # The cache key, and the size of what is sent.
+    request: str
+    size: int
+    role: str
+    subject: str
+    caller_deadline: float
+    # The provider's time runs from the first attempt, not while the call waits for budget.
+    started: float | None = None
+    # What each attempt holds, and what it is to be charged.
+    charges: dict[Reservation, float] = field(default_factory=dict)
+
+
+def _print_warning(text: str) -> None:
+    print(f"warning: {''.join(filter(str.isprintable, text))}", file=sys.stderr)
+
+
+class Client:
+    """Safe to share between threads. Leave its `with` block before the run is finished."""
+
+    def __init__(
+        self, models: Models, run: Run, warn: Callable[[str], None] = _print_warning
+    ) -> None:
+        self.models = models
+        # The error that has ended all calls, if one has.
+        self.failure: LeanEvolveError | None = None
+        self.warnings: list[str] = []
+        self._show_warning = warn
+        self._scrub = models.scrubber()
+        self._journal = Journal(run)
+        past = self.totals()
+        self._budget = Budget(models.caps, self._journal.run_id, past.calls, past.cost_usd)
+        self._state = threading.Condition()
+        self._routes: dict[Target, Route] = {}
+        self._active: set[str] = set()
+        self._failures: Counter[Target] = Counter()
+        self._given_up: dict[Target, ProviderError] = {}
+        self._answered: set[Target] = set()
+        self._overcharges: dict[Target, float] = {}
+        self._handlers: dict[signal.Signals, Any] = {}
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        # Python interrupts only the main thread, which may then wait for threads that wait on us.
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(signal.getsignal(number)):
+                    self._handlers[number] = signal.signal(number, self._on_signal)
+        return self
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self._closed = True
+        self._handlers[signal.Signals(number)](number, frame)
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        self.close()
+
+    def close(self) -> None:
+        """End the calls in flight at once, and wait until each has its event."""
+        self._closed = True
+        with self._state:
+            self._state.wait_for(lambda: not self._active)
+        self._budget.close()
+
+    def totals(self, subject: str | None = None) -> Totals:
+        return self._journal.totals(subject)
+
+    def supports_tools(self, role: str = "prover") -> bool:
+        chain = self.models.chain(role)
+        return self._route(next((t for t in chain if t not in self._given_up), chain[0])).tools
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        role: str = "prover",
+        subject: str = "",
+        sample: int = 0,
+        tools: Sequence[Tool] = (),
+        seconds: float | None = None,
+    ) -> Reply:
+        """Raises `BudgetError`, `ContextFullError`, `OutOfTimeError` or `ProviderError`."""
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        clean = self._scrub(list(messages))
+        asked = json.dumps([clean, [dataclasses.asdict(t) for t in tools]], ensure_ascii=False)
+        size = len(asked.encode())
+        chain = self.models.chain(role)
+        calls = [
+            _Call(t, clean, tools, self._key(t, asked, sample), size, role, subject, deadline)
+            for t in chain
+        ]
+        # After a resume, the model that answered before answers again.
+        calls.sort(key=lambda call: not self._journal.answered(call.request))
+        for call in calls:
+            try:
+                with self._alone(call):
+                    return self._from_cache(call) or self._from_model(call)
+            except ProviderError as error:
+                failure = error
+                if self.failure:
+                    raise
+                if call is not calls[-1]:
+                    self._warn(f"Using the fallback, because {call.target.label} failed.")
+        failure.fatal = all(target in self._given_up for target in chain)
+        if failure.fatal:
+            self.failure = failure
+        raise failure
+
+    def _key(self, target: Target, asked: str, sample: int) -> str:
+        spec = target.spec
+        scope = "" if self.models.share_cache else self._journal.run_id
+        model = [spec.command or target.url, spec.name, spec.max_tokens, spec.parameters]
+        return sha256(json.dumps([scope, model, spec.tools, asked, sample], sort_keys=True))
+
+    @contextlib.contextmanager
+    def _alone(self, call: _Call) -> Iterator[None]:
+        """Of equal calls made together, one pays and the others wait for its reply."""
+        with self._state:
+            self._check(call)
+            while call.request in self._active:
+                self._state.wait(POLL_SECONDS)
+                self._check(call)
+            self._active.add(call.request)
+        try:
+            yield
+        finally:
+            with self._state:
+                self._active.remove(call.request)
+                self._state.notify_all()
+
+    def _check(self, call: _Call) -> None:
+        if self._closed:
+            raise InterruptError("The model call was stopped.", "Resume the run with --resume.")
+        if self.failure:
+            raise self.failure
+        now, limit = time.monotonic(), call.target.spec.timeout_seconds
+        if call.started and now > call.started + limit:
+            late = ProviderError(
+                f"No answer came from {call.target.label} in {limit:g} seconds.",
+                "Check the provider, or raise timeout_seconds under [model]; then resume the run.",
+            )
+            late.fatal = call.target not in self._answered
+            raise late
+        if now > call.caller_deadline:
+            raise OutOfTimeError("Time ran out before the model answered.", "Raise --timeout.")
+
+    def _pause(self, call: _Call, seconds: float = POLL_SECONDS) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, POLL_SECONDS))
+            self._check(call)
+
+    def _route(self, target: Target) -> Route:
+        with self._state:
+            if target not in self._routes:
+                if target.spec.command:
+                    self._routes[target] = CommandRoute(target, self._scrub)
+                else:
+                    from leanevolve.llm.endpoint import EndpointRoute  # the SDK loads slowly
+
+                    self._routes[target] = EndpointRoute(target, self._scrub)
+            return self._routes[target]
+
+    def _from_cache(self, call: _Call) -> Reply | None:
+        if (completion := self._journal.cached(call.request)) is None:
+            return None
+        if not self._journal.is_repeat(call.request):
+            if killed := self._budget.recover(call.request):
+                call.charges[killed] = self._cost(call, completion)
+            else:
+                self._budget.count_free_call()
+            self._conclude(call, completion)
+        return self._reply(call, completion)
+
+    def _from_model(self, call: _Call) -> Reply:
+        target = call.target
+        if target in self._given_up:
+            raise self._given_up[target]
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            failure = state.outcome and state.outcome.exception()
+            return max(BACKOFF(state), getattr(failure, "retry_after", 0.0))
+
+        def out_of_time(state: tenacity.RetryCallState) -> bool:
+            end = min(call.caller_deadline, (call.started or 0) + target.spec.timeout_seconds)
+            return time.monotonic() + state.upcoming_sleep > end
+
+        attempts = tenacity.stop_after_attempt(target.spec.retries + 1)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TransientError),
+            wait=wait,
+            stop=lambda state: attempts(state) or out_of_time(state),
+            sleep=lambda seconds: self._pause(call, seconds),
+            reraise=True,
+        )
+        try:
+            completion = retrying(self._attempt, call)
+            self._journal.store(call.request, completion)
+        except BaseException as error:
+            if isinstance(error, ProviderError):
+                self._failures[target] += 1
+                if error.fatal or self._failures[target] >= FAILURES_IN_A_ROW:
+                    self._given_up.setdefault(target, error)
+            if call.charges:
+                reason = str(error) if isinstance(error, LeanEvolveError) else type(error).__name__
+                self._conclude(call, Completion(counted=False), reason)
+            raise
+        self._failures[target] = 0
+        self._answered.add(target)
+        self._conclude(call, completion)
+        if completion.model and not _same_model(target.name, completion.model):
+            self._warn(f"{target.name} was asked for, and {completion.model} answered.")
+        return self._reply(call, completion)
+
+    def _attempt(self, call: _Call) -> Completion:
+        target, route = call.target, self._route(call.target)
+        # An attempt that was turned away cost nothing, so its reservation serves the next.
+        held = next((held for held, usd in call.charges.items() if not usd), None)
+        if held is None:
+            worst = max(target.worst_case(call.size), self._overcharges.get(target, 0.0))
+            for lost, usd in call.charges.items():
+                self._budget.settle(lost, usd)
+            held = self._budget.reserve(
+                worst, call.request, not call.charges, lambda: self._pause(call)
+            )
+        call.charges[held] = 0.0
+        self._check(call)
+        call.started = call.started or time.monotonic()
+        call.charges[held] = held.amount / NANO
+        try:
+            completion = route.send(call.messages, call.tools, lambda: self._check(call))
+        except (TransientError, RefusedError, ContextFullError) as error:
+            if error is not self.failure and not getattr(error, "charged", False):
+                call.charges[held] = 0.0
+            raise
+        call.charges[held] = cost = self._cost(call, completion)
+        if round(cost * NANO) > held.amount:
+            self._overcharges[target] = max(cost, self._overcharges.get(target, 0.0))
+            self._warn(f"{target.label} counts more tokens than were sent or allowed.")
+        return completion
+
+    def _cost(self, call: _Call, completion: Completion) -> float:
+        target = call.target
+        if target.price and (completion.counted or target.spec.command):
+            return target.price.cost(completion.usage)
+        return target.worst_case(call.size)
+
+    def _conclude(self, call: _Call, completion: Completion, error: str = "") -> None:
+        paid = round(sum(call.charges.values()), 9)
+        event = {
+            "role": call.role,
+            "model": call.target.name,
+            "subject": call.subject,
+            "request": call.request,
+            "cost_usd": paid if call.charges else 0.0,
+            "nominal_usd": paid if call.charges else round(self._cost(call, completion), 9),
+            "priced": call.target.price is not None,
+            "estimated": not completion.counted,
+            "seconds": round(time.monotonic() - call.started, 3) if call.started else 0.0,
+            "from_cache": not call.charges,
+            "error": error,
+        }
+        try:
+            self._journal.record(self._scrub(event), transcript(call.messages), completion)
+        finally:
+            for reservation, usd in call.charges.items():
+                self._budget.settle(reservation, usd)
+
+    def _reply(self, call: _Call, completion: Completion) -> Reply:
+        return Reply(
+            text=drop_reasoning(completion.text),
+            tool_calls=completion.tool_calls,
+            cut_off=completion.cut_off,
+            model=completion.model or call.target.name,
+            input_tokens=completion.usage.input_tokens,
+            output_tokens=completion.usage.output_tokens,
+            cost_usd=round(sum(call.charges.values()), 9),
+            from_cache=not call.charges,
+        )
+
+    def _warn(self, text: str) -> None:
+        with self._state:
+            if text in self.warnings:
+                return
+            self.warnings.append(text)
+        self._show_warning(text)
+
+
+def _same_model(asked: str, answered: str) -> bool:
+    """Providers add a maker before the name, and a date or a revision after it."""
+    suffix = r"([-@](\d{4}-\d\d-\d\d|\d{3,8}|latest|main)|:latest|\.gguf)$"
+    names = {re.sub(suffix, "", name.lower().rpartition("/")[2]) for name in (asked, answered)}
+    return len(names) == 1

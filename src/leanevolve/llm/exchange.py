@@ -1,0 +1,135 @@
+"""What passes between a strategy and a model: plain values that can cross a process boundary."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from leanevolve.core.errors import ExitClass, InfrastructureError, NoResultError
+
+# One message of the Chat Completions format.
+type Message = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    # A JSON schema of the arguments.
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # Empty when the model's arguments were no JSON object.
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    # Without the model's reasoning.
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    # The reply reached its length limit, so its end is missing.
+    cut_off: bool = False
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    from_cache: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return not self.text.strip() and not self.tool_calls
+
+    def message(self) -> Message:
+        """This reply as the next message of its conversation."""
+        # Several providers refuse a conversation that holds an empty turn.
+        message: Message = {"role": "assistant", "content": "(empty)" if self.empty else self.text}
+        if self.tool_calls:
+            message["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {
+                        "name": call.name,
+                        "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                    },
+                }
+                for call in self.tool_calls
+            ]
+        return message
+
+
+def system(text: str) -> Message:
+    return {"role": "system", "content": text}
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def tool_result(call: ToolCall, text: str) -> Message:
+    return {"role": "tool", "tool_call_id": call.id, "content": text}
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    # What the same calls would have cost without our cache.
+    nominal_usd: float = 0.0
+
+
+class BudgetError(NoResultError):
+    """A cap leaves no room for this call. Nothing was sent."""
+
+
+class ContextFullError(NoResultError):
+    """The conversation is longer than the model can read. A shorter one may work."""
+
+
+class OutOfTimeError(NoResultError):
+    """The time that the caller allowed ran out before the reply came."""
+
+
+class ProviderError(InfrastructureError):
+    """The model could not be asked. This says nothing about the goal."""
+
+    # Every later call will fail too.
+    fatal = False
+
+
+class RefusedError(ProviderError):
+    """The provider will not serve this model or this kind of request."""
+
+    fatal = True
+
+
+class AccessError(RefusedError):
+    """A working key, credit or program must be supplied first."""
+
+    exit_class = ExitClass.MISSING_TOOL
+
+
+class Model(Protocol):
+    """What strategies need of the client, whether it is in this process or in another."""
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        role: str = "prover",
+        subject: str = "",
+        sample: int = 0,
+        tools: Sequence[Tool] = (),
+        seconds: float | None = None,
+    ) -> Reply: ...
+
+    def supports_tools(self, role: str = "prover") -> bool: ...
+
+    def totals(self, subject: str | None = None) -> Totals: ...

@@ -1,0 +1,110 @@
+"""The `[model]`, `[roles]`, `[profiles]` and `[budget]` sections, as the user writes them."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, RootModel, field_validator
+
+from leanevolve.core.schema import Strict, suggestion
+
+ROLES = ("planner", "generator", "formalizer", "critic", "prover", "auditor")
+# The client sets these itself, and the worst case of a call rests on them.
+RESERVED_PARAMETERS = (
+    *("model", "messages", "tools", "stream", "n", "best_of"),
+    *("max_tokens", "max_completion_tokens", "n_predict"),
+)
+
+Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
+
+
+def _split_price(price: Any) -> Any:
+    rates = price.split(",") if isinstance(price, str) else price
+    if not isinstance(rates, list | tuple) or len(rates) not in (2, 3):
+        raise ValueError("give dollars per million tokens as IN,OUT or IN,OUT,CACHED")
+    return rates
+
+
+def _check_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # its message would quote the URL, which may hold a key
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise ValueError("give a URL such as http://localhost:8080/v1")
+    return url
+
+
+def _check_roles[T](roles: dict[str, T]) -> dict[str, T]:
+    for role in roles:
+        if role not in ROLES:
+            raise ValueError(f'unknown role "{role}"{suggestion(role, ROLES)}')
+    return roles
+
+
+class ModelSpec(Strict):
+    """One model. In a role, a profile or a fallback, what is left out is inherited."""
+
+    name: Annotated[str, Field(min_length=1)] | None = None
+    base_url: Annotated[str, AfterValidator(_check_url)] | None = None
+    command: Annotated[str, Field(pattern=r"\S")] | None = None
+    # Empty for an endpoint that takes no key.
+    api_key_env: str = "OPENAI_API_KEY"
+    price: Annotated[tuple[Dollars, ...], BeforeValidator(_split_price)] | None = None
+    max_tokens: Annotated[int, Field(ge=1, le=10**7)] = 8192
+    # Either is swapped for the other when the provider asks.
+    length_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    # The one deadline of a call, with its retries.
+    timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 300
+    retries: Annotated[int, Field(ge=0, le=100)] = 5
+    tools: bool = True
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    fallback: "ModelSpec | None" = None
+
+    @field_validator("fallback", mode="before")
+    @classmethod
+    def _name_alone(cls, fallback: Any) -> Any:
+        return {"name": fallback} if isinstance(fallback, str) else fallback
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_not_key(cls, name: str) -> str:
+        if name and not name.isidentifier():
+            raise ValueError("give the name of the variable that holds the key, not the key")
+        return name
+
+    @field_validator("parameters")
+    @classmethod
+    def _not_reserved(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name in parameters:
+            if name in RESERVED_PARAMETERS:
+                raise ValueError(f'"{name}" is set by LeanEvolve')
+        return parameters
+
+
+RoleTables = Annotated[dict[str, ModelSpec], AfterValidator(_check_roles)]
+
+
+class ModelSection(ModelSpec):
+    profile: str | None = None
+    # Off: a reply is reused only by the run that paid for it.
+    cache: bool = True
+
+
+class Profile(ModelSpec):
+    roles: RoleTables = Field(default_factory=dict)
+
+
+class Roles(RootModel[RoleTables]):
+    pass
+
+
+class Profiles(RootModel[dict[str, Profile]]):
+    pass
+
+
+class Caps(Strict):
+    max_usd: Dollars = 5.0
+    max_calls: Annotated[int, Field(ge=0, le=10**9)] = 500
+    # Over all runs of the workspace, for all time.
+    project_max_usd: Dollars = 100.0
