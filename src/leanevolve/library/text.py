@@ -92,6 +92,11 @@ class Statement:
     def symbols(self) -> set[str]:
         return symbols(self.context) | symbols(self.conclusion)
 
+    @property
+    def premises(self) -> list[str]:
+        """The context without the binders' punctuation, which a goal state writes differently."""
+        return [token for token in self.context if token not in _PUNCTUATION or token == "_"]
+
 
 def symbols(tokens: list[str]) -> set[str]:
     return set(tokens) - _PUNCTUATION

@@ -1,0 +1,134 @@
+"""The user's cache of segments: find those that cover an environment, and build what is missing.
+
+A segment holds modules of one package. It appears by a rename, whole or not at all.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from leanevolve.core.hashing import sha256
+from leanevolve.library.modules import Module, index_home, run_script
+from leanevolve.library.segment import Corpus, Segment, write_segment
+from leanevolve.library.terms import Entry
+from leanevolve.project.lake import Project
+
+# Each segment slows every query a little, so beyond these a package's smallest are made into one.
+SEGMENTS_KEPT = 4
+IDLE_DAYS = 30
+REPORT_SECONDS = 3
+
+type Cover = list[tuple[Path, list[bool]]]
+
+
+def _listings() -> dict[Path, list[str]]:
+    listings = {}
+    for file in sorted(index_home().glob("segments/*/keys.txt")):
+        with contextlib.suppress(FileNotFoundError):
+            listings[file.parent] = file.read_text().split()
+    return listings
+
+
+def _cover(modules: Sequence[Module]) -> tuple[Cover, list[list[Module]]]:
+    """Segments to use, with the modules to take from each; and by package, what none holds."""
+    listings = _listings()
+    cover: Cover = []
+    missing = []
+    for package in dict.fromkeys(module.package for module in modules):
+        own = [module for module in modules if module.package == package]
+        wanted = {module.key for module in own}
+        offers = {f: held for f, keys in listings.items() if (held := wanted.intersection(keys))}
+        taken = []
+        while offers := {folder: keys & wanted for folder, keys in offers.items() if keys & wanted}:
+            folder = max(offers, key=lambda folder: len(offers[folder]))
+            taken.append((folder, offers[folder]))
+            wanted -= offers[folder]
+        if wanted:
+            wanted.update(*(keys for _, keys in taken[SEGMENTS_KEPT:]))
+            missing.append([module for module in own if module.key in wanted])
+        cover += [(folder, [key in keys for key in listings[folder]]) for folder, keys in taken]
+    return cover, missing
+
+
+def open_corpus(
+    project: Project, modules: Sequence[Module], progress: Callable[[str], None]
+) -> Corpus:
+    cover, missing = _cover(modules)
+    if missing:
+        with _exclusive(progress):
+            # Another process may have built it while this one waited.
+            for group in _cover(modules)[1]:
+                _build(project, group, progress)
+            cover, _ = _cover(modules)
+            _evict({folder for folder, _ in cover})
+    for folder, _ in cover:
+        os.utime(folder)
+    return Corpus([(Segment(folder), np.array(wanted)) for folder, wanted in cover])
+
+
+@contextlib.contextmanager
+def _exclusive(progress: Callable[[str], None]) -> Iterator[None]:
+    lock = FileLock(index_home() / "build.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            progress("Waiting for another process that is building the index")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _scratch() -> Path:
+    """Empty, even after a kill. Only the holder of the lock may use it."""
+    scratch = index_home() / "scratch"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    return scratch
+
+
+def _evict(in_use: set[Path]) -> None:
+    for folder in _listings().keys() - in_use:
+        if time.time() - folder.stat().st_mtime > IDLE_DAYS * 86400:
+            shutil.rmtree(folder.rename(_scratch() / "evicted"))
+
+
+def _build(project: Project, modules: Sequence[Module], progress: Callable[[str], None]) -> None:
+    names = [module.name for module in modules]
+    roots = ", ".join(itertools.islice(dict.fromkeys(n.partition(".")[0] for n in names), 3))
+    scratch = _scratch()
+    dump = scratch / "entries.jsonl"
+    dump.touch()
+    progress(f"Indexing {roots}, once: {len(names):,} modules")
+    pool = ThreadPoolExecutor(1)
+    listing = pool.submit(run_script, project, "ListTheorems.lean", [str(dump)], "\n".join(names))
+    # Not waited for on an interrupt: Lean ends with this process.
+    pool.shutdown(wait=False)
+    with dump.open("rb") as file:
+        count = 0
+        while wait([listing], REPORT_SECONDS).not_done:
+            count += file.read().count(b"\n")
+            progress(f"Indexing {roots}, once: {count:,} declarations read")
+        listing.result()
+        file.seek(0)
+        entries = [Entry(*json.loads(line)) for line in file]
+    dump.unlink()
+    progress(f"Indexing {roots}, once: writing {len(entries):,} declarations")
+    order = {name: number for number, name in enumerate(names)}
+    entries.sort(key=lambda entry: (order[entry.module], entry.line, entry.name))
+    write_segment(scratch, names, entries)
+    keys = "\n".join(module.key for module in modules)
+    (scratch / "keys.txt").write_text(keys)
+    target = index_home() / "segments" / sha256(keys)[:20]
+    target.parent.mkdir(exist_ok=True)
+    scratch.rename(target)

@@ -1,0 +1,142 @@
+"""Which compiled modules an environment holds, each with a key that covers its content.
+
+Lake and Lean take seconds to say, so their answer is kept for as long as no file behind it changes.
+"""
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leanevolve.core import process
+from leanevolve.core.errors import InfrastructureError, ValidationError
+from leanevolve.core.files import write_atomic
+from leanevolve.core.hashing import hash_file, hash_json, sha256
+from leanevolve.core.places import bundled, user_cache
+from leanevolve.project.lake import Project
+
+# Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
+VERSION = 1
+SCRIPT_SECONDS = 6 * 3600
+_PARTS = ("", ".server", ".private")
+
+
+class Module(NamedTuple):
+    name: str
+    # The folder of compiled files that it lies in; Lake gives each package its own.
+    package: str
+    # Covers the module, all that it imports, and the toolchain.
+    key: str
+
+
+class Environment(NamedTuple):
+    modules: list[Module]
+    # Lake's complaint, where the project's own modules did not all build and some are left out.
+    build_error: str
+
+
+def index_home() -> Path:
+    return user_cache() / f"search-v{VERSION}"
+
+
+def run_script(project: Project, name: str, arguments: Sequence[str], stdin: str = "") -> str:
+    paths = {
+        "LEAN_PATH": os.pathsep.join(map(str, project.search_path)),
+        "LEAN_SRC_PATH": os.pathsep.join(map(str, _source_roots(project))),
+    }
+    done = process.run(
+        [
+            project.toolchain.program("lean"),
+            "--run",
+            bundled("lean") / "scripts" / name,
+            *arguments,
+        ],
+        cwd=project.root,
+        env=project.toolchain.environment() | paths,
+        timeout=SCRIPT_SECONDS,
+        label="index",
+        stdin=stdin,
+    )
+    if done.code != 0:
+        raise InfrastructureError(
+            f"Lean {project.toolchain.version} could not list the lemmas:\n{done.output[-2000:]}",
+            "Run `lake build`, then `leanevolve doctor`.",
+        )
+    return done.stdout
+
+
+def _source_roots(project: Project) -> list[Path]:
+    base = project.root / project.configuration.get("srcDir", "")
+    return [base / lib.get("srcDir", "") for lib in project.configuration.get("lean_lib", [])]
+
+
+def _stamps(paths: Iterable[str]) -> dict[str, str]:
+    stamps = dict.fromkeys(paths, "")
+    for path in stamps:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
+            stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return stamps
+
+
+def _watched(project: Project) -> set[str]:
+    """The sources, and the folders where a new module would appear."""
+    projects = [project, *project.path_dependencies().values()]
+    files = {file for each in projects for file in each.sources()}
+    folders = {file.parent for file in files} - {each.root for each in projects}
+    return {str(path) for path in files | folders}
+
+
+def environment(
+    project: Project, imports: Sequence[str] | None, progress: Callable[[str], None]
+) -> Environment:
+    """Named imports must build. With `None`, it is as much of the project as builds."""
+    place = hash_json([os.fsencode(project.root).hex(), imports and list(imports)])
+    file = index_home() / "environments" / f"{place}.json"
+    kept: dict[str, Any] = {"stamps": {}, "hashes": {}}
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        kept = json.loads(file.read_text())
+    if not kept["stamps"] or _stamps(kept["stamps"]) != kept["stamps"]:
+        progress("Building the imports")
+        kept = _survey(project, imports, kept)
+        write_atomic(file, json.dumps(kept))
+    return Environment([Module(*module) for module in kept["modules"]], kept["build_error"])
+
+
+def _survey(
+    project: Project, imports: Sequence[str] | None, before: dict[str, Any]
+) -> dict[str, Any]:
+    # Taken before the build, so that an edit during it is noticed next time.
+    stamps = _stamps([*_watched(project), str(project.toolchain.program("lean"))])
+    roots = project.root_modules() if imports is None else imports
+    shipped = project.toolchain.prefix / "lib" / "lean"
+    targets = [f"+{m}" for m in roots if not (shipped / f"{m.replace('.', '/')}.olean").exists()]
+    build_error = ""
+    try:
+        if targets:
+            project.build(targets)
+    except ValidationError as error:
+        if imports is not None:
+            raise
+        build_error = error.message
+        # A later build that succeeds adds files there.
+        stamps |= _stamps(map(str, project.search_path))
+    hashes: dict[str, str] = {}
+    modules: dict[str, Module] = {}
+    for line in run_script(project, "ListModules.lean", ["Init", *roots]).splitlines():
+        name, compiled, *imported = line.split("\t")
+        package = next(str(p) for p in project.search_path if compiled.startswith(f"{p}{os.sep}"))
+        content = [project.toolchain.identity, name]
+        if Path(package).resolve() != shipped.resolve():
+            for path, stamp in _stamps(compiled + part for part in _PARTS).items():
+                if stamp:
+                    unchanged = before["stamps"].get(path) == stamp
+                    hashes[path] = before["hashes"][path] if unchanged else hash_file(Path(path))
+                    stamps[path] = stamp
+                    content.append(hashes[path])
+            content += [modules[module].key for module in imported]
+        modules[name] = Module(name, package, sha256(" ".join(content))[:20])
+    found = list(modules.values())
+    return {"stamps": stamps, "hashes": hashes, "modules": found, "build_error": build_error}

@@ -1,0 +1,178 @@
+"""Ranking lemmas for a goal or statement: gather candidates, measure them, score the measures.
+
+The scorer is a small network in `ranker.json`, which `benchmarks/retrieval.py --train` fits. It
+sees only counts and shares, never a name, so it serves any environment.
+"""
+
+import functools
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from leanevolve.library.segment import Corpus, Floats, Ints
+from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, codes
+from leanevolve.library.text import NAME_WORDS, parse, shapes, symbols, words
+
+RANKER = Path(__file__).with_name("ranker.json")
+# A query reads the entries of its rarest terms, up to this many in all.
+POSTINGS = 80_000
+SHORTLIST = 120
+NEIGHBOURS = 100
+# Added for a lemma whose conclusion is the query's own.
+SAME_CONCLUSION = 4.0
+
+_MEANING = [Field.NAME_WORD, Field.SYMBOL, Field.CONSTANT, Field.PATTERN_SYMBOL]
+_CODE_BITS = 2**FIELD_SHIFT - 1
+
+
+def best(scores: Floats, count: int) -> Ints:
+    """The places of the highest positive scores, best first."""
+    (places,) = np.nonzero(scores > 0)
+    if len(places) > count:
+        places = places[np.argpartition(-scores[places], count)[:count]]
+    return places[np.lexsort((places, -scores[places]))]
+
+
+def rarity(corpus: Corpus, frequency: Floats) -> Floats:
+    return np.log1p(np.count_nonzero(corpus.visible) / (1 + frequency))
+
+
+def in_field(terms: Ints, field: Field) -> Ints:
+    """The same texts as terms of another field."""
+    return terms & _CODE_BITS | field << FIELD_SHIFT
+
+
+def matches(corpus: Corpus, terms: Ints, frequency: Floats) -> tuple[Ints, Ints]:
+    """Occurrences of the rarest terms: each term's place in `terms`, and the entry."""
+    order = np.argsort(frequency, kind="stable")
+    before = np.cumsum(frequency[order]) - frequency[order]
+    read = order[before < POSTINGS]
+    places, entries, _ = corpus.postings(terms[read])
+    return read[places], entries
+
+
+def _views(text: str, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
+    """Each pairs a part of the query with the field of a lemma that it is compared with."""
+    goal = parse(text)
+    spelt = {w for s in goal.symbols for w in (*words(s), *NAME_WORDS.get(s, ()))}
+    concluded, assumed = shapes(goal.conclusion), shapes(goal.premises)
+    constants = list(constants)
+    parts: list[tuple[Field, Iterable[str]]] = [
+        (Field.FORM, [goal.form]),
+        (Field.NAME_WORD, spelt),
+        (Field.SYMBOL, goal.symbols),
+        (Field.SYMBOL, symbols(goal.conclusion)),
+        (Field.SHAPE, concluded),
+        (Field.SHAPE, shapes(goal.context)),
+        (Field.CONTEXT_SHAPE, assumed),
+        (Field.CONSTANT, constants),
+        (Field.PATTERN_SYMBOL, goal.symbols),
+        (Field.PATTERN_SYMBOL, symbols(goal.pattern)),
+        (Field.PATTERN_SHAPE, concluded | shapes(goal.context)),
+        (Field.PATTERN_SHAPE, shapes(goal.pattern)),
+        (Field.PATTERN_CONSTANT, constants),
+    ]
+    return [(field, codes(field, texts)) for field, texts in parts]
+
+
+def candidates(
+    corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
+) -> tuple[Ints, Floats]:
+    """Promising theorems, and a row of measures for each. The first says: same conclusion."""
+    views = _views(text, constants)
+    terms = np.array(sorted(set().union(*(view for _, view in views))), np.uint32)
+    frequency = corpus.frequency(terms)
+    weights = rarity(corpus, frequency) * (frequency > 0)
+
+    # Lemmas that read like the goal, and lemmas whose pattern occurs in it.
+    places, entries = matches(corpus, terms, frequency)
+    on_pattern = np.isin(terms >> FIELD_SHIFT, PATTERN_FIELDS)
+    total = len(corpus.visible)
+    likeness = np.bincount(entries, weights[places], total) / corpus.lengths
+    fit = np.bincount(entries, (weights * on_pattern)[places], total) / corpus.pattern_lengths
+    likeness, fit = likeness / max(likeness.max(), 1e-9), fit / max(fit.max(), 1e-9)
+    alike = best(likeness, max(k, SHORTLIST))
+
+    # Lemmas that the proofs of like statements use.
+    neighbours = alike[:NEIGHBOURS]
+    voters, used = corpus.terms_of(neighbours)
+    is_use = used >> FIELD_SHIFT == Field.USES
+    names, ballots = np.unique(used[is_use], return_inverse=True)
+    votes = np.bincount(ballots, likeness[neighbours][voters[is_use]] ** 4, len(names))
+    _, elected, _ = corpus.postings(in_field(names[best(votes, 2 * SHORTLIST)], Field.NAME))
+    _, same, _ = corpus.postings(np.array(list(views[0][1])), SHORTLIST)
+    chosen = np.unique(np.concatenate([alike, best(fit, SHORTLIST), elected, same]))
+    chosen = chosen[corpus.is_theorem[chosen]]
+    count = len(chosen)
+
+    rows, held = corpus.terms_of(chosen)
+    fields = held >> FIELD_SHIFT
+    at = terms.searchsorted(held).clip(max=len(terms) - 1)
+    shared = terms[at] == held
+    shared_rows, shared_terms = rows[shared], at[shared]
+    measures: list[Floats] = []
+    for field, view in views:
+        member = np.zeros(len(terms))
+        member[terms.searchsorted(np.fromiter(view, np.uint32))] = 1
+        number = np.bincount(shared_rows, member[shared_terms], count)
+        weight = np.bincount(shared_rows, (member * weights)[shared_terms], count)
+        size = corpus.sizes[chosen, field]
+        measures += [
+            number / np.maximum(size, 1),
+            weight / (1 + np.sum(member * weights)),
+            np.log1p(weight),
+            np.log1p(size - number) * bool(view),
+        ]
+    # What a lemma mentions and the goal does not: the rarer it is, the less the lemma can apply.
+    foreign = ~shared & np.isin(fields, _MEANING)
+    distinct, inverse = np.unique(held[foreign], return_inverse=True)
+    strangeness = rarity(corpus, corpus.frequency(distinct))[inverse]
+    for field in _MEANING:
+        here = fields[foreign] == field
+        measures.append(np.log1p(np.bincount(rows[foreign], strangeness * here, count)))
+        measures.append(_highest(rows[foreign], strangeness * here, count) / 4)
+
+    # How often each is used, and by statements how like the goal.
+    own_name = np.zeros(count, np.uint32)
+    own_name[rows[fields == Field.NAME]] = held[fields == Field.NAME]
+    places, users, stands_for = corpus.postings(in_field(own_name, Field.USES), 48)
+    uses = np.bincount(places, stands_for, count)
+    vote = np.append(votes, 0)[names.searchsorted(in_field(own_name, Field.USES))]
+    vote *= np.isin(in_field(own_name, Field.USES), names)
+    measures += [np.log1p(uses), np.minimum(uses, 1), np.log1p(4 * vote), vote / (1 + uses)]
+    for score in (likeness, fit):
+        measures += [
+            score[chosen],
+            _highest(places, score[users], count),
+            np.bincount(places, score[users] * stands_for, count) / (1 + uses),
+            np.log1p(np.bincount(places, score[users] ** 2 * stands_for, count)),
+        ]
+    measures.append(corpus.is_plumbing[chosen].astype(float))
+    return chosen, np.stack(measures, axis=1, dtype=np.float32)
+
+
+def _highest(groups: Ints, values: Floats, count: int) -> Floats:
+    highest = np.zeros(count)
+    np.maximum.at(highest, groups, values)
+    return highest
+
+
+@functools.cache
+def _network() -> tuple[Floats, ...]:
+    layers = json.loads(RANKER.read_text())
+    return tuple(np.array(layers[name], np.float32) for name in ("hidden", "bias", "output"))
+
+
+def rank(corpus: Corpus, text: str, k: int, constants: Iterable[str] = ()) -> tuple[Ints, Floats]:
+    """The best theorems, and their scores between 0 and 1."""
+    chosen, measures = candidates(corpus, text, constants, k)
+    hidden, bias, output = _network()
+    # `einsum` stays on this thread, where `@` would wake a pool and wait for busy cores.
+    logits = np.einsum("ij,j", np.maximum(np.einsum("ij,jk", measures, hidden) + bias, 0), output)
+    logits += SAME_CONCLUSION * measures[:, 0]
+    # The best lemma scores 1; a score halves as the odds of being used fall by a factor of 16.
+    scores = np.exp((logits - logits.max(initial=-np.inf)) / 4)
+    top = best(scores, k)
+    return chosen[top], scores[top]

@@ -1,0 +1,93 @@
+"""Lemma search over one Lean environment, and over the schema library."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leanevolve.library.index import open_corpus
+from leanevolve.library.modules import environment
+from leanevolve.library.naming import by_name, by_words
+from leanevolve.library.ranking import rank
+from leanevolve.library.segment import Floats, Ints
+from leanevolve.library.store import Store
+from leanevolve.library.terms import Field, codes
+from leanevolve.project.lake import Project
+
+# Of a longer query, only the end is read: that is where a goal state has its conclusion.
+QUERY_CHARACTERS = 8000
+_IDENTIFIER = re.compile(r"[\w.'?!«»]+")
+_COMPOUND = re.compile(r"\w[._]\w|[a-z][A-Z]")
+_FORMULA = re.compile(r"[^\w\s.,'\"?!`-]|\s-\s|\b_\b")
+
+
+@dataclass(frozen=True)
+class Hit:
+    name: str
+    # As `#check` prints it, starting with the name.
+    signature: str
+    # Up to 1. Comparable within one answer only.
+    score: float
+    module: str
+    line: int = 0
+    doc: str = ""
+    # "theorem", "definition", "open" (rests on `sorry`) or "schema".
+    kind: str = "theorem"
+
+
+class Retriever:
+    """Immutable once made, so threads may share one. The first for an environment builds its index.
+
+    `imports` are module names, which must build; `None` means as much of the project as builds.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        imports: Sequence[str] | None = None,
+        progress: Callable[[str], None] = lambda _: None,
+        library: Store | None = None,
+    ) -> None:
+        modules, self.build_error = environment(project, imports, progress)
+        self.corpus = open_corpus(project, modules, progress)
+        self._library = library
+
+    def search(self, query: str, k: int = 16, constants: Iterable[str] = ()) -> list[Hit]:
+        """Proved theorems for words, a goal state, a statement or a name that may be misspelt."""
+        query, constants = query.strip().strip("`")[-QUERY_CHARACTERS:], list(constants)
+        theorems = self.corpus.is_theorem
+        is_identifier = _IDENTIFIER.fullmatch(query)
+        if constants or _FORMULA.search(query):
+            hits = self._hits(*rank(self.corpus, query, k, constants))
+        elif is_identifier and _COMPOUND.search(query):
+            hits = self._hits(*by_name(self.corpus, query, k, theorems))
+        else:
+            hits = self._hits(*by_words(self.corpus, query, k))
+            if is_identifier:
+                near = self._hits(*by_name(self.corpus, query, k, theorems))
+                hits = [h for h in near if h.name == query] + [h for h in hits if h.name != query]
+                hits = hits or near
+        for schema, score in self._library.scored(query, k, constants) if self._library else ():
+            hits.append(
+                Hit(schema.name, schema.signature, round(score, 4), "library", kind="schema")
+            )
+        return sorted(hits, key=lambda hit: -hit.score)[:k]
+
+    def lookup(self, name: str) -> Hit | None:
+        """The theorem or definition with exactly this full name."""
+        _, entries, _ = self.corpus.postings(np.array(list(codes(Field.NAME, [name]))))
+        return next((h for h in self._hits(entries, np.ones(len(entries))) if h.name == name), None)
+
+    def near_names(self, name: str, k: int = 5) -> list[Hit]:
+        """What an unknown identifier may have meant, definitions included."""
+        hits = self._hits(*by_name(self.corpus, name[:QUERY_CHARACTERS], k, self.corpus.visible))
+        return [hit for hit in hits if hit.kind != "open"]
+
+    def _hits(self, numbers: Ints, scores: Floats) -> list[Hit]:
+        return [
+            Hit(
+                e.name, e.signature, round(float(score), 4), e.module, e.line, e.doc.strip(), e.kind
+            )
+            for e, score in zip(map(self.corpus.entry, numbers), scores, strict=True)
+        ]

@@ -1,0 +1,124 @@
+"""The index on disk, in immutable segments, and several segments read as one corpus.
+
+A segment is a folder of arrays that are mapped, never loaded: for each term its entries, and for
+each entry its terms. Ranking needs both, and counts taken over the visible entries alone.
+"""
+
+import array
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Entry, Field
+
+type Ints = NDArray[np.integer]
+type Floats = NDArray[np.floating]
+type Mask = NDArray[np.bool_]
+
+
+def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]) -> None:
+    numbers = {module: number for number, module in enumerate(modules)}
+    forward, text = array.array("I"), bytearray()
+    rows = [(0, 0, 0, 0, 0)]
+    for entry in entries:
+        forward.extend(sorted(entry.terms()))
+        text += json.dumps(entry, ensure_ascii=False).encode()
+        is_theorem = entry.kind == "theorem"
+        rows.append((len(forward), len(text), numbers[entry.module], is_theorem, entry.is_plumbing))
+    table = np.array(rows)
+    count = len(rows) - 1
+    terms = np.array(forward, np.uint32)
+    owners = np.repeat(np.arange(count, dtype=np.uint32), np.diff(table[:, 0]))
+    pairs = np.sort(terms.astype(np.uint64) << 32 | owners)
+    vocabulary, starts = np.unique((pairs >> 32).astype(np.uint32), return_index=True)
+    sizes = np.bincount(owners * len(Field) + (terms >> FIELD_SHIFT), minlength=count * len(Field))
+    arrays = {
+        # One code past all others, so that a search never runs off the end.
+        "vocabulary": np.append(vocabulary, np.uint32(2**32 - 1)),
+        "starts": np.append(starts, [len(pairs), len(pairs)]),
+        "postings": pairs.astype(np.uint32),
+        "forward": terms,
+        "forward_starts": table[:, 0],
+        "text": np.frombuffer(text, np.uint8),
+        "text_starts": table[:, 1],
+        "module": table[1:, 2].astype(np.int32),
+        "is_theorem": table[1:, 3].astype(bool),
+        "is_plumbing": table[1:, 4].astype(bool),
+        "sizes": sizes.reshape(count, len(Field)).astype(np.float32),
+    }
+    for name, values in arrays.items():
+        np.save(folder / f"{name}.npy", values)
+
+
+class Segment(dict[str, np.ndarray]):
+    def __init__(self, folder: Path) -> None:
+        files = folder.glob("*.npy")
+        super().__init__((f.stem, np.asarray(np.load(f, mmap_mode="r"))) for f in files)
+
+
+def _ranges(starts: Ints, counts: Ints, steps: Ints | None = None) -> tuple[Ints, Ints]:
+    """Ranges laid end to end: which range each position belongs to, and the positions."""
+    which = np.repeat(np.arange(len(counts)), counts)
+    within = np.arange(len(which)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return which, starts[which] + (within if steps is None else within * steps[which])
+
+
+class Corpus:
+    """Entries are numbered across the segments. Nothing here reports one that is not `visible`."""
+
+    def __init__(self, parts: Sequence[tuple[Segment, Mask]]) -> None:
+        """Each segment comes with a flag for each of its modules: whether that is imported."""
+        self._segments = [segment for segment, _ in parts]
+        self._firsts = np.cumsum([0, *(len(segment["module"]) for segment in self._segments)])
+        self.visible: Mask = np.concatenate([wanted[s["module"]] for s, wanted in parts])
+        self.is_theorem: Mask = np.concatenate([s["is_theorem"] for s in self._segments])
+        self.is_plumbing: Mask = np.concatenate([s["is_plumbing"] for s in self._segments])
+        # How many terms each entry has in each field.
+        self.sizes: Floats = np.concatenate([s["sizes"] for s in self._segments])
+        self.lengths: Floats = np.sqrt(8 + self.sizes[:, Field.NAME_WORD : Field.FORM].sum(axis=1))
+        self.pattern_lengths: Floats = 3 + self.sizes[:, PATTERN_FIELDS].sum(axis=1)
+
+    def postings(self, terms: Ints, sample: int = 2**31) -> tuple[Ints, Ints, Ints]:
+        """For each occurrence: the term's place in `terms`, the entry, and how many it stands for.
+
+        Where a term occurs more than `sample` times in a segment, evenly spaced ones stand for all.
+        """
+        found = []
+        terms = terms.astype(np.uint32)
+        for segment, first in zip(self._segments, self._firsts, strict=False):
+            at = segment["vocabulary"].searchsorted(terms)
+            starts = segment["starts"][at]
+            counts = (segment["starts"][at + 1] - starts) * (segment["vocabulary"][at] == terms)
+            steps = np.maximum(1, -(-counts // sample))
+            which, positions = _ranges(starts, -(-counts // steps), steps)
+            entries = segment["postings"][positions] + first
+            kept = self.visible[entries]
+            found.append((which[kept], entries[kept], steps[which[kept]]))
+        places, entries, weights = map(np.concatenate, zip(*found, strict=True))
+        return places, entries, weights
+
+    def frequency(self, terms: Ints) -> Floats:
+        places, _, weights = self.postings(terms, sample=32)
+        return np.bincount(places, weights, len(terms)).astype(float)
+
+    def terms_of(self, entries: Ints) -> tuple[Ints, Ints]:
+        """For each term of these entries: the entry's place in `entries`, and the term."""
+        found = []
+        homes = self._firsts.searchsorted(entries, "right") - 1
+        for home, segment in enumerate(self._segments):
+            (places,) = np.nonzero(homes == home)
+            local = entries[places] - self._firsts[home]
+            starts = segment["forward_starts"][local]
+            which, positions = _ranges(starts, segment["forward_starts"][local + 1] - starts)
+            found.append((places[which], segment["forward"][positions]))
+        places, terms = map(np.concatenate, zip(*found, strict=True))
+        return places, terms
+
+    def entry(self, number: int) -> Entry:
+        home = int(self._firsts.searchsorted(number, "right")) - 1
+        segment, local = self._segments[home], number - self._firsts[home]
+        start, end = segment["text_starts"][local : local + 2]
+        return Entry(*json.loads(segment["text"][start:end].tobytes()))
