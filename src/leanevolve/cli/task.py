@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import inspect
 import json
+import math
 import os
 import signal
 import sys
@@ -112,9 +113,22 @@ def task(
     return register
 
 
+def _stop_on_signals() -> None:
+    last = -math.inf
+
+    def stop(*_: object) -> None:
+        # mise forwards a terminal's Ctrl-C, so it comes twice; the echo would break the clean-up.
+        nonlocal last
+        previous, last = last, time.monotonic()
+        if last - previous > 1:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+
+
 def _attempt(work: Callable[[], Outcome]) -> Outcome:
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, signal.default_int_handler)
+    _stop_on_signals()
     error: LeanEvolveError
     try:
         return work()

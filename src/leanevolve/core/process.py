@@ -57,14 +57,21 @@ class Child:
             )
         finally:
             os.close(watched)
+        self._tree: list[psutil.Process] = []
+        self._tree_expires = 0.0
         _running.add(self)
 
     def memory(self) -> int:
         """Bytes held by the process tree, apart from mapped files such as imported modules."""
+        # Listing a tree reads every process on the machine, so it is not done at each poll.
+        if time.monotonic() > self._tree_expires:
+            self._tree_expires = time.monotonic() + 1
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(self.popen.pid)
+                self._tree = [root, *root.children(recursive=True)]
         total = 0
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(self.popen.pid)
-            for process in (root, *root.children(recursive=True)):
+        for process in self._tree:
+            with contextlib.suppress(psutil.Error):
                 info = process.memory_info()
                 total += info.rss - getattr(info, "shared", 0)
         return total

@@ -9,6 +9,7 @@ STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 # How far a result was checked. Only `audited` is ever reported as proved.
 type Rung = Literal["none", "elaborated", "kernel_checked", "audited"]
 type Truth = Literal["proved", "refuted", "unresolved"]
+type GoalStatus = Literal["accepted", "refused", "unresolved"]
 # Why a whole candidate or proposal earned nothing. The last two say nothing about the proof.
 type Failure = Literal["gate", "error", "kernel", "timeout", "crash"]
 
@@ -27,7 +28,7 @@ class Message(Strict):
 
 class GoalVerdict(Strict):
     name: str
-    status: Literal["accepted", "refused", "unresolved"]
+    status: GoalStatus
     reason: str = ""
     axioms: tuple[str, ...] = ()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import threading
 import tomllib
@@ -19,6 +20,8 @@ from leanevolve.project.toolchain import Toolchain, find_toolchain
 
 BUILD_SECONDS = 6 * 3600
 MANIFEST = "lake-manifest.json"
+# The module name of text that is not one of the project's files.
+UNLISTED_MODULE = "LeanEvolveCandidate"
 
 
 def build_errors(output: str) -> str:
@@ -127,14 +130,27 @@ class Project:
 
         Text with no file of its own is set up as a root module of the default library would be.
         """
-        if file is None:
-            libraries = self._libraries(default_only=True)
-            own = (p for lib in libraries for p in self._library_files(lib))
-            file = next(own, self.root / "Unlisted.lean")
+        setup = self._setup_file(file or self.root / "Unlisted.lean", header)
+        if setup["name"] == "_unknown":
+            setup |= {"name": UNLISTED_MODULE, "options": self._default_options}
+        # Lake passes these to Lean as arguments, so they are not among the setup's options.
+        for table in (self.configuration, *self._libraries(default_only=True)[:1]):
+            for argument in table.get("moreLeanArgs", []):
+                if flag := re.fullmatch(r"-D\s*([^=]+)=(.*)", argument):
+                    setup["options"] = {flag[1]: flag[2], **setup["options"]}
+        return setup
+
+    def _setup_file(self, file: Path, header: dict[str, Any]) -> dict[str, Any]:
         setup: dict[str, Any] = json.loads(
             self.lake("setup-file", str(file), "-", stdin=json.dumps(header))
         )
         return setup
+
+    @cached_property
+    def _default_options(self) -> dict[str, Any]:
+        own = (p for lib in self._libraries(default_only=True) for p in self._library_files(lib))
+        file = next(own, self.root / "Unlisted.lean")
+        return dict(self._setup_file(file, {"imports": [], "isModule": False})["options"])
 
     def _library_files(self, library: dict[str, Any]) -> Iterator[Path]:
         for root in library.get("roots") or [library["name"]]:

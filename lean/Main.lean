@@ -1,0 +1,8 @@
+import Worker.Elaborator
+import Worker.Judge
+
+/-- One program with two roles, which never share a process. -/
+def main : List String → IO UInt32
+  | ["judge"] => Worker.runJudge *> pure 0
+  | ["elaborator"] => Worker.runElaborator *> pure 0
+  | _ => IO.eprintln "usage: worker judge | worker elaborator" *> pure 2

@@ -1,0 +1,136 @@
+import Worker.Goals
+/-! Finds the holes of a file as the user wrote it. Their contexts and positions come from Lean. -/
+open Lean Elab Meta
+namespace Worker
+
+def isTacticHole (stx : Syntax) :=
+  stx.isOfKind ``Parser.Tactic.tacticSorry || stx.isOfKind ``Parser.Tactic.tacticAdmit
+
+def isHole (stx : Syntax) := isTacticHole stx || stx.isOfKind ``Parser.Term.sorry
+
+/-- One run of one `sorry`. Ranges count from the start of the command. -/
+structure Site where
+  owner : Name
+  range : Nat × Nat
+  tactic : Bool
+  frame : Except String Frame
+
+/-- A declaration with a `sorry` in it. -/
+structure Open where
+  name : Name
+  statement : String
+  /-- For a theorem, its whole statement as a goal. -/
+  whole : Option Frame
+  sites : Array Site
+
+structure Scanned where
+  after : Command.State
+  notes : Array Note
+  found : Array Open
+
+/-- The declaration that the user wrote, given one that Lean may have derived from it. -/
+partial def writtenName (name : Name) : Name :=
+  match name with
+  | .str parent last =>
+    if last != "_example" && (privateToUserName name).isInternalDetail then writtenName parent else name
+  | _ => name
+
+def siteOf (before after : Command.State) (start : Nat) (context : ContextInfo) (info : Info) :
+    IO (Option Site) := do
+  unless isHole info.stx && info.stx.getHeadInfo matches .original .. do return none
+  let (mctx, lctx, type) ← match info with
+    | .ofTacticInfo i =>
+      let some goal := i.goalsBefore.head? | return none
+      -- The later context has more metavariables assigned, unless this branch was undone.
+      let mctx := if (context.mctx.findDecl? goal).isSome then context.mctx else i.mctxBefore
+      pure (mctx, (mctx.getDecl goal).lctx, (pure (mctx.getDecl goal).type : MetaM Expr))
+    | .ofTermInfo i => pure (context.mctx, i.lctx, i.expectedType?.elim (inferType i.expr) pure)
+    | _ => return none
+  let owner := writtenName (context.parentDecl?.getD .anonymous)
+  -- A proof that used a section variable which the declaration lacks would change its type.
+  let variables := (scopeOf before).varUIds.size
+  let taken := (after.env.toKernelEnv.find? owner).map (·.type.getForallBinderNames)
+  let isTheorem := (after.env.toKernelEnv.find? owner).any (· matches .thmInfo _)
+  let unwanted (d : LocalDecl) := !isTheorem && d.index < variables && taken.any (!·.contains d.userName)
+  let frame ← { context with mctx }.runMetaM lctx <| withLocalInstances (lctx.decls.toList.filterMap id) do
+    try
+      let goal ← mkFreshExprSyntheticOpaqueMVar (← type)
+      return .ok (← closeOver before goal.mvarId! unwanted).1
+    catch error => return .error (← error.toMessageData.toString)
+  let (a, b) := byteRange info.stx
+  return some { owner, range := (a - start, b - start), tactic := isTacticHole info.stx, frame }
+
+def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before : Command.State)
+    (stx : Syntax) : IO Scanned := do
+  let text := slice input (byteRange stx)
+  let suspect := ["sorry", "admit", "stop"].any fun word => (text.splitOn word).length > 1
+  let after ← runCommand input token before stx false (trees := suspect)
+  let firstLine := (input.fileMap.toPosition (stx.getPos?.getD 0)).line
+  let notes := (← notesOf after.messages).filter (·.isError) |>.map fun n => { n with line := n.line - firstLine }
+  let scanned : Scanned := { after := { after with messages := {}, infoState := {} }, notes, found := #[] }
+  unless suspect do return scanned
+  let infos := after.infoState.trees.toArray.flatMap fun tree =>
+    tree.foldInfo (fun context info all => if isHole info.stx then all.push (context, info) else all) #[]
+  let mut sites : Array Site := #[]
+  for (context, info) in infos do
+    let some site ← siteOf before after (byteRange stx).1 context info | continue
+    let type (s : Site) := s.frame.toOption.map (·.type)
+    unless sites.any fun s => s.range == site.range && type s == type site do sites := sites.push site
+  let unfinished := (newConstants before.env after.env).filter fun c =>
+    (c.value? (allowOpaque := true)).any (·.hasNonSyntheticSorry) && !c.isUnsafe && !c.isPartial
+      && !(c.name.isInternalDetail && sites.size > 0)
+  let others := if sites.isEmpty then unfinished.map (writtenName ·.name) else #[]
+  let found ← (sites.map (·.owner) ++ others).toList.eraseDups.toArray.mapM fun name => do
+    let sites := sites.filter (·.owner == name)
+    let info := after.env.toKernelEnv.find? name
+    let (statement, _) ← runFrom input token after <| Command.liftTermElabM <|
+      info.elim (pure "") fun info => return (← ppExpr info.type).pretty 100
+    let whole := do
+      let .thmInfo c ← info | none
+      return { ← sites.findSome? (·.frame.toOption) with type := c.type, binders := 0 }
+    return { name, statement := statement.getD "", whole, sites }
+  return { scanned with found }
+
+/-- Where the parts of a declaration are in the file, for the code that edits it. -/
+def layout (stx : Syntax) : List (String × Json) :=
+  let (command, prefixes) := underPrefixes stx
+  let part (kinds : List Name) := toJson ((command.find? (kinds.contains ·.getKind)).map byteRange)
+  let signature := command.find? (·.isOfKind ``Parser.Command.declSig)
+  [("command", toJson (byteRange stx)), ("prefixes", toJson (prefixes.map byteRange)),
+   ("declared", toJson (byteRange (if command[0].isOfKind ``Parser.Command.declModifiers then command[1] else command))),
+   ("identifier", part [``Parser.Command.declId]),
+   ("binders", toJson (signature.map (byteRange ·[0]))), ("conclusion", toJson (signature.map (byteRange ·[1][1])))]
+
+def Desk.scan (desk : Desk) (scans : IO.Ref (Cache Scanned)) (input : Parser.InputContext)
+    (token : IO.CancelToken) (key : UInt64) (state : Command.State)
+    (position : Parser.ModuleParserState) : IO Reply := do
+  let mut (key, state, position) := (key, state, position)
+  let mut (notes, declarations) := (#[], #[])
+  repeat
+    let (stx, next, errors) := parseNext input state position
+    position := next
+    notes := notes ++ (← notesOf errors)
+    if Parser.isTerminalCommand stx then break
+    let start := input.fileMap.toPosition (stx.getPos?.getD 0)
+    key := hash (key, slice input (byteRange stx), start.column)
+    let scanned ← (← Cache.find scans key).getDM (scanCommand input token state stx)
+    Cache.put scans key scanned
+    state := scanned.after
+    notes := notes ++ scanned.notes.map fun n => { n with line := n.line + start.line }
+    for found in scanned.found do
+      let own := hash (key, found.name)
+      let sites ← found.sites.mapIdxM fun index site => do
+        let goal ← match site.frame with
+          | .ok frame => pure ("goal", ← desk.register token (hash (own, index)) frame)
+          | .error why => pure ("why", Json.str why)
+        let offset := (byteRange stx).1
+        return Json.mkObj [goal, ("range", toJson (site.range.1 + offset, site.range.2 + offset)),
+          ("tactic", site.tactic)]
+      declarations := declarations.push <| Json.mkObj <| layout stx ++ [
+        ("constant", toJson (toString found.name)), ("name", toJson (toString (privateToUserName found.name))),
+        ("statement", toJson found.statement), ("sites", toJson sites),
+        ("whole", toJson (← found.whole.mapM (desk.register token own))),
+        ("broken", toJson (errors.hasErrors || !scanned.notes.isEmpty))]
+  return { fields := [("messages", toJson notes), ("declarations", toJson declarations)] }
+
+end Worker

@@ -1,0 +1,77 @@
+"""A campaign's targets as Lean text, read in the project alone, and Lean's own checks of them."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leanevolve.kernel.worker import Json
+from leanevolve.project.config import GoalSpec
+
+TARGETS_MODULE = "LeanEvolveTargets"
+_PREAMBLE = "set_option autoImplicit false\nuniverse u v w u₁ u₂ u₃ v₁ v₂ v₃ u_1 u_2 u_3\n"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`declaration` proves the goal's target, or its negation, from the targets of `given`."""
+
+    goal: str
+    declaration: str
+    negated: bool = False
+    given: tuple[str, ...] = ()
+
+
+class Targets:
+    """Each target is the type of an axiom. A proof that uses one is outside every policy."""
+
+    def __init__(self, imports: Sequence[str], goals: Sequence[GoalSpec]) -> None:
+        self.constants = {goal.name: f"_leanevolve_target_{i}" for i, goal in enumerate(goals)}
+        lines = [f"import {module}" for module in imports] + _PREAMBLE.splitlines()
+        self._first_lines: list[tuple[int, GoalSpec]] = []
+        for goal in goals:
+            self._first_lines.append((len(lines) + 1, goal))
+            lines += f"axiom {self.constants[goal.name]} : ({goal.target_type}\n)".split("\n")
+            if re.fullmatch(r"[\w.']+", goal.target_type):
+                lines.append(f"#print {goal.target_type}")
+        self.text = "\n".join(lines) + "\n"
+
+    def goal_at(self, line: int) -> GoalSpec:
+        earlier = [goal for first, goal in self._first_lines if first <= line]
+        return earlier[-1] if earlier else self._first_lines[0][1]
+
+    def check_text(self, module: str, claims: Sequence[Claim], private: Sequence[str]) -> str:
+        """A file with three lines a claim, after two of imports: its name, type and axioms."""
+        lines = [f"import {TARGETS_MODULE}", f"import {module}"]
+        for index, claim in enumerate(claims):
+            name = f"``_root_.{claim.declaration}"
+            if f"_private.{module}.0.{claim.declaration}" in private:
+                name = f"Lean.Name.num `_private.{module} 0 ++ `{claim.declaration}"
+            types = [f"type_of% @{self.constants[goal]}" for goal in (*claim.given, claim.goal)]
+            target = " → ".join(f"({text})" for text in types[:-1]) + (" → " if claim.given else "")
+            target += f"{'¬' if claim.negated else ''} ({types[-1]})"
+            constant = f"$(Lean.mkCIdent ({name})):ident"
+            lines += [
+                f'macro "check{index}" : command => `(noncomputable example : {target} := '
+                f"by with_unfolding_all exact @{constant}) "
+                f'macro "axioms{index}" : command => `(#print axioms {constant})',
+                f"check{index}",
+                f"axioms{index}",
+            ]
+        return "\n".join(lines) + "\n"
+
+
+def objection(messages: Sequence[Json], index: int, allowed: Sequence[str]) -> str:
+    """What Lean's messages on `Targets.check_text` hold against claim `index`, if anything."""
+    first = 3 * index + 3
+    own = [m for m in messages if m["pos"]["line"] < 3 or first <= m["pos"]["line"] < first + 3]
+    for message in own:
+        if message["severity"] == "error":
+            return f"Lean refuses it against its target: {message['data'][:300]}"
+    for message in own:
+        if message["pos"]["line"] == first + 2 and "axioms" in message["data"]:
+            listed = re.search(r"depends on axioms: \[(.*)\]", message["data"], re.DOTALL)
+            names = [name.strip() for name in listed[1].split(",")] if listed else []
+            extra = [name for name in names if re.sub(r"\.\{.*", "", name) not in allowed]
+            return f"`#print axioms` reports {json.dumps(extra)}" if extra else ""
+    return "`#print axioms` gave no answer"
