@@ -14,7 +14,7 @@ from leanevolve.ledger.store import Ledger
 from leanevolve.ledger.watch import watch
 from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import Run, read_events
+from leanevolve.runs.record import Run
 
 
 class Recorder:
@@ -48,9 +48,7 @@ class Recorder:
         if self.ledger is None:
             return
         with self.guarded():
-            # Unless the run was resumed, this very process wrote all that it holds.
-            ours = all(event.kind != "run_resumed" for event in read_events(run.folder))
-            name, _ = import_run(self.ledger, run.folder, witnessed=ours)
+            name, _ = import_run(self.ledger, run.folder, live=True)
             if project:
                 watch(self.ledger, name, project, config)
             run.listeners.append(lambda event: self._hear(run, name, event))

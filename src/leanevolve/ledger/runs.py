@@ -5,9 +5,11 @@ from pathlib import Path
 
 from leanevolve.core.errors import UsageError
 from leanevolve.core.events import Event, broken, verified
-from leanevolve.core.files import shown, write_atomic, write_json
+from leanevolve.core.files import write_atomic, write_json
 from leanevolve.ledger.store import Ledger
-from leanevolve.runs.record import EVENTS, FORMAT, INVENTORY, read_events, verify_files
+from leanevolve.runs.reading import History
+from leanevolve.runs.record import EVENTS, FORMAT, INVENTORY, verify_files
+from leanevolve.runs.verify import recorded_files
 
 
 def keep_files(ledger: Ledger, folder: Path, event: Event) -> None:
@@ -29,18 +31,16 @@ def add_event(ledger: Ledger, run: str, event: Event, witnessed: bool) -> bool:
         return not known
 
 
-def import_run(ledger: Ledger, folder: Path, witnessed: bool = False) -> tuple[str, int]:
+def import_run(ledger: Ledger, folder: Path, live: bool = False) -> tuple[str, int]:
     """The run's id, and how many of its events were new. A damaged run adds none."""
-    run, count = "", 0
+    run = History(folder)
+    # Only a resume can bring in events that the process now listened to did not write.
+    witnessed = live and not run.of("run_resumed")
     # Files go first, so that other writers do not wait while they are copied.
-    for event in read_events(folder):
+    for event in run.events:
         keep_files(ledger, folder, event)
-        run, count = run or str(event.data.get("id", "")), count + 1
-    if not run:
-        raise broken(shown(folder), "it has no first event that names the run")
     with ledger.transaction(write=True):
-        events = zip(range(count), read_events(folder), strict=False)
-        return run, sum(add_event(ledger, run, event, witnessed) for _, event in events)
+        return run.id, sum(add_event(ledger, run.id, event, witnessed) for event in run.events)
 
 
 def run_events(ledger: Ledger, run: str) -> Iterator[Event]:
@@ -55,7 +55,7 @@ def restore_run(ledger: Ledger, run: str, folder: Path) -> str:
         events = list(run_events(ledger, run))
     if not events:
         raise UsageError(f"The ledger has no run {run}.", "leanevolve ledger recovery")
-    files = {name: digest for event in events for name, digest in event.files.items()}
+    files = recorded_files(events)
     for name, digest in files.items():
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise broken(f"run {run}", f"{name} lies outside the run folder")

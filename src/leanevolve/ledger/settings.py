@@ -16,9 +16,12 @@ class LedgerSettings(Strict):
     """Relative paths start at the workspace."""
 
     database: Path | None = None
+    """The ledger's SQLite file. The ledger is off without it."""
     artifacts: Path | None = None
+    """The folder in which the ledger stores files by content."""
     # A closed list, since a misspelt name would let its workflow run unrecorded.
     required_workflows: tuple[Literal["bench", "demo", "prove", "shinka"], ...] = ()
+    """Commands that refuse to start when the ledger is unavailable."""
 
     @model_validator(mode="after")
     def _together(self) -> Self:

@@ -18,7 +18,14 @@ from leanevolve.ledger.artifacts import Artifacts
 
 LOCK_SECONDS = 300
 # What data of the wrong shape raises, wherever it came from.
-MALFORMED = (ValueError, LookupError, TypeError, sqlite3.IntegrityError, sqlite3.ProgrammingError)
+MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    sqlite3.IntegrityError,
+    sqlite3.ProgrammingError,
+)
 
 
 def _text(value: Any) -> str:
@@ -105,18 +112,23 @@ class Ledger:
                 raise broken(self.name, f"event {row['seq']} was edited")
             yield event
 
+    def head(self) -> dict[str, Any]:
+        """The format, the number of events and the hash of the last."""
+        rows = self.rows("SELECT format, events, hash FROM head")
+        if not rows:
+            raise broken(self.name, "row 1 of table head is missing")
+        if rows[0]["format"] != tables.FORMAT:
+            raise ValidationError(
+                f"{self.name}: table head gives the format {rows[0]['format']!r},"
+                f" not {tables.FORMAT}.",
+                "Upgrade LeanEvolve, or restore the ledger from a copy that you trust.",
+            )
+        return rows[0]
+
     def last(self) -> Event | None:
         """The end of the chain. Nothing is added to a chain that was cut short."""
-        with self.transaction() as db:
-            head = db.execute("SELECT format, events, hash FROM head").fetchone()
-            if head is None:
-                raise broken(self.name, "the row of table head is missing")
-            if head["format"] != tables.FORMAT:
-                raise ValidationError(
-                    f"The head of {self.name} gives the format {head['format']!r},"
-                    f" not {tables.FORMAT}.",
-                    "Upgrade LeanEvolve, or restore the ledger from a copy that you trust.",
-                )
+        with self.transaction():
+            head = self.head()
             last = next(self.events("ORDER BY seq DESC LIMIT 1"), None)
         count, digest = (last.seq + 1, last.hash) if last else (0, "")
         if (head["events"], head["hash"]) != (count, digest):

@@ -9,17 +9,21 @@ Authority rests on a receipt's `standing`:
 
 import json
 import sqlite3
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator
 
 from leanevolve.core.events import Event
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.schema import Strict
 from leanevolve.core.values import Result
+from leanevolve.runs.reading import known
 
 FORMAT = "leanevolve-ledger-v1"
 
+# An object of the further type `run` comes only from a run.
 type ObjectType = Literal[
-    "goal", "claim", "definition", "proof", "counterexample", "run", "source", "note"
+    "goal", "claim", "definition", "proof", "counterexample", "source", "note"
 ]
 type RelationType = Literal["depends_on", "proves", "refutes", "supersedes", "cites"]
 
@@ -39,21 +43,34 @@ DERIVED = {
         spend_usd REAL, fingerprint TEXT, hearsay INTEGER, project TEXT, watch TEXT""",
     "run_events": "run TEXT, position INTEGER, seq INTEGER, hash TEXT, UNIQUE (run, position)",
     "receipts": """run TEXT, name TEXT, seq INTEGER, time TEXT, status TEXT, rung TEXT,
-        standing TEXT, statement TEXT, meaning TEXT, evidence TEXT, UNIQUE (run, name, seq)""",
+        stop TEXT, standing TEXT, statement TEXT, meaning TEXT, evidence TEXT,
+        UNIQUE (run, name, seq)""",
 }
+
+
+def _own_name(name: str) -> str:
+    if not name.strip() or "@" in name:
+        raise ValueError('a name is not blank and has no "@", which marks what a run produced')
+    return name
+
+
+def _not_a_run(actor: str) -> str:
+    if actor.startswith("run:"):
+        raise ValueError("only a run speaks as a run")
+    return actor
 
 
 class Edit(Strict):
     """What a person, a model or an agent may say. None of it can settle a goal."""
 
-    actor: str
+    actor: Annotated[str, AfterValidator(_not_a_run)]
     # The hash and time of the event in the ledger where it was first made, if that is another.
     origin: tuple[str, str] | None = None
 
 
 class Added(Edit):
     type: ObjectType
-    name: str
+    name: Annotated[str, AfterValidator(_own_name)]
     text: str = ""
 
 
@@ -70,7 +87,8 @@ class Annotated(Edit):
 
 class Retracted(Edit):
     object: str
-    reason: str
+    # `None` takes a retraction back.
+    reason: str | None
 
 
 class Unlinked(Linked):
@@ -205,9 +223,7 @@ def _goal(db: sqlite3.Connection, run: str, event: Event, name: str, text: str, 
 
 
 def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> None:
-    result = Result.model_validate(
-        {k: v for k, v in event.data.items() if k in Result.model_fields}
-    )
+    result = known(Result, event.data)
     query = "SELECT hearsay, fingerprint FROM runs WHERE id = ?"
     hearsay, fingerprint = db.execute(query, [run]).fetchone()
     goal = _goal(db, run, event, result.name, result.statement, result.depends_on)
@@ -229,7 +245,7 @@ def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> No
         [run, result.name, hearsay],
     )
     db.execute(
-        "INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             run,
             result.name,
@@ -237,6 +253,7 @@ def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> No
             min(event.time, outer.time),
             result.status,
             result.rung,
+            result.stop,
             "awaiting" if hearsay else "witnessed",
             result.statement,
             hash_json([result.statement, result.statement_hash or fingerprint]),

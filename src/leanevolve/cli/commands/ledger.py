@@ -1,0 +1,282 @@
+"""`ledger`: the commands that check, fill and edit the research ledger."""
+
+import getpass
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from leanevolve.cli.options import ProjectOption
+from leanevolve.cli.task import Command, Outcome, app, task
+from leanevolve.core.errors import LeanEvolveError, UsageError
+from leanevolve.core.files import shown
+
+if TYPE_CHECKING:
+    from leanevolve.ledger.store import Ledger
+
+group = typer.Typer(rich_markup_mode=None)
+app.add_typer(group, name="ledger")
+
+DatabaseOption = Annotated[
+    Path | None, Option("--database", help="The ledger's file; by default, the configured one.")
+]
+ArtifactsOption = Annotated[Path | None, Option("--artifacts", help="Its folder of artifacts.")]
+ActorOption = Annotated[
+    str | None, Option("--actor", help="Who says so; by default, your login name.")
+]
+ObjectArgument = Annotated[str, Argument(help="An id such as goal:main, or just the name.")]
+
+# The paths may stand before the subcommand as well as after it.
+_before: dict[str, Path | None] = {}
+
+
+@group.callback()
+def _options(database: DatabaseOption = None, artifacts: ArtifactsOption = None) -> None:
+    """Keep one auditable record of goals, claims, sources and runs."""
+    _before.update(database=database, artifacts=artifacts)
+
+
+@dataclass(frozen=True)
+class Place:
+    database: DatabaseOption = None
+    artifacts: ArtifactsOption = None
+
+    def open(self, *, files: bool = False, create: bool = False) -> "Ledger":
+        """`files` says that the command reads or writes artifacts."""
+        from leanevolve.core.settings import section
+        from leanevolve.ledger.settings import LedgerSettings
+        from leanevolve.ledger.store import Ledger
+
+        database = self.database or _before.get("database")
+        artifacts = self.artifacts or _before.get("artifacts")
+        if not (database and artifacts):
+            settings = section("ledger", LedgerSettings)
+            if not database or (
+                settings.database and settings.paths()[0].resolve() == database.resolve()
+            ):
+                database, artifacts = settings.paths()[0], artifacts or settings.paths()[1]
+            elif files or create:
+                raise UsageError(f"Where are the artifacts of {database}?", "Add --artifacts DIR.")
+        return Ledger(database, artifacts or database.parent, create)
+
+
+def ledger_task(
+    name: str, example: str, outputs: str, time: str = "under a second"
+) -> Callable[[Command], Command]:
+    return task(
+        f"ledger {name}",
+        inputs="the ledger",
+        outputs=outputs,
+        time=time,
+        example=f"leanevolve ledger {name} {example}".strip(),
+        group=group,
+    )
+
+
+def _said(result: dict[str, Any], text: str, error: LeanEvolveError | None = None) -> Outcome:
+    from leanevolve.views.terminal import plain
+
+    return Outcome(result, lambda out: out.print(plain(text), soft_wrap=True), error)
+
+
+@ledger_task("init", "", "an empty ledger")
+def init(place: Place) -> Outcome:
+    """Create the ledger, unless it exists."""
+    with place.open(create=True) as ledger:
+        ledger.last()
+        result = {"database": ledger.name, "events": ledger.head()["events"]}
+    return _said(result, f"{result['database']} is ready, with {result['events']:,} events.")
+
+
+@ledger_task("verify", "--deep", "the number of events and the head", "seconds")
+def verify(
+    place: Place,
+    deep: Annotated[bool, Option("--deep", help="Hash every artifact too.")] = False,
+    expect: Annotated[
+        str | None, Option(metavar="HASH", help="A head noted earlier; the chain must hold it.")
+    ] = None,
+) -> Outcome:
+    """Check the chain, every row derived from it, and the artifacts."""
+    from leanevolve.ledger import verify as checks
+    from leanevolve.views.terminal import progress
+
+    with place.open(files=True) as ledger, progress("Verifying the ledger") as tell:
+        result = checks.verify(ledger, deep, expect, tell)
+    return _said(
+        result,
+        f"Intact: {result['events']:,} events, {result['artifacts']:,} artifacts"
+        f" {'hashed' if deep else 'present'}.\nHead: {result['head'] or 'none'}",
+    )
+
+
+@ledger_task("rebuild", "", "fresh projections", "seconds")
+def rebuild(place: Place) -> Outcome:
+    """Throw away all that is derived, and derive it again from the events."""
+    from leanevolve.ledger import verify as checks
+    from leanevolve.views.terminal import progress
+
+    with place.open() as ledger, progress("Rebuilding from the events") as tell:
+        events = checks.rebuild(ledger, tell)
+    return _said({"events": events}, f"Rebuilt from {events:,} events.")
+
+
+def _edit(
+    place: Place, kind: str, actor: str | None, file: Path | None = None, **fields: Any
+) -> Outcome:
+    from leanevolve.ledger.edits import edit
+    from leanevolve.ledger.projections import told
+
+    with place.open(files=file is not None) as ledger:
+        event = edit(ledger, kind, file, actor=actor or getpass.getuser(), **fields)
+    made = {"id": f"{fields['type']}:{fields['name']}"} if kind == "added" else {}
+    result = {**made, **event.data, "event": event.seq, "hash": event.hash}
+    return _said(result, f"Event {event.seq}: {' '.join(told(event))}")
+
+
+@ledger_task("add", 'claim main --text "Sorting is stable."', "a new event")
+def add(
+    kind: Annotated[
+        str,
+        Argument(
+            metavar="TYPE", help="goal, claim, definition, proof, counterexample, source or note."
+        ),
+    ],
+    name: Annotated[str, Argument(help="Adding a name again corrects its text and file.")],
+    place: Place,
+    text: Annotated[str, Option(help="The statement, citation or note.")] = "",
+    file: Annotated[Path | None, Option(help="A file to keep with it.")] = None,
+    actor: ActorOption = None,
+) -> Outcome:
+    """Propose an object. Nothing that is added counts as proved."""
+    return _edit(place, "added", actor, file, type=kind, name=name, text=text)
+
+
+@ledger_task("link", "claim:main cites source:knuth", "a new event")
+def link(
+    source: ObjectArgument,
+    relation: Annotated[str, Argument(help="depends_on, proves, refutes, supersedes or cites.")],
+    target: ObjectArgument,
+    place: Place,
+    retract: Annotated[
+        str | None, Option(metavar="REASON", help="Withdraw the link instead.")
+    ] = None,
+    actor: ActorOption = None,
+) -> Outcome:
+    """Declare a relation between two objects."""
+    ends = {"source": source, "relation": relation.replace("-", "_"), "target": target}
+    if retract is None:
+        return _edit(place, "linked", actor, None, **ends)
+    return _edit(place, "unlinked", actor, None, reason=retract, **ends)
+
+
+@ledger_task("annotate", 'claim:main "Try induction on the list."', "a new event")
+def annotate(name: ObjectArgument, text: str, place: Place, actor: ActorOption = None) -> Outcome:
+    """Attach a remark to an object."""
+    return _edit(place, "annotated", actor, object=name, text=text)
+
+
+@ledger_task("retract", 'claim:main --reason "Misstated."', "a new event")
+def retract(
+    name: ObjectArgument,
+    place: Place,
+    reason: Annotated[str, Option(help="Why it is withdrawn.")] = "no reason given",
+    undo: Annotated[bool, Option("--undo", help="Take a retraction back.")] = False,
+    actor: ActorOption = None,
+) -> Outcome:
+    """Withdraw an object. A withdrawn proof or run settles nothing."""
+    return _edit(place, "retracted", actor, object=name, reason=None if undo else reason)
+
+
+def _replay(
+    ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Callable[[str], None]
+) -> tuple[dict[str, Any], LeanEvolveError | None]:
+    """One run that fails does not hold back the others."""
+    from leanevolve.campaign.replay import replay as check
+    from leanevolve.ledger.runs import confirm
+
+    replayed: list[str] = []
+    failed: dict[str, LeanEvolveError] = {}
+    for run in runs:
+        tell(f"Replaying {run}")
+        try:
+            with tempfile.TemporaryDirectory(prefix="leanevolve-") as scratch:
+                confirm(
+                    ledger,
+                    run,
+                    Path(scratch),
+                    lambda folder: check(folder, project, progress=tell, finished=False),
+                )
+            replayed.append(run)
+        except LeanEvolveError as error:
+            failed[run] = type(error)(f"Run {run} did not replay. {error}", error.recovery)
+    result = {"replayed": replayed, "failed": {run: str(error) for run, error in failed.items()}}
+    return result, next(iter(failed.values()), None)
+
+
+@ledger_task("replay", "", "imported results that count", "as long as their audits")
+def replay(
+    place: Place,
+    runs: Annotated[
+        list[str] | None, Argument(help="Run ids; by default, all that await a replay.")
+    ] = None,
+    project: ProjectOption = None,
+) -> Outcome:
+    """Check imported runs with Lean, so that their results count."""
+    from leanevolve.ledger.projections import awaiting_runs
+    from leanevolve.views.terminal import progress
+
+    with place.open(files=True) as ledger, progress("Reading the queue") as tell:
+        named = [run.removeprefix("run:") for run in runs or awaiting_runs(ledger)]
+        result, error = _replay(ledger, named, project, tell)
+    return _said(result, f"{len(result['replayed'])} of {len(named)} runs replayed.", error)
+
+
+@ledger_task("import", "runs/* --replay", "new events", "seconds")
+def import_(
+    paths: Annotated[list[Path], Argument(help="Run folders, or files from `ledger export`.")],
+    place: Place,
+    replay: Annotated[
+        bool, Option("--replay", help="Also check them with Lean, so that their results count.")
+    ] = False,
+    project: ProjectOption = None,
+) -> Outcome:
+    """Bring in older runs or another ledger. Their results wait for a replay."""
+    from leanevolve.ledger.exchange import import_export
+    from leanevolve.ledger.projections import awaiting_runs
+    from leanevolve.ledger.runs import import_run
+    from leanevolve.views.terminal import progress
+
+    runs: list[str] = []
+    new = 0
+    with place.open(create=True) as ledger, progress("Importing") as tell:
+        for path in paths:
+            tell(f"Importing {shown(path)}")
+            if path.is_file():
+                names, count = import_export(ledger, path)
+                runs += names
+            else:
+                name, count = import_run(ledger, path)
+                runs.append(name)
+            new += count
+        due = [run for run in awaiting_runs(ledger) if run in runs]
+        checked, error = _replay(ledger, due, project, tell) if replay else ({}, None)
+        due = [run for run in awaiting_runs(ledger) if run in runs]
+    text = f"Runs read: {len(runs)}. New events: {new:,}."
+    if due:
+        text += f" Runs whose results wait for `leanevolve ledger replay`: {len(due)}."
+    return _said({"runs": runs, "new_events": new, "awaiting": due, **checked}, text, error)
+
+
+@ledger_task("export", "ledger.zip", "one zip file", "seconds")
+def export(path: Annotated[Path, Argument(help="A new zip file.")], place: Place) -> Outcome:
+    """Write every event and artifact into one file."""
+    from leanevolve.ledger import exchange
+    from leanevolve.views.terminal import progress
+
+    with place.open(files=True) as ledger, progress("Exporting") as tell:
+        result = exchange.export(ledger, path, tell)
+    return _said(result, f"Wrote {result['events']:,} events to {result['path']}.")

@@ -1,0 +1,156 @@
+"""The goal board: each goal's truth, derived from receipts and from nothing else."""
+
+import functools
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leanevolve.core.files import shown
+from leanevolve.core.hashing import hash_file
+from leanevolve.core.values import Truth
+from leanevolve.ledger.store import Ledger
+from leanevolve.ledger.watch import changed_targets
+
+# Receipts that still count, oldest first.
+_RECEIPTS = """
+SELECT name, run, seq, status, rung, standing, statement, meaning, evidence FROM receipts
+WHERE standing != 'superseded'
+  AND evidence NOT IN (SELECT id FROM objects WHERE retracted IS NOT NULL)
+  AND run NOT IN (SELECT name FROM objects WHERE type = 'run' AND retracted IS NOT NULL)
+ORDER BY time, seq"""
+
+
+class Receipt(NamedTuple):
+    name: str
+    run: str
+    seq: int
+    status: Truth
+    rung: str
+    standing: str
+    statement: str
+    meaning: str
+    evidence: str
+
+
+@dataclass(slots=True)
+class Entry:
+    name: str
+    statement: str
+    status: Truth = "unresolved"
+    rung: str = "none"
+    # The result that settled this goal or, if it is stale, once did.
+    receipt: Receipt | None = None
+    # Why that result no longer counts.
+    stale: str = ""
+    # Whether a result that is not yet trusted would settle it.
+    awaiting: bool = False
+    project: str = ""
+
+    @property
+    def state(self) -> str:
+        if self.status != "unresolved":
+            return self.status
+        return "stale" if self.stale else "awaiting" if self.awaiting else "unresolved"
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return {**fields, "receipt": self.receipt and self.receipt._asdict()}
+
+
+class _Disk:
+    """Asks each run's project, at most once, whether it is as the run saw it."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._digest = functools.cache(_digest)
+        self.place = functools.cache(self._place)
+        self.changes = functools.cache(self._changes)
+
+    def _place(self, project: str) -> str:
+        """Where a run's project is; empty if that is not known, or it is there no more."""
+        root = (self._ledger.database.resolve().parent / project).resolve()
+        return shown(root) if project and root.is_dir() else ""
+
+    def _changes(self, run: str) -> tuple[str, set[str]]:
+        [row] = self._ledger.rows("SELECT project, watch FROM runs WHERE id = ?", run)
+        if not (place := self.place(row["project"])):
+            return "", set()
+        root, seen = Path(place), json.loads(row["watch"])
+        changed = (
+            name
+            for name, digest in seen["sources"].items()
+            if (now := self._digest(root / name)) != digest and not self._audited(run, now)
+        )
+        return next(changed, ""), changed_targets(root, seen)
+
+    def _audited(self, run: str, digest: str) -> bool:
+        """Writing a run's own audited file into the project is no change to what it proved."""
+        query = """SELECT 1 FROM receipts JOIN events USING (seq) WHERE run = ?
+            AND standing IN ('witnessed', 'replayed') AND status = 'proved' AND instr(files, ?)"""
+        return bool(self._ledger.rows(query + " LIMIT 1", run, digest))
+
+
+def _digest(path: Path) -> str:
+    return hash_file(path) if path.is_file() else "a missing file"
+
+
+def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) -> Entry:
+    entry = Entry(current.name, current.statement, project=project)
+    settled = [r for r in trusted if r.status != "unresolved" and r.rung == "audited"]
+    if not settled:
+        return entry
+    same = [r for r in settled if r.meaning == current.meaning]
+    entry.receipt = receipt = (same or settled)[-1]
+    file, targets = disk.changes(current.run)
+    if receipt.statement != current.statement or current.name in targets:
+        entry.stale = "the statement has changed"
+    elif not same or file:
+        entry.stale = f"the project has changed ({file})" if file else "the project has changed"
+    else:
+        entry.status, entry.rung = receipt.status, receipt.rung
+    return entry
+
+
+def board(ledger: Ledger) -> list[Entry]:
+    """One entry per goal, or one per project where several projects use the same name."""
+    entries: list[Entry] = []
+    disk = _Disk(ledger)
+    trusted: dict[str, list[Receipt]] = defaultdict(list)
+    awaiting: set[str] = set()
+    with ledger.transaction() as db:
+        ledger.last()
+        places = {run: disk.place(at) for run, at in db.execute("SELECT id, project FROM runs")}
+        for receipt in map(Receipt._make, db.execute(_RECEIPTS)):
+            if receipt.standing != "awaiting":
+                trusted[receipt.name].append(receipt)
+            elif receipt.status != "unresolved":
+                awaiting.add(receipt.name)
+        goals = "SELECT name, text FROM objects WHERE type = 'goal' AND retracted IS NULL"
+        for name, text in db.execute(goals + " ORDER BY n"):
+            receipts = trusted.get(name, [])
+            # The latest run in a project says what the goal is now. A run from elsewhere says
+            # so only if there is no such run, so it cannot pass off a namesake as this goal.
+            current = {places[r.run]: r for r in receipts}
+            if len(current) > 1:
+                current.pop("", None)
+            found = [
+                _entry(latest, [r for r in receipts if places[r.run] in ("", place)], place, disk)
+                for place, latest in current.items()
+            ] or [Entry(name, text)]
+            for entry in found:
+                entry.awaiting = name in awaiting and entry.status == "unresolved"
+            entries += found
+    return entries
+
+
+def tally(entries: list[Entry]) -> dict[str, int]:
+    """`stale` and `awaiting` are parts of `unresolved`."""
+    statuses = Counter(entry.status for entry in entries)
+    return {
+        "total": len(entries),
+        **{status: statuses[status] for status in ("proved", "refuted", "unresolved")},
+        "stale": sum(bool(entry.stale) for entry in entries),
+        "awaiting": sum(entry.awaiting for entry in entries),
+    }

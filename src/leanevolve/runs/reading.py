@@ -1,0 +1,55 @@
+"""A run read back for a view, which passes over the kinds and fields that it does not know."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from leanevolve.core.events import Event, broken
+from leanevolve.core.files import shown
+from leanevolve.core.schema import Strict
+from leanevolve.core.values import Result, Truth
+from leanevolve.runs.record import INVENTORY, read_events
+from leanevolve.runs.verify import verify
+
+
+def known[T: Strict](model: type[T], data: Mapping[str, Any]) -> T:
+    return model.model_validate({k: v for k, v in data.items() if k in model.model_fields})
+
+
+def truth(result: Result) -> Truth:
+    return result.status if result.rung == "audited" else "unresolved"
+
+
+@contextlib.contextmanager
+def understood(source: str) -> Iterator[None]:
+    """A valid chain may still hold nonsense, since anyone can compute hashes."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise broken(source, f"an event is not as LeanEvolve writes it ({error!r})") from None
+
+
+class History:
+    """A finished run is verified whole. Of one that was killed or still goes on, the chain is."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        sealed = (folder / INVENTORY).exists()
+        self.events = verify(folder).events if sealed else list(read_events(folder))
+        if not self.events:
+            raise broken(shown(folder), "it holds no event")
+        self._by_kind: dict[str, list[Event]] = defaultdict(list)
+        for event in self.events:
+            self._by_kind[event.kind].append(event)
+        self.started, last = self.events[0].data, self.events[-1]
+        self.finished = last.data if last.kind == "run_finished" else {}
+        self.digest = last.hash
+        with understood(shown(folder)):
+            self.id, self.kind = str(self.started["id"]), str(self.started["kind"])
+            # After a resume, the last result of a name counts.
+            self.results = {e.data["name"]: known(Result, e.data) for e in self.of("result")}
+
+    def of(self, kind: str) -> list[Event]:
+        return self._by_kind.get(kind, [])
