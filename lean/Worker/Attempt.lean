@@ -32,10 +32,8 @@ def teachHoles (premises : IO.Ref (Array Premise)) (state : Command.State) : Com
     let proof ← mkFreshExprSyntheticOpaqueMVar type
     assume premises state proof.mvarId! (byteRange stx, false)
     instantiateMVars proof
-  let entry {α} (value : α) : KeyedDeclsAttribute.AttributeEntry α :=
-    { key := `_premise, declName := ``sorryAx, isBuiltin := true, value }
-  let env := Tactic.tacticElabAttribute.ext.addEntry state.env (entry tactic)
-  { state with env := Term.termElabAttribute.ext.addEntry env (entry term) }
+  let env := Tactic.tacticElabAttribute.ext.addEntry state.env (elaboratorEntry `_premise tactic)
+  { state with env := Term.termElabAttribute.ext.addEntry env (elaboratorEntry `_premise term) }
 
 /-- The ranges of the tactics in each tactic block, so that a failing part can be cut out. -/
 def outline (stx : Syntax) : Array (Array (Nat × Nat)) := Id.run do

@@ -35,8 +35,18 @@ partial def writtenName (name : Name) : Name :=
     if last != "_example" && (privateToUserName name).isInternalDetail then writtenName parent else name
   | _ => name
 
-def siteOf (before after : Command.State) (start : Nat) (context : ContextInfo) (info : Info) :
-    IO (Option Site) := do
+def elaboratorEntry (key : Name) (value : α) : KeyedDeclsAttribute.AttributeEntry α :=
+  { key, declName := ``sorryAx, isBuiltin := true, value }
+
+/-- Make each `sorry` save the environment as it is then. The one that Lean saves is from the end
+of the command, where a theorem could be proved by itself. -/
+def watchingHoles (env : Environment) : Environment :=
+  Term.termElabAttribute.ext.addEntry env <| elaboratorEntry ``Parser.Term.sorry fun stx type => do
+    withSaveInfoContext <| pushInfoLeaf <| .ofCustomInfo { stx, value := .mk m!"" }
+    Term.elabSorry stx type
+
+def siteOf (before after : Command.State) (start : Nat) (env : Environment) (context : ContextInfo)
+    (info : Info) : IO (Option Site) := do
   unless isHole info.stx && info.stx.getHeadInfo matches .original .. do return none
   let (mctx, lctx, type) ← match info with
     | .ofTacticInfo i =>
@@ -48,11 +58,12 @@ def siteOf (before after : Command.State) (start : Nat) (context : ContextInfo) 
     | _ => return none
   let owner := writtenName (context.parentDecl?.getD .anonymous)
   -- A proof that used a section variable which the declaration lacks would change its type.
-  let variables := (scopeOf before).varUIds.size
+  let scope := scopeOf before
+  let isVariable (d : LocalDecl) := d.index < scope.varUIds.size && (d.binderInfo.isInstImplicit
+    || scope.varDecls.any fun binder => (binder.raw.find? (·.getId == d.userName)).isSome)
   let taken := (after.env.toKernelEnv.find? owner).map (·.type.getForallBinderNames)
-  let isTheorem := (after.env.toKernelEnv.find? owner).any (· matches .thmInfo _)
-  let unwanted (d : LocalDecl) := !isTheorem && d.index < variables && taken.any (!·.contains d.userName)
-  let frame ← { context with mctx }.runMetaM lctx <| withLocalInstances (lctx.decls.toList.filterMap id) do
+  let unwanted (d : LocalDecl) := isVariable d && taken.any (!·.contains d.userName)
+  let frame ← { context with mctx, env }.runMetaM lctx <| withLocalInstances (lctx.decls.toList.filterMap id) do
     try
       let goal ← mkFreshExprSyntheticOpaqueMVar (← type)
       return .ok (← closeOver before goal.mvarId! unwanted).1
@@ -73,7 +84,9 @@ def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before :
     tree.foldInfo (fun context info all => if isHole info.stx then all.push (context, info) else all) #[]
   let mut sites : Array Site := #[]
   for (context, info) in infos do
-    let some site ← siteOf before after (byteRange stx).1 context info | continue
+    let some (saved, _) := infos.findRev? fun (_, other) =>
+      other matches .ofCustomInfo _ && other.stx.getPos? == info.stx.getPos? | continue
+    let some site ← siteOf before after (byteRange stx).1 saved.env context info | continue
     let type (s : Site) := s.frame.toOption.map (·.type)
     unless sites.any fun s => s.range == site.range && type s == type site do sites := sites.push site
   let unfinished := (newConstants before.env after.env).filter fun c =>
@@ -104,7 +117,7 @@ def layout (stx : Syntax) : List (String × Json) :=
 def Desk.scan (desk : Desk) (scans : IO.Ref (Cache Scanned)) (input : Parser.InputContext)
     (token : IO.CancelToken) (key : UInt64) (state : Command.State)
     (position : Parser.ModuleParserState) : IO Reply := do
-  let mut (key, state, position) := (key, state, position)
+  let mut (key, state, position) := (key, { state with env := watchingHoles state.env }, position)
   let mut (notes, declarations) := (#[], #[])
   repeat
     let (stx, next, errors) := parseNext input state position
