@@ -1,0 +1,107 @@
+"""`menu`, `status`, `campaigns` and `artifacts`: what there is to do, and what has been done."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from leanevolve.cli.task import WORKFLOWS, Outcome, task
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def _print_table(out: "Console", columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from leanevolve.views.terminal import table
+
+    out.print(table(columns, rows))
+
+
+def print_facts(out: "Console", facts: dict[str, object]) -> None:
+    from leanevolve.views.terminal import plain
+
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        out.print(plain(f"  {name:<{width}}  ", "dim") + plain(value), soft_wrap=True)
+
+
+@task(
+    "menu",
+    inputs="None",
+    outputs="Every command's inputs, outputs, cost and run time, with an example",
+    time="At once",
+    example="leanevolve menu",
+)
+def menu() -> Outcome:
+    """Describe every workflow."""
+    workflows = sorted(WORKFLOWS.items())
+
+    def show(out: "Console") -> None:
+        for name, workflow in workflows:
+            facts = dict(vars(workflow))
+            out.print(f"{name}: {facts.pop('summary')}", style="bold")
+            print_facts(out, facts)
+            out.line()
+
+    return Outcome({"workflows": [{"name": name, **vars(w)} for name, w in workflows]}, show)
+
+
+@task(
+    "status",
+    inputs="The workspace around you",
+    outputs="The set-up, the latest run and the next step",
+    time="At once",
+    example="leanevolve status",
+)
+def status() -> Outcome:
+    """Show the set-up, the latest run and the next step."""
+    from leanevolve.tasks import history, status
+
+    result = status.status()
+    facts = {name.replace("_", " "): value or "none" for name, value in result.items()}
+    if run := result["latest_run"]:
+        parts = (run["run_dir"], run["outcome"], history.gains(run))
+        facts["latest run"] = ", ".join(str(part) for part in parts if part)
+    return Outcome(result, lambda out: print_facts(out, facts))
+
+
+@task(
+    "campaigns",
+    inputs="The runs folder",
+    outputs="Every run, newest first, with its outcome and spend",
+    time="At once",
+    example="leanevolve campaigns",
+)
+def campaigns() -> Outcome:
+    """List all runs with their outcomes."""
+    from leanevolve.tasks import history
+
+    runs = history.runs()
+
+    def show(out: "Console") -> None:
+        if not runs:
+            out.print("No runs yet. `leanevolve demo` makes one.")
+            return
+        rows = ((r["run_dir"], r["outcome"], history.gains(r), history.spend(r)) for r in runs)
+        _print_table(out, ("run", "outcome", "result", "spend"), rows)
+
+    return Outcome({"runs": runs}, show)
+
+
+@task(
+    "artifacts",
+    inputs="The runs folder, the library, the ledger and the caches",
+    outputs="What each holds, and its size",
+    time="Seconds",
+    example="leanevolve artifacts",
+)
+def artifacts() -> Outcome:
+    """Show what runs and caches hold, and their size."""
+    from rich.filesize import decimal
+
+    from leanevolve.tasks.stored import inventory
+    from leanevolve.views.terminal import progress
+
+    with progress("Measuring what is stored"):
+        result = inventory()
+    rows = [(a["kind"], a["path"], a["files"], decimal(a["bytes"])) for a in result["artifacts"]]
+    rows.append(("total", "", "", decimal(result["total_bytes"])))
+    return Outcome(result, lambda out: _print_table(out, ("kind", "path", "files", "size"), rows))

@@ -1,0 +1,49 @@
+"""A list of named checks that all run, so that one failure does not hide the next."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from leanevolve.core.errors import LeanEvolveError, from_os_error
+from leanevolve.kernel.build import Progress
+
+type Checklist = Mapping[str, Callable[[], "Finding | str"]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "warning", "skipped", "failed"]
+    detail: str
+    recovery: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: dict[str, Finding]
+    # The first failure, which gives the task its exit class.
+    error: LeanEvolveError | None
+
+    def result(self) -> dict[str, Any]:
+        return {"checks": [{"name": name, **vars(f)} for name, f in self.findings.items()]}
+
+
+def run_checks(checks: Checklist, progress: Progress) -> Report:
+    """A check returns what it found, or raises. One that trips on an earlier failure is skipped."""
+    findings: dict[str, Finding] = {}
+    failures: dict[str, str] = {}
+    first = None
+    for name, check in checks.items():
+        progress(f"Checking: {name}")
+        try:
+            found = check()
+        except (LeanEvolveError, OSError) as failure:
+            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            first = first or error
+            cause = failures.setdefault(error.message, name)
+            found = (
+                Finding("failed", error.message, error.recovery)
+                if cause == name
+                else Finding("skipped", f"needs {cause}")
+            )
+        findings[name] = Finding("ok", found) if isinstance(found, str) else found
+    return Report(findings, first)
