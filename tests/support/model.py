@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if answer.status == 200:
             response = _completion(request, answer)
-            request.usage = response["usage"]
+            request.usage = response["usage"] if answer.raw is None else None
         else:
             response = {"error": {"message": answer.text, **answer.fields}}
         content = json.dumps(response).encode() if answer.raw is None else answer.raw

@@ -20,6 +20,8 @@ from leanevolve.llm.settings import Caps
 
 VERSION = 1
 NANO = 10**9
+# A process in one of these states will settle nothing, so nobody waits for it.
+_IDLE = (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS settled (run TEXT PRIMARY KEY, amount INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS held (
@@ -36,7 +38,7 @@ def _nano(usd: float) -> int:
 def _alive(pid: int, started: float) -> bool:
     try:
         process = psutil.Process(pid)
-        return abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+        return abs(process.create_time() - started) < 2 and process.status() not in _IDLE
     except psutil.Error:
         return False
 
@@ -66,10 +68,12 @@ class Budget:
                 self._db.executescript(SCHEMA)
             query = "SELECT request, id, amount FROM held WHERE run = ?"
             rows = self._db.execute(query, (run,)).fetchall()
+            query = "SELECT total(amount) FROM settled WHERE run = ?"
+            settled = int(self._db.execute(query, (run,)).fetchone()[0])
         # Calls that were in flight when this run was killed. They may have been charged.
         self._lost = [(request, Reservation(*row)) for request, *row in rows]
         self._calls = calls + len(rows)
-        self._spent = _nano(spent_usd) + sum(lost.amount for _, lost in self._lost)
+        self._spent = max(_nano(spent_usd), settled) + sum(lost.amount for _, lost in self._lost)
         self._in_flight: set[Reservation] = set()
 
     @contextlib.contextmanager

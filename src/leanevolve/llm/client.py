@@ -18,12 +18,10 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, Self
 
-import tenacity
-
 from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.hashing import sha256
 from leanevolve.llm.budget import NANO, Budget, Reservation
-from leanevolve.llm.config import Models, Target
+from leanevolve.llm.config import Models
 from leanevolve.llm.exchange import (
     ContextFullError,
     Message,
@@ -36,6 +34,7 @@ from leanevolve.llm.exchange import (
 )
 from leanevolve.llm.journal import Journal
 from leanevolve.llm.replies import drop_reasoning
+from leanevolve.llm.retry import with_retries
 from leanevolve.llm.routes import (
     POLL_SECONDS,
     CommandRoute,
@@ -44,10 +43,12 @@ from leanevolve.llm.routes import (
     TransientError,
     transcript,
 )
+from leanevolve.llm.target import Target
 from leanevolve.runs.record import Run
 
 FAILURES_IN_A_ROW = 3
-BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
+# After a fatal failure, how long the requests already sent may take to bring their replies.
+GRACE_SECONDS = 2
 
 
 @dataclass
@@ -65,6 +66,10 @@ class _Call:
     started: float | None = None
     # What each attempt holds, and what it is to be charged.
     charges: dict[Reservation, float] = field(default_factory=dict)
+
+    @property
+    def provider_deadline(self) -> float:
+        return self.started + self.target.spec.timeout_seconds if self.started else math.inf
 
 
 def _print_warning(text: str) -> None:
@@ -95,6 +100,7 @@ class Client:
         self._overcharges: dict[Target, float] = {}
         self._handlers: dict[signal.Signals, Any] = {}
         self._closed = False
+        self._failed_at = 0.0
 
     def __enter__(self) -> Self:
         # Python interrupts only the main thread, which may then wait for threads that wait on us.
@@ -160,7 +166,7 @@ class Client:
                     self._warn(f"Using the fallback, because {call.target.label} failed.")
         failure.fatal = all(target in self._given_up for target in chain)
         if failure.fatal:
-            self.failure = failure
+            self._failed_at, self.failure = time.monotonic(), failure
         raise failure
 
     def _key(self, target: Target, asked: str, sample: int) -> str:
@@ -185,13 +191,13 @@ class Client:
                 self._active.remove(call.request)
                 self._state.notify_all()
 
-    def _check(self, call: _Call) -> None:
+    def _check(self, call: _Call, grace: float = 0) -> None:
         if self._closed:
             raise InterruptError("The model call was stopped.", "Resume the run with --resume.")
-        if self.failure:
-            raise self.failure
         now, limit = time.monotonic(), call.target.spec.timeout_seconds
-        if call.started and now > call.started + limit:
+        if self.failure and time.monotonic() >= self._failed_at + grace:
+            raise self.failure
+        if now > call.provider_deadline:
             late = ProviderError(
                 f"No answer came from {call.target.label} in {limit:g} seconds.",
                 "Check the provider, or raise timeout_seconds under [model]; then resume the run.",
@@ -233,25 +239,13 @@ class Client:
         target = call.target
         if target in self._given_up:
             raise self._given_up[target]
-
-        def wait(state: tenacity.RetryCallState) -> float:
-            failure = state.outcome and state.outcome.exception()
-            return max(BACKOFF(state), getattr(failure, "retry_after", 0.0))
-
-        def out_of_time(state: tenacity.RetryCallState) -> bool:
-            end = min(call.caller_deadline, (call.started or 0) + target.spec.timeout_seconds)
-            return time.monotonic() + state.upcoming_sleep > end
-
-        attempts = tenacity.stop_after_attempt(target.spec.retries + 1)
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(TransientError),
-            wait=wait,
-            stop=lambda state: attempts(state) or out_of_time(state),
-            sleep=lambda seconds: self._pause(call, seconds),
-            reraise=True,
-        )
         try:
-            completion = retrying(self._attempt, call)
+            completion = with_retries(
+                lambda: self._attempt(call),
+                target.spec.retries,
+                lambda: min(call.caller_deadline, call.provider_deadline),
+                lambda seconds: self._pause(call, seconds),
+            )
             self._journal.store(call.request, completion)
         except BaseException as error:
             if isinstance(error, ProviderError):
@@ -285,7 +279,9 @@ class Client:
         call.started = call.started or time.monotonic()
         call.charges[held] = held.amount / NANO
         try:
-            completion = route.send(call.messages, call.tools, lambda: self._check(call))
+            completion = route.send(
+                call.messages, call.tools, lambda: self._check(call, GRACE_SECONDS)
+            )
         except (TransientError, RefusedError, ContextFullError) as error:
             if error is not self.failure and not getattr(error, "charged", False):
                 call.charges[held] = 0.0
@@ -315,7 +311,8 @@ class Client:
             "estimated": not completion.counted,
             "seconds": round(time.monotonic() - call.started, 3) if call.started else 0.0,
             "from_cache": not call.charges,
-            "error": error,
+            # A command's complaint may name files, and a run holds no absolute path.
+            "error": re.sub(r"(?<![\w:/.])/(?:[^\s/]+/)+", "", error),
         }
         try:
             self._journal.record(self._scrub(event), transcript(call.messages), completion)
@@ -333,6 +330,7 @@ class Client:
             output_tokens=completion.usage.output_tokens,
             cost_usd=round(sum(call.charges.values()), 9),
             from_cache=not call.charges,
+            echo=completion.echo,
         )
 
     def _warn(self, text: str) -> None:

@@ -1,27 +1,20 @@
 """Which model answers for which role, from the settings and the command line."""
 
-import ipaddress
-import re
-import shlex
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from leanevolve.core.errors import MissingToolError, UsageError
+from leanevolve.core.errors import UsageError
 from leanevolve.core.schema import suggestion, validate
 from leanevolve.core.settings import merge, raw_section, section
-from leanevolve.llm.keys import Scrubber, public_url, url_secrets, variable
-from leanevolve.llm.prices import GivenPrice, Price, listed_price, worst_case
-from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profiles, Roles
+from leanevolve.llm.keys import HIDDEN, Scrubber, public_url
+from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profile, Profiles, Roles
+from leanevolve.llm.target import Target, is_local
 
 BUILTIN = "builtin"
-DEFAULT_URL = "https://api.openai.com/v1"
 # What `ceiling` assumes of a prompt that has not been written yet.
 PROMPT_BYTES = 64_000
+_IDENTITY = ("name", "command", "base_url")
 OPTION_KEYS = {
     "model": "name",
     "model_command": "command",
@@ -29,110 +22,6 @@ OPTION_KEYS = {
     "max_tokens": "max_tokens",
     "price": "price",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """One model at one place. It holds no key: that is read when it is needed."""
-
-    spec: ModelSpec
-    # `--price`, for a model that has no price of its own and no listed one.
-    spare_price: tuple[float, ...] | None
-
-    @cached_property
-    def url(self) -> str:
-        url = self.spec.base_url or variable("OPENAI_BASE_URL") or DEFAULT_URL
-        validate(ModelSpec, {"base_url": url}, "OPENAI_BASE_URL", UsageError)
-        return url
-
-    @cached_property
-    def program(self) -> str:
-        try:
-            words = shlex.split(self.spec.command or "")
-        except ValueError as error:
-            raise UsageError(
-                f"The model command cannot be read: {error}.", "Correct its quotes."
-            ) from None
-        return next((word for word in words if not re.match(r"\w+=", word)), "")
-
-    @property
-    def name(self) -> str:
-        return Path(self.program).name if self.spec.command else self.spec.name or ""
-
-    @property
-    def route(self) -> str:
-        return "command" if self.spec.command else "openai"
-
-    @cached_property
-    def endpoint(self) -> str:
-        """Where the model is, in a form that may be shown and stored."""
-        return "" if self.spec.command else str(Scrubber(self.secrets())(public_url(self.url)))
-
-    @property
-    def label(self) -> str:
-        return (
-            f"the command {self.name}" if self.spec.command else f"{self.name} at {self.endpoint}"
-        )
-
-    @property
-    def local(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_private
-        except ValueError:
-            return "." not in host or host.endswith((".localhost", ".local", ".internal"))
-
-    def key(self) -> str:
-        return variable(self.spec.api_key_env) if self.spec.api_key_env else ""
-
-    def secrets(self) -> list[str]:
-        if self.spec.command:
-            given = re.findall(r"(?i)(?:key|token|secret)[= ]['\"]?([^\s'\"]+)", self.spec.command)
-            return [self.key(), *given]
-        return [self.key(), *url_secrets(self.url)]
-
-    @cached_property
-    def price(self) -> Price | None:
-        """`None` only for a command, whose spending we cannot see."""
-        tier = self.spec.parameters.get("service_tier")
-        if not (self.spec.price or self.spec.command) and (
-            listed := listed_price(self.name, self.endpoint, str(tier) if tier else None)
-        ):
-            return listed
-        if rates := self.spec.price or self.spare_price:
-            return GivenPrice(*rates)
-        if self.spec.command:
-            return None
-        raise UsageError(
-            f"The price of {self.label} is not known, so no spending cap could hold.",
-            "Add --price IN,OUT in dollars per million tokens (--price 0,0 if it is free).",
-        )
-
-    def worst_case(self, request_bytes: int) -> float:
-        return worst_case(self.price, request_bytes, self.spec.max_tokens) if self.price else 0.0
-
-    def check_access(self) -> None:
-        """Fail now, not at the first call, if the program or the key is missing."""
-        if self.spec.command:
-            # Anything but a plain program name is left for the shell to find.
-            plain = re.fullmatch(r"[\w./-]+", self.program) and self.program not in ("exec", "exit")
-            scripted = re.search(r"[;&|\n]|PATH=", self.spec.command)
-            if plain and not scripted and not shutil.which(self.program):
-                raise MissingToolError(
-                    f"The model command {self.program} was not found, or cannot be run.",
-                    "Install it, or correct --model-command.",
-                )
-            return
-        name, key = self.spec.api_key_env, self.key()
-        recovery = f"Set {name} in the environment, or put a line {name}=... in .env."
-        if not (key.isascii() and key.isprintable()):
-            raise MissingToolError(f"{name} holds characters that no key has.", recovery)
-        if name and not key and not self.local and not any(url_secrets(self.url)):
-            raise MissingToolError(f"There is no key for {self.label}.", recovery)
-
-    def describe(self) -> dict[str, Any]:
-        shown = self.spec.model_dump(include={"max_tokens", "parameters", "price"})
-        return {"route": self.route, "name": self.name, "endpoint": self.endpoint, **shown}
 
 
 @dataclass(frozen=True)
@@ -176,18 +65,12 @@ class Models:
         if self.builtin:
             return {"route": BUILTIN, "name": BUILTIN, "options": {"model": BUILTIN}}
         scrub = self.scrubber()
-        # `None` marks an option that a resume must be given again.
-        options = dict(self.options)
-        if "model_command" in options:
-            options["model_command"] = None
-        if (url := options.get("base_url")) and scrub(public_url(url)) != url.rstrip("/"):
-            options["base_url"] = None
         description = {
             **self.chain("prover")[0].describe(),
             "profile": self.profile,
             "roles": {role: [t.describe() for t in chain] for role, chain in self.chains.items()},
             "caps": self.caps.model_dump(),
-            "options": options,
+            "options": _reusable(scrub(self.options)),
         }
         return dict(scrub(description))
 
@@ -196,7 +79,7 @@ def _given(spec: ModelSpec) -> dict[str, Any]:
     return spec.model_dump(exclude_unset=True, include=set(ModelSpec.model_fields))
 
 
-def _over(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     """Lay one model's keys over another's. A price is never handed on to a different model."""
     dropped = set()
     if "name" in layer:
@@ -209,20 +92,34 @@ def _over(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     return merge({key: value for key, value in base.items() if key not in dropped}, layer)
 
 
-_IDENTITY = ("name", "command", "base_url")
-
-
 def _chain(values: dict[str, Any], over: Mapping[str, Any]) -> list[ModelSpec]:
     """A model and its fallbacks, each of which inherits from the one before."""
     fallback = values.pop("fallback", None)
     spec = ModelSpec(**merge(values, over))
     values.pop("parameters", None)
-    return [spec, *(_chain(_over(values, fallback), over) if fallback else [])]
+    if not fallback or fallback.get("name") == BUILTIN:
+        return [spec]
+    return [spec, *_chain(overlay(values, fallback), over)]
+
+
+def _reusable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a run's record may hold and supply. `None` marks one to give again.
+
+    The others may hold a key or a path, and a run from elsewhere must not choose a command
+    to execute or a host to send the key to.
+    """
+    url = str(options.get("base_url") or "")
+    withheld = {
+        "model_command": True,
+        "base_url": HIDDEN in url or not is_local(url) or public_url(url) != url.rstrip("/"),
+        "model": str(options.get("model")).startswith("/"),
+    }
+    return {key: None if withheld.get(key) else value for key, value in options.items()}
 
 
 def _with_recorded(options: dict[str, Any], recorded: Mapping[str, Any]) -> dict[str, Any]:
     """A resumed run keeps the options that it began with, unless they are given again."""
-    before = dict(recorded.get("options", {}))
+    before = _reusable(recorded.get("options", {}))
     chosen = {key: options[key] for key in ("model", "model_command", "profile") if key in options}
     if any(key not in before or before[key] not in (None, value) for key, value in chosen.items()):
         before = {key: value for key, value in before.items() if key in Caps.model_fields}
@@ -230,10 +127,20 @@ def _with_recorded(options: dict[str, Any], recorded: Mapping[str, Any]) -> dict
         if value is None and key not in options:
             flag = "--" + key.replace("_", "-")
             raise UsageError(
-                f"This run began with {flag}, which is not recorded as it may hold a key.",
+                f"This run began with {flag}, which a resume does not take from the record.",
                 f"Give {flag} again.",
             )
     return before | options
+
+
+def _profile(name: str) -> Profile:
+    known = validate(Profiles, raw_section("profiles"), "the [profiles] settings", UsageError).root
+    if name not in known:
+        raise UsageError(
+            f'There is no profile "{name}"{suggestion(name, known)}.',
+            f"Add [profiles.{name}] to leanevolve.toml, or name another.",
+        )
+    return known[name]
 
 
 def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None = None) -> Models:
@@ -247,17 +154,11 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
     caps = section("budget", Caps, {key: options.get(key) for key in Caps.model_fields})
     settings = section("model", ModelSection, {"profile": options.get("profile")})
     roles = validate(Roles, raw_section("roles"), "the [roles] settings", UsageError).root
-    profiles = validate(Profiles, raw_section("profiles"), "the [profiles] settings", UsageError)
     default = _given(settings)
     if settings.profile is not None:
-        if (profile := profiles.root.get(settings.profile)) is None:
-            raise UsageError(
-                f'There is no profile "{settings.profile}"'
-                f"{suggestion(settings.profile, profiles.root)}.",
-                f"Add [profiles.{settings.profile}] to leanevolve.toml, or name another.",
-            )
-        default, roles = _over(default, _given(profile)), profile.roles
-    default = _over(default, asked)
+        profile = _profile(settings.profile)
+        default, roles = overlay(default, _given(profile)), profile.roles
+    default = overlay(default, asked)
     everywhere = {key: asked[key] for key in ("max_tokens",) if key in asked}
     chosen = asked.keys() & {"name", "command"}
 
@@ -265,7 +166,7 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
     chains: dict[str, tuple[Target, ...]] = {}
     for role in ROLES:
         own = _given(roles.get(role, ModelSpec()))
-        values = _over(default, {} if chosen and own.keys() & set(_IDENTITY) else own)
+        values = overlay(default, {} if chosen and own.keys() & set(_IDENTITY) else own)
         if values.get("command") or values.get("name", BUILTIN) != BUILTIN:
             chains[role] = tuple(
                 targets.setdefault(spec.model_dump_json(), Target(spec, asked.get("price")))

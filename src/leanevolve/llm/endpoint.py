@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import logging
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -13,7 +14,6 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
-from leanevolve.llm.config import Target
 from leanevolve.llm.exchange import (
     AccessError,
     ContextFullError,
@@ -36,6 +36,7 @@ from leanevolve.llm.routes import (
     transcript,
     without_tools,
 )
+from leanevolve.llm.target import Target, is_local
 
 CONNECT_SECONDS = 10
 MAX_COUNT = 10**9
@@ -51,6 +52,9 @@ UNSUPPORTED = re.compile(
     r"support|unknown|unrecognized|not (permitted|allowed|enabled)|requires", re.IGNORECASE
 )
 LENGTH_FIELDS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+
+# At a lower level it would log each URL, and a URL may hold a key.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 class EndpointRoute:
@@ -69,7 +73,7 @@ class EndpointRoute:
             timeout=httpx2.Timeout(target.spec.timeout_seconds + 5, connect=CONNECT_SECONDS),
             http_client=httpx2.Client(
                 follow_redirects=False,
-                trust_env=url.scheme == "https" or not target.local,
+                trust_env=url.scheme == "https" or not is_local(target.url),
                 limits=httpx2.Limits(max_connections=None),
             ),
         )
@@ -80,7 +84,7 @@ class EndpointRoute:
         spec, swapped = self._target.spec, False
         while True:
             field = self._length_field
-            body = {**spec.parameters, "model": spec.name, field: spec.max_tokens}
+            body: dict[str, Any] = {**spec.parameters, "model": spec.name, field: spec.max_tokens}
             body["messages"] = list(messages) if self.tools else without_tools(messages)
             if offered := bool(tools) and self.tools:
                 functions = map(dataclasses.asdict, tools)
@@ -161,7 +165,7 @@ class EndpointRoute:
             with contextlib.suppress(ValueError):
                 failure.retry_after = max(0.0, float(retry_after))
             return failure
-        return RefusedError(message, "Correct --model, --base-url or the model's parameters.")
+        return RefusedError(message, "Correct --model, --base-url, --max-tokens or the parameters.")
 
     def _read(self, data: Any, messages: Sequence[Message]) -> Completion:
         choices = _field(data, "choices")
@@ -175,21 +179,23 @@ class EndpointRoute:
         if isinstance(content, list):
             content = "".join(_text(p, "text") for p in content if _field(p, "type") == "text")
         text = content if isinstance(content, str) else ""
-        calls = _field(choice, "message", "tool_calls")
+        message = _field(choice, "message")
+        calls = found if isinstance(found := _field(message, "tool_calls"), list) else []
         usage = _usage(_field(data, "usage"))
         limit = self._target.spec.max_tokens
         return Completion(
             text=text,
-            tool_calls=tuple(map(self._tool_call, enumerate(calls if type(calls) is list else []))),
+            tool_calls=tuple(self._tool_call(index, call) for index, call in enumerate(calls)),
+            echo=_pick(message, "reasoning_content", "reasoning_details") if calls else None,
             cut_off=_field(choice, "finish_reason") == "length",
-            model=_text(data, "model")[:200],
+            # A local server may name its model by the path of its weights.
+            model=re.sub("^/.*/", "", _text(data, "model")[:200]),
             fingerprint=_text(data, "system_fingerprint")[:200],
             usage=usage or estimated_usage(transcript(messages), text, limit),
             counted=usage is not None,
         )
 
-    def _tool_call(self, numbered: tuple[int, Any]) -> ToolCall:
-        index, call = numbered
+    def _tool_call(self, index: int, call: Any) -> ToolCall:
         arguments = _field(call, "function", "arguments")
         if isinstance(arguments, str):
             arguments = self._scrub(json_object(arguments))
@@ -197,6 +203,7 @@ class EndpointRoute:
             _text(call, "id") or f"call_{index}",
             _text(call, "function", "name"),
             arguments if isinstance(arguments, dict) else {},
+            _pick(call, "extra_content"),
         )
 
 
@@ -204,6 +211,10 @@ def _field(data: Any, *path: str) -> Any:
     for name in path:
         data = data.get(name) if isinstance(data, dict) else None
     return data
+
+
+def _pick(data: Any, *names: str) -> dict[str, Any] | None:
+    return {name: data[name] for name in names if _field(data, name)} or None
 
 
 def _text(data: Any, *path: str) -> str:

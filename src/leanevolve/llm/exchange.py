@@ -25,6 +25,8 @@ class ToolCall:
     name: str
     # Empty when the model's arguments were no JSON object.
     arguments: dict[str, Any]
+    # Fields of the provider's own, which it wants back with the call.
+    echo: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Reply:
     output_tokens: int = 0
     cost_usd: float = 0.0
     from_cache: bool = False
+    # Reasoning that led to tool calls, which its provider wants back in the next request.
+    echo: dict[str, Any] | None = None
 
     @property
     def empty(self) -> bool:
@@ -49,8 +53,10 @@ class Reply:
         # Several providers refuse a conversation that holds an empty turn.
         message: Message = {"role": "assistant", "content": "(empty)" if self.empty else self.text}
         if self.tool_calls:
+            message |= self.echo or {}
             message["tool_calls"] = [
                 {
+                    **(call.echo or {}),
                     "id": call.id,
                     "type": "function",
                     "function": {

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from leanevolve.core.places import workspace
 # Local servers take placeholders such as "x", and hiding those would garble proofs.
 SHORTEST_SECRET = 7
 HIDDEN = "[hidden]"
+MAX_DEPTH = 50
+_SECRET_NAME = re.compile("key|token|secret|sig|code|auth|pass", re.IGNORECASE)
 
 
 def variable(name: str) -> str:
@@ -32,7 +35,7 @@ def variable(name: str) -> str:
 def url_secrets(url: str) -> list[str]:
     parts = urlsplit(url)
     login = unquote(parts.password or parts.username or "")
-    return [login, *(value for _, value in parse_qsl(parts.query))]
+    return [login, *(value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name))]
 
 
 def public_url(url: str) -> str:
@@ -47,14 +50,16 @@ class Scrubber:
         forms = {form for secret in real for form in (secret, quote(secret, safe=""))}
         self._secrets = sorted(forms, key=len, reverse=True)
 
-    def __call__(self, value: Any) -> Any:
-        """A JSON value without the secrets, and without surrogates, which UTF-8 cannot store."""
+    def __call__(self, value: Any, depth: int = 0) -> Any:
+        """A JSON value that is safe to store: no secret, lone surrogate or endless nesting."""
+        if depth > MAX_DEPTH:
+            return None
         if isinstance(value, str):
             for secret in self._secrets:
                 value = value.replace(secret, HIDDEN)
             return value.encode(errors="replace").decode()
         if isinstance(value, dict):
-            return {self(key): self(item) for key, item in value.items()}
+            return {self(key): self(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self(item) for item in value]
+            return [self(item, depth + 1) for item in value]
         return value

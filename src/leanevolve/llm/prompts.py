@@ -17,8 +17,8 @@ BUNDLED = Path(__file__).with_name("prompts")
 
 
 class PromptSettings(Strict):
-    # Relative to the workspace.
     folder: Path | None = None
+    """Templates that replace the bundled ones of the same name; relative to the workspace."""
 
 
 @lru_cache(maxsize=8)

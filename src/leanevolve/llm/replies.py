@@ -42,35 +42,34 @@ def drop_reasoning(text: str) -> str:
     while opened := _REASONING_START.match(text, start):
         closed = re.compile(f"</{opened[1]}>", re.IGNORECASE).search(text, opened.end())
         start = closed.end() if closed else len(text)
-    if not start:
-        # Some chat templates write the opening tag themselves. A tag inside a fence is code.
+    if not start and not text.startswith("{"):
+        # Some chat templates write the opening tag themselves. In a fence or JSON, a tag is text.
         closed = _REASONING_END.search(text)
         if closed and text.count("```", 0, closed.start()) % 2 == 0:
             start = closed.end()
-    return text[start:].lstrip() if start else text
+    return re.sub(r"\A(?:\s*\n|[ \t]+)", "", text[start:]) if start else text
 
 
 class _Fence:
-    """An open fence. It follows Lean's comments and strings, where a fence is only text."""
+    """An open fence. It follows Lean's block comments, where a fence is only text."""
 
     def __init__(self, mark: str, info: str) -> None:
         self.mark = mark
         self.tag = next(iter(re.findall(r"[\w+-]+", info.lower())), "")
         self.lines: list[str] = []
         self.comments = 0
-        self._in_string = False
 
     def add(self, line: str) -> None:
         self.lines.append(line)
-        self._in_string = False
+        in_string = False
         for lexeme in _LEAN_LEXEME.findall(line) if self.tag.startswith("lean") else ():
             if self.comments:
                 self.comments += (lexeme == "/-") - (lexeme == "-/")
             elif lexeme == '"':
-                self._in_string = not self._in_string
-            elif lexeme == "--" and not self._in_string:
+                in_string = not in_string
+            elif lexeme == "--" and not in_string:
                 break
-            elif lexeme == "/-" and not self._in_string:
+            elif lexeme == "/-" and not in_string:
                 self.comments = 1
 
     def block(self) -> Block:

@@ -9,10 +9,10 @@ from typing import IO, Any, Literal, Protocol
 
 from leanevolve.core.process import Child
 from leanevolve.core.schema import Strict
-from leanevolve.llm.config import Target
 from leanevolve.llm.exchange import AccessError, Message, ProviderError, Tool, ToolCall, user
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.prices import Usage
+from leanevolve.llm.target import Target
 
 POLL_SECONDS = 0.05
 MAX_REPLY_BYTES = 8 * 2**20
@@ -28,6 +28,7 @@ class Completion(Strict):
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
+    echo: dict[str, Any] | None = None
     model: str = ""
     fingerprint: str = ""
     usage: Usage = Usage()

@@ -1,5 +1,6 @@
 """The `[model]`, `[roles]`, `[profiles]` and `[budget]` sections, as the user writes them."""
 
+import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -46,20 +47,29 @@ class ModelSpec(Strict):
     """One model. In a role, a profile or a fallback, what is left out is inherited."""
 
     name: Annotated[str, Field(min_length=1)] | None = None
+    """The model's name at its endpoint, or `builtin`."""
     base_url: Annotated[str, AfterValidator(_check_url)] | None = None
+    """An OpenAI-compatible endpoint; by default `OPENAI_BASE_URL`, or else OpenAI's."""
     command: Annotated[str, Field(pattern=r"\S")] | None = None
-    # Empty for an endpoint that takes no key.
+    """A shell command that reads a prompt and prints a reply, in place of an endpoint."""
     api_key_env: str = "OPENAI_API_KEY"
+    """The variable that holds the key; empty for an endpoint that takes none."""
     price: Annotated[tuple[Dollars, ...], BeforeValidator(_split_price)] | None = None
+    """Dollars per million tokens: input, output and, optionally, cached input."""
     max_tokens: Annotated[int, Field(ge=1, le=10**7)] = 8192
-    # Either is swapped for the other when the provider asks.
+    """The longest reply, reasoning included."""
     length_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    # The one deadline of a call, with its retries.
+    """The request field for that limit. The other is used if the provider refuses this one."""
     timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 300
+    """The one deadline of a call, with its retries."""
     retries: Annotated[int, Field(ge=0, le=100)] = 5
+    """Further attempts after a rate limit, a server error or a lost connection."""
     tools: bool = True
+    """Whether to offer tool calls."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """Extra fields of each request, such as `temperature` or `reasoning_effort`."""
     fallback: "ModelSpec | None" = None
+    """The model to ask when this one's provider fails: a name, or a table of these keys."""
 
     @field_validator("fallback", mode="before")
     @classmethod
@@ -69,7 +79,7 @@ class ModelSpec(Strict):
     @field_validator("api_key_env")
     @classmethod
     def _variable_not_key(cls, name: str) -> str:
-        if name and not name.isidentifier():
+        if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", name):
             raise ValueError("give the name of the variable that holds the key, not the key")
         return name
 
@@ -87,12 +97,14 @@ RoleTables = Annotated[dict[str, ModelSpec], AfterValidator(_check_roles)]
 
 class ModelSection(ModelSpec):
     profile: str | None = None
-    # Off: a reply is reused only by the run that paid for it.
+    """The profile to use."""
     cache: bool = True
+    """Whether a run may reuse the replies that other runs paid for."""
 
 
 class Profile(ModelSpec):
     roles: RoleTables = Field(default_factory=dict)
+    """Tables that take the place of `[roles]`."""
 
 
 class Roles(RootModel[RoleTables]):
@@ -105,6 +117,8 @@ class Profiles(RootModel[dict[str, Profile]]):
 
 class Caps(Strict):
     max_usd: Dollars = 5.0
+    """The most that one run may spend."""
     max_calls: Annotated[int, Field(ge=0, le=10**9)] = 500
-    # Over all runs of the workspace, for all time.
+    """The most model calls in one run."""
     project_max_usd: Dollars = 100.0
+    """The most that all runs of the workspace may ever spend together."""
