@@ -1,6 +1,8 @@
 """MkDocs hooks. The site mirrors the checkout's layout, so one link works in both."""
 
+import inspect
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -54,6 +56,12 @@ def _commands() -> Iterator[str]:
             yield _row(f"`{', '.join(names)}`", parameter.help or "", default)
 
 
+def _comment_above(model: type[BaseModel], field: str) -> str:
+    owner = next(base for base in model.__mro__ if field in inspect.get_annotations(base))
+    found = re.search(rf"(?m)((?:^ +# .*\n)+) +{field}:", inspect.getsource(owner))
+    return re.sub(r"(?m)^ +# ", "", found[1]) if found else ""
+
+
 def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         kinds = (field.annotation, *get_args(field.annotation))
@@ -63,7 +71,7 @@ def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             continue
         value = None if field.is_required() else field.get_default(call_default_factory=True)
         default = "" if value is None else f"`{json.dumps(to_jsonable_python(value))}`"
-        yield _row(f"`{prefix}{name}`", default, field.description or "")
+        yield _row(f"`{prefix}{name}`", default, field.description or _comment_above(model, name))
 
 
 def _settings() -> Iterator[str]:
