@@ -100,16 +100,16 @@ class Bm25:
 
 
 class Dense:
-    """Mean-pooled embeddings. Needs `onnxruntime`, `tokenizers` and `huggingface_hub`."""
+    """Mean-pooled embeddings. Needs `onnxruntime`, `tokenizers>=1` and `huggingface_hub`."""
 
     def __init__(self, task, model):
         import onnxruntime
         from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
+        from tokenizers import Padding, Tokenizer, Truncation
 
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
-        self.tokenizer.enable_truncation(128)
-        self.tokenizer.enable_padding()
+        tokenizer = Tokenizer.from_pretrained(model)
+        tokenizer.truncation, tokenizer.padding = Truncation(max_length=128), Padding()
+        self.tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         weights = hf_hub_download(model, "onnx/model_quantized.onnx")
@@ -165,16 +165,25 @@ def measure(rankings, answers):
 
 
 def examples(task, count):
-    for turn, number in enumerate(task.half(0, count)):
+    draw = random.Random(0)
+    for number in task.half(0, count):
         entry = task.entries[number]
         text, wanted = entry.statement, Counter([*task.used(number), *task.written(number)])
-        # Users also ask for a lemma that exists: by its statement, or by a side of it alone.
-        itself = turn % 8 < 2
-        if itself:
-            wanted = Counter([number])
-            text = re.split(" [=↔] ", text.rpartition(" : ")[2])[0] if turn % 16 == 0 else text
-        task.show_before(number + itself)
-        chosen, measures = ranking.candidates(task.corpus, text, entry.constants * (turn % 2))
+        constants = entry.constants * draw.randrange(2)
+        if draw.random() < 0.3:
+            # Users also ask for a lemma that exists: by its statement, conclusion or left side.
+            lemma = draw.choice(sorted(wanted))
+            wanted, text = Counter([lemma]), task.entries[lemma].statement
+            conclusion = re.split(r"(?:^|[)}\]]) : ", text, maxsplit=1)[-1]
+            side = re.split(" [=↔] ", conclusion)[0]
+            lemmas_own = task.entries[lemma].constants
+            text, constants = draw.choice(
+                [(text, lemmas_own), (text, []), (conclusion, []), (side, [])]
+            )
+        elif draw.random() < 0.1:
+            text, constants = "", entry.constants
+        task.show_before(number)
+        chosen, measures = ranking.candidates(task.corpus, text, constants)
         target = np.array([wanted[n] for n in chosen.tolist()], np.float32)
         if target.any():
             yield measures, target / wanted.total()
@@ -216,7 +225,7 @@ def main():
     parser.add_argument(
         "--dense", metavar="MODEL", help="a Hugging Face repository with ONNX files"
     )
-    parser.add_argument("--train", type=int, nargs="?", const=4000, metavar="QUERIES")
+    parser.add_argument("--train", type=int, nargs="?", const=6000, metavar="QUERIES")
     arguments = parser.parse_args()
     task = Task()
     if arguments.train:

@@ -18,7 +18,7 @@ from leanevolve.core.places import bundled, user_cache
 from leanevolve.project.lake import Project
 
 # Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
-VERSION = 1
+VERSION = 2
 SCRIPT_SECONDS = 6 * 3600
 _PARTS = ("", ".server", ".private")
 

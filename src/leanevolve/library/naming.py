@@ -11,7 +11,7 @@ from leanevolve.library.text import NAME_WORDS, symbols, words
 SHORTLIST = 200
 # Names that share less than this are not offered as near.
 NEAR = 0.5
-_FILLERS = frozenset(["a", "an", "are", "by", "for", "in", "is", "it", "its", "number", "numbers", "of", "on", "that", "the", "to", "with"])
+_FILLERS = frozenset(words("a an are by for in is it its number numbers of on over the to with"))
 
 
 def by_words(corpus: Corpus, text: str, k: int) -> tuple[Ints, Floats]:
@@ -54,7 +54,7 @@ def _closeness(asked: str, name: str) -> float:
         # Under an open namespace; in the wrong namespace; with case or the order of words wrong.
         0.97 * fuzz.ratio(asked, ".".join(name.split(".")[-depth:])),
         0.85 * fuzz.ratio(asked_last, last),
-        0.97 * fuzz.ratio(*(" ".join(sorted(symbols(words(n)))) for n in (asked, name))),
+        0.97 * fuzz.ratio(*(" ".join(sorted(words(n))) for n in (asked, name))),
     )
     return (0.85 * max(whole, *other_readings) + 0.15 * whole) / 100
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from leanevolve.library.segment import Corpus, Floats, Ints
 from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, codes
-from leanevolve.library.text import NAME_WORDS, parse, shapes, symbols, words
+from leanevolve.library.text import NAME_WORDS, Statement, parse, shapes, symbols, words
 
 RANKER = Path(__file__).with_name("ranker.json")
 # A query reads the entries of its rarest terms, up to this many in all.
@@ -21,7 +21,7 @@ POSTINGS = 80_000
 SHORTLIST = 120
 NEIGHBOURS = 100
 # Added for a lemma whose conclusion is the query's own.
-SAME_CONCLUSION = 4.0
+SAME_CONCLUSION = 2.0
 
 _MEANING = [Field.NAME_WORD, Field.SYMBOL, Field.CONSTANT, Field.PATTERN_SYMBOL]
 _CODE_BITS = 2**FIELD_SHIFT - 1
@@ -53,9 +53,8 @@ def matches(corpus: Corpus, terms: Ints, frequency: Floats) -> tuple[Ints, Ints]
     return read[places], entries
 
 
-def _views(text: str, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
+def _views(goal: Statement, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
     """Each pairs a part of the query with the field of a lemma that it is compared with."""
-    goal = parse(text)
     spelt = {w for s in goal.symbols for w in (*words(s), *NAME_WORDS.get(s, ()))}
     concluded, assumed = shapes(goal.conclusion), shapes(goal.premises)
     constants = list(constants)
@@ -73,6 +72,7 @@ def _views(text: str, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
         (Field.PATTERN_SHAPE, concluded | shapes(goal.context)),
         (Field.PATTERN_SHAPE, shapes(goal.pattern)),
         (Field.PATTERN_CONSTANT, constants),
+        (Field.NAMESPACE, goal.symbols | {c.partition(".")[0] for c in constants}),
     ]
     return [(field, codes(field, texts)) for field, texts in parts]
 
@@ -81,7 +81,8 @@ def candidates(
     corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
 ) -> tuple[Ints, Floats]:
     """Promising theorems, and a row of measures for each. The first says: same conclusion."""
-    views = _views(text, constants)
+    goal = parse(text)
+    views = _views(goal, constants)
     terms = np.array(sorted(set().union(*(view for _, view in views))), np.uint32)
     frequency = corpus.frequency(terms)
     weights = rarity(corpus, frequency) * (frequency > 0)
@@ -125,6 +126,10 @@ def candidates(
             np.log1p(weight),
             np.log1p(size - number) * bool(view),
         ]
+    # One rare thing in common, such as a definition of the user's, can outweigh all else.
+    for field in (*_MEANING, Field.PATTERN_CONSTANT):
+        rare = (weights * (terms >> FIELD_SHIFT == field))[shared_terms]
+        measures.append(_highest(shared_rows, rare, count) / 4)
     # What a lemma mentions and the goal does not: the rarer it is, the less the lemma can apply.
     foreign = ~shared & np.isin(fields, _MEANING)
     distinct, inverse = np.unique(held[foreign], return_inverse=True)
@@ -149,7 +154,13 @@ def candidates(
             np.bincount(places, score[users] * stands_for, count) / (1 + uses),
             np.log1p(np.bincount(places, score[users] ** 2 * stands_for, count)),
         ]
+    # Lemmas are declared in groups, so what stands around one says what it is about.
+    for reach in (2, 16):
+        around = (chosen[:, None] + np.arange(-reach, reach + 1)).clip(0, total - 1)
+        measures.append(likeness[around].sum(axis=1) / corpus.visible[around].sum(axis=1))
     measures.append(corpus.is_plumbing[chosen].astype(float))
+    # A query that gives no types, or no text, must be read more loosely.
+    measures += [np.full(count, float(bool(part))) for part in (goal.context, goal.conclusion)]
     return chosen, np.stack(measures, axis=1, dtype=np.float32)
 
 

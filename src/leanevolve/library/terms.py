@@ -8,9 +8,8 @@ from typing import NamedTuple
 from leanevolve.library.text import parse, shapes, symbols, words
 
 FIELD_SHIFT = 28
-_LOGIC = frozenset(
-    ["And", "Decidable", "Decidable.decide", "Eq", "Eq.ndrec", "Eq.rec", "Exists", "False", "HEq", "Iff", "Ne", "Not", "Or", "True"]
-)
+_CONNECTIVES = {"And", "Exists", "False", "Iff", "Not", "Or", "True"}
+_LOGIC = _CONNECTIVES | {"Decidable", "Decidable.decide", "Eq", "Eq.ndrec", "Eq.rec", "HEq", "Ne"}
 
 
 class Field(IntEnum):
@@ -28,6 +27,7 @@ class Field(IntEnum):
     USES = 10
     NAME = 11
     TRIGRAM = 12
+    NAMESPACE = 13
 
 
 PATTERN_FIELDS = [Field.PATTERN_SYMBOL, Field.PATTERN_SHAPE, Field.PATTERN_CONSTANT]
@@ -89,6 +89,7 @@ class Entry(NamedTuple):
                 Field.PATTERN_SHAPE: shapes(statement.pattern),
                 Field.PATTERN_CONSTANT: self.pattern,
                 Field.FORM: [statement.form],
+                Field.NAMESPACE: self.name.split(".")[:-1],
                 Field.USES: self.lemmas,
             }
         return set().union(*(codes(field, text) for field, text in texts.items()))

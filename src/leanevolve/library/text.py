@@ -1,6 +1,7 @@
 """The words and the shape of a statement, read alike from a lemma, a goal state and a query."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -106,7 +107,7 @@ def shapes(tokens: list[str]) -> set[str]:
     """Neighbouring symbols, and runs of three tokens: a stand-in for the subterms."""
     solid = [token for token in tokens if token not in _PUNCTUATION]
     triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
-    return {*map(" ".join, zip(solid, solid[1:], strict=False)), *map(" ".join, triples)}
+    return {*map(" ".join, itertools.pairwise(solid)), *map(" ".join, triples)}
 
 
 def parse(text: str) -> Statement:
