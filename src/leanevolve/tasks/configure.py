@@ -14,9 +14,10 @@ from leanevolve.core.schema import validate
 from leanevolve.core.settings import merge, read_toml, section, storage
 from leanevolve.ledger.settings import CONFIGURE, LedgerSettings
 from leanevolve.ledger.store import Ledger
-from leanevolve.llm.config import Target, _over, load_models
+from leanevolve.llm.config import load_models, overlay
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.settings import ModelSection
+from leanevolve.llm.target import Target
 from leanevolve.tasks.health import check_storage
 from leanevolve.tasks.scan import KEY
 from leanevolve.tasks.sections import MODELS
@@ -87,7 +88,7 @@ def configure(options: Tables, unset: Sequence[str]) -> dict[str, Any]:
     for name in unset:
         _unset(local, name)
     for name, given in changes.items():
-        local[name] = (_over if name == "model" else merge)(local.get(name, {}), given)
+        local[name] = (overlay if name == "model" else merge)(local.get(name, {}), given)
         values = merge(shared.get(name, {}), local[name])
         merged = validate(MODELS[name], values, f"the [{name}] options", UsageError)
         if isinstance(merged, ModelSection):
