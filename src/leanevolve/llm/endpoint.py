@@ -95,7 +95,8 @@ class EndpointRoute:
                 return self._read(data, messages)
             said = _complaint(data)
             unsupported = status not in (401, 403, 429) and UNSUPPORTED.search(said)
-            if unsupported and field in said and not swapped and not re.search(r"\d{3}", said):
+            # Only when the provider names the newer field: a server that ignores it has no limit.
+            if unsupported and "max_completion_tokens" in said and not swapped:
                 self._length_field, swapped = LENGTH_FIELDS[field], True
             elif unsupported and offered and NO_TOOLS.search(said):
                 self.tools = False
