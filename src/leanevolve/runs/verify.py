@@ -31,8 +31,9 @@ def recorded_files(events: list[Event]) -> dict[str, str]:
 def _strays(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
-        outside = name.parts[0] in (EVENTS, INVENTORY, *VIEWS) or name.parts[0].startswith(".")
-        if not (outside or name.name.startswith(".") or path.is_dir() or name.as_posix() in files):
+        hidden = any(part.startswith(".") for part in name.parts)
+        outside = hidden or name.parts[0] in (EVENTS, INVENTORY, *VIEWS)
+        if not (outside or path.is_dir() or name.as_posix() in files):
             yield name.as_posix()
 
 

@@ -1,0 +1,1 @@
+"""Campaigns: ShinkaEvolve chooses what to mutate, and the kernel scores each child."""

@@ -1,0 +1,172 @@
+"""What a campaign starts from: the user's files and options or, on a resume, the run's own."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leanevolve.campaign.blocks import Frame
+from leanevolve.campaign.schedule import Spotlight, parse_schedule
+from leanevolve.campaign.settings import CampaignSettings
+from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
+from leanevolve.core.events import Event
+from leanevolve.core.files import read_bytes, read_text, shown, write_json
+from leanevolve.core.hashing import sha256
+from leanevolve.core.places import user_cache
+from leanevolve.core.settings import merge, section
+from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate
+from leanevolve.llm.config import Models, load_models
+from leanevolve.project.config import ConfigFile, load_config
+from leanevolve.project.lake import Project
+from leanevolve.runs.record import INVENTORY, read_events, verify_files
+from leanevolve.runs.snapshot import restored
+from leanevolve.runs.verify import verify
+
+CONFIG, SEED, PROMPT = "inputs/evolve.json", "inputs/seed.lean", "inputs/prompt.md"
+
+
+@dataclass(frozen=True)
+class Request:
+    config: Path | None
+    # The fields of `ModelOptions`, and those of `CampaignSettings` that were given.
+    model: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    spotlights: Sequence[str] = ()
+    resume: Path | None = None
+    workers: int | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    config_file: ConfigFile
+    seed: bytes
+    task: str
+    settings: CampaignSettings
+    schedule: list[Spotlight]
+    models: Models
+    # The run so far; empty for a new one.
+    events: list[Event]
+
+    @property
+    def steps_left(self) -> int:
+        return max(self.settings.proposal_steps - sum(e.kind == "turn" for e in self.events), 0)
+
+    def files(self) -> dict[str, bytes]:
+        """The inputs as a run keeps them, with no path of this machine."""
+        config = self.config_file.config.model_dump(mode="json")
+        config |= {
+            "lean_project": "../snapshot/project",
+            "seed": "seed.lean",
+            "prompt": "prompt.md",
+        }
+        config["kernel"]["sandbox_prefix"] = []
+        text = json.dumps(config, indent=2, ensure_ascii=False)
+        return {CONFIG: text.encode(), SEED: self.seed, PROMPT: self.task.encode()}
+
+
+def _check_seed(config_file: ConfigFile) -> None:
+    read_text(config_file.seed)
+    try:
+        empty = Frame.of(read_bytes(config_file.seed)).file("")
+        admit_candidate(empty, config_file.config.candidate.max_bytes)
+    except GateError as fault:
+        raise ValidationError(
+            f"The seed {shown(config_file.seed)} cannot be evolved: {fault}.",
+            f"Put the text that may change, and only that, between a `{START_MARKER}` line and "
+            f"an `{END_MARKER}` line.",
+        ) from None
+
+
+def _settings(options: Mapping[str, Any], schedule: Sequence[Spotlight]) -> CampaignSettings:
+    settings, turns = section("campaign", CampaignSettings, options), sum(s.turns for s in schedule)
+    if turns <= settings.proposal_steps:
+        return settings
+    if options.get("proposal_steps") is None:
+        return section("campaign", CampaignSettings, {**options, "proposal_steps": turns})
+    raise UsageError(
+        f"The Spotlights take {turns} turns, and the run has {settings.proposal_steps} proposals.",
+        f"Give --proposal-steps {turns} or more.",
+    )
+
+
+def _resumed(request: Request, folder: Path) -> Inputs:
+    events = verify(folder).events if (folder / INVENTORY).exists() else list(read_events(folder))
+    if not events or events[0].data["kind"] != "campaign":
+        raise UsageError(
+            f"{shown(folder)} is not a campaign's run.", "`leanevolve campaigns` lists the runs."
+        )
+    verify_files(folder, events[0].files)
+    before = [event.data for event in events if event.kind in ("run_started", "session")][-1]
+    config_file = load_config(folder / CONFIG)
+    schedule = [Spotlight(**spotlight) for spotlight in before["spotlights"]]
+    if request.spotlights and parse_schedule(request.spotlights, config_file.config) != schedule:
+        raise UsageError("A run keeps the Spotlights that it began with.", "Drop --spotlight.")
+    # The islands and the seed of the draws give the record its meaning.
+    fixed = {key: before["settings"][key] for key in ("islands", "seed")}
+    settings = _settings(merge(before["settings"], request.settings) | fixed, schedule)
+    models = load_models(request.model, before["model"])
+    seed, task = read_bytes(folder / SEED), read_text(folder / PROMPT)
+    return Inputs(config_file, seed, task, settings, schedule, models, events)
+
+
+def load_inputs(request: Request) -> Inputs:
+    """Starts no Lean and writes nothing."""
+    if request.resume:
+        return _resumed(request, request.resume)
+    config_file = load_config(request.config)
+    schedule = parse_schedule(request.spotlights, config_file.config)
+    settings, models = _settings(request.settings, schedule), load_models(request.model)
+    _check_seed(config_file)
+    seed, task = read_bytes(config_file.seed), read_text(config_file.prompt)
+    return Inputs(config_file, seed, task, settings, schedule, models, [])
+
+
+def _pointer(run_id: str) -> Path:
+    return user_cache() / "campaigns" / f"{sha256(run_id)[:24]}.json"
+
+
+def remember_config(run_id: str, config_file: ConfigFile) -> None:
+    """A run holds no path of this machine, so the way back to its project is kept beside it."""
+    with contextlib.suppress(OSError):
+        write_json(_pointer(run_id), {"version": 1, "config": str(config_file.path)})
+
+
+def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
+    """A run's own config, pointed at a restored copy of its project."""
+    config = config_file.config
+    # A run may be someone else's, and this key names a command.
+    kernel = config.kernel.model_copy(update={"sandbox_prefix": ()})
+    update = {"lean_project": str(project.root), "kernel": kernel}
+    return ConfigFile(config_file.path, config.model_copy(update=update))
+
+
+@contextlib.contextmanager
+def working_config(
+    request: Request, inputs: Inputs, progress: Callable[[str], None]
+) -> Iterator[ConfigFile]:
+    """A resume works in the user's project while that is unchanged, and else in the snapshot."""
+    if not request.resume:
+        yield inputs.config_file
+        return
+    started, path, lender = inputs.events[0].data, request.config, None
+    if path is None and (pointer := _pointer(started["id"])).is_file():
+        path = Path(json.loads(pointer.read_bytes())["config"])
+    unchanged = None
+    with contextlib.suppress(*(() if request.config else (LeanEvolveError,))):
+        live = load_config(path)
+        fingerprint, lender = Project(live.project_root).fingerprint(), live.project_root
+        same_rules = live.config.digest() == inputs.config_file.config.digest()
+        if same_rules and fingerprint == started["provenance"]["project_fingerprint"]:
+            unchanged = live
+    if unchanged:
+        yield unchanged
+    elif request.config:
+        raise ValidationError(
+            f"{shown(request.config)} or its project has changed since this run began.",
+            "Drop --config to go on in the run's own snapshot, or start a new run.",
+        )
+    else:
+        with restored(request.resume, lender, progress) as project:
+            yield in_project(inputs.config_file, project)

@@ -1,0 +1,168 @@
+"""The messages of one proposal. What never changes comes first, so that providers can cache it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leanevolve.campaign.blocks import DEFINITIONS, THEOREMS, Frame, commands
+from leanevolve.campaign.goals import lean_errors
+from leanevolve.campaign.population import Candidate
+from leanevolve.campaign.results import refutation
+from leanevolve.campaign.settings import CampaignSettings
+from leanevolve.core.errors import NoResultError
+from leanevolve.core.files import read_text
+from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.kernel.gate import code_tokens
+from leanevolve.library.retriever import Retriever
+from leanevolve.llm.exchange import Message, system, user
+from leanevolve.llm.prompts import render
+from leanevolve.project.config import GoalSpec
+from leanevolve.project.lake import Project
+
+MAX_GOALS_SHOWN = 40
+GOALS_SEARCHED = 3
+
+
+def _words(text: str) -> list[str]:
+    return [part for token in code_tokens(text) for part in token.text.split(".")]
+
+
+def definitions(project: Project, statements: Iterable[str], limit: int) -> str:
+    """The project's definitions that the statements reach by name, the nearest first to be kept."""
+    by_name = defaultdict(list)
+    parts = (c for file in project.lean_files() for c in commands(read_text(file)))
+    for place, part in enumerate(parts):
+        if part.keyword in DEFINITIONS and part.name:
+            by_name[part.name.rpartition(".")[2]].append((place, part))
+    wanted = _words("\n".join(statements))
+    shown = {}
+    for word in wanted:
+        for place, part in by_name.pop(word, ()):
+            text = f"-- {part.name}\n{part.text.strip()}"
+            if (limit := limit - len(text.encode())) >= 0:
+                shown[place] = text
+                wanted += _words(part.code)
+    return "\n\n".join(shown[place] for place in sorted(shown))
+
+
+@dataclass(frozen=True)
+class Situation:
+    parent: Candidate
+    goals: Sequence[GoalSpec]
+    refuted: Collection[str]
+    patch: str
+    inspirations: Sequence[Candidate]
+    # The Spotlight's `started` event.
+    spotlight: dict[str, Any] | None
+    # The latest child that Lean refused, and why the latest reply gave no child.
+    failed: Candidate | None
+    unusable: str
+
+
+class Prompter:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        frame: Frame,
+        task: str,
+        settings: CampaignSettings,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._evaluator, self._frame, self._settings = evaluator, frame, settings
+        project = evaluator.project
+        self._retriever = (
+            Retriever(project, evaluator.imports, progress) if settings.lemmas else None
+        )
+        self._system = render(
+            "campaign_system",
+            task=task.strip(),
+            version=project.toolchain.version,
+            rules=evaluator.config.kernel,
+            definitions=definitions(
+                project, evaluator.statements.values(), settings.max_prompt_bytes // 4
+            ),
+        )
+
+    def heading(self, goal: GoalSpec) -> str:
+        return f"theorem {self._frame.local_name(goal.declaration)} : {goal.target_type}"
+
+    def _news(self, member: Candidate, parent: Candidate) -> str:
+        known = {part.code for part in self._frame.commands(parent.block)}
+        parts = self._frame.commands(member.block)
+        return "".join(part.text for part in parts if part.code not in known).strip()
+
+    def _outline(self, block: str) -> str:
+        return "".join(
+            part.text.partition(":=")[0] + ":= … -- proved, not shown\n"
+            if part.keyword in THEOREMS
+            else part.text
+            for part in self._frame.commands(block)
+        )
+
+    def _complaint(self, member: Candidate) -> str:
+        text = member.content.decode()
+        return lean_errors(member.verdict.messages, text) or member.verdict.reason
+
+    def _lemmas(self, goals: Sequence[GoalSpec]) -> list[str]:
+        if self._retriever is None:
+            return []
+        count, first = self._settings.lemmas, goals[:GOALS_SEARCHED]
+        hits = (
+            hit
+            for goal in first
+            for hit in self._retriever.search(
+                self._evaluator.statements[goal.name], -(-count // len(first))
+            )
+        )
+        return list(dict.fromkeys(hit.signature for hit in hits if hit.kind == "theorem"))[:count]
+
+    def messages(self, situation: Situation) -> list[Message]:
+        parent, failed = situation.parent, situation.failed
+        declared = {part.name for part in self._frame.commands(parent.block)}
+        reasons = {goal.name: goal.reason for goal in parent.verdict.goals}
+        attempt = failed and self._news(failed, parent)
+        values: dict[str, Any] = {
+            "file": self._frame.text(parent.block).strip(),
+            "verdict": parent.verdict,
+            "errors": "" if parent.correct else self._complaint(parent),
+            "goals": [
+                {
+                    **goal.model_dump(),
+                    "heading": self.heading(goal),
+                    "statement": self._evaluator.statements[goal.name],
+                    "refutation": self._frame.local_name(refutation(goal).declaration),
+                    "waits_on": [name for name in goal.depends_on if name not in parent.accepted],
+                    "reason": reasons[goal.name] if goal.declaration in declared else "",
+                }
+                for goal in situation.goals[:MAX_GOALS_SHOWN]
+            ],
+            "refuted": sorted(situation.refuted),
+            "spotlight": situation.spotlight,
+            "patch": situation.patch,
+            "inspirations": [
+                news for other in situation.inspirations if (news := self._news(other, parent))
+            ],
+            "lemmas": self._lemmas(situation.goals),
+            "attempt": attempt,
+            "complaint": self._complaint(failed) if failed and attempt else "",
+            "unusable": situation.unusable,
+        }
+        # The plan's ceiling rests on the size limit, so leave out more until the prompt fits.
+        outline = self._frame.text(self._outline(parent.block)).strip()
+        for less in (
+            {},
+            {"inspirations": []},
+            {"file": outline, "patch": ""},
+            {"attempt": "", "lemmas": []},
+        ):
+            values |= less
+            messages = [system(self._system), user(render("campaign_turn", **values))]
+            size = len(json.dumps([messages, []], ensure_ascii=False).encode())
+            if size <= self._settings.max_prompt_bytes:
+                return messages
+        raise NoResultError(
+            f"The prompt needs {size:,} bytes; the limit is {self._settings.max_prompt_bytes:,}.",
+            "Raise max_prompt_bytes under [campaign], then go on with --resume.",
+        )

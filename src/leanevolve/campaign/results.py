@@ -1,0 +1,62 @@
+"""What may be said of a goal. A run and its replay both get their `result`s from here."""
+
+from leanevolve.campaign.population import Candidate
+from leanevolve.core.hashing import hash_json
+from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict
+from leanevolve.kernel.evaluator import Claim, Evaluator
+from leanevolve.project.config import GoalSpec
+
+
+def refutation(goal: GoalSpec) -> Claim:
+    """A candidate refutes `Evolved.g` with a theorem `Evolved.g_refuted : ¬ target`."""
+    name = goal.declaration
+    name = f"{name[:-1]}_refuted»" if name.endswith("»") else f"{name}_refuted"
+    return Claim(goal.name, name, negated=True)
+
+
+class Auditor:
+    """Audits each file once."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._fingerprint = evaluator.project.fingerprint()
+        self._verdicts: dict[bytes, Verdict] = {}
+
+    def verdict(self, candidate: Candidate) -> Verdict:
+        if candidate.content not in self._verdicts:
+            self._verdicts[candidate.content] = self._evaluator.audit(candidate.content)
+        return self._verdicts[candidate.content]
+
+    def unresolved(self, goal: GoalSpec) -> Result:
+        statement = self._evaluator.statements[goal.name]
+        return Result(
+            name=goal.name,
+            status="unresolved",
+            statement=statement,
+            statement_hash=hash_json([statement, self._fingerprint]),
+            depends_on=goal.depends_on,
+        )
+
+    def proved(self, goal: GoalSpec, candidate: Candidate) -> Result:
+        found = next(g for g in self.verdict(candidate).goals if g.name == goal.name)
+        return self._settled(goal, "proved", found, candidate)
+
+    def refuted(self, goal: GoalSpec, candidate: Candidate) -> Result:
+        [found] = self._evaluator.check_claims(candidate.content, [refutation(goal)], audit=True)
+        return self._settled(goal, "refuted", found, candidate)
+
+    def _settled(
+        self, goal: GoalSpec, status: Truth, found: GoalVerdict, candidate: Candidate
+    ) -> Result:
+        change: dict[str, object] = {
+            "stop": "audit",
+            "reason": f"the audit refused it: {found.reason}",
+        }
+        if found.status == "accepted":
+            change = {
+                "status": status,
+                "rung": "audited",
+                "file": candidate.file,
+                "axioms": found.axioms,
+            }
+        return self.unresolved(goal).model_copy(update=change)

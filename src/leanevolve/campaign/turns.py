@@ -1,0 +1,236 @@
+"""One generation: from Shinka's choice of parent to a judged child.
+
+A `proposal` event, with the prompt, is written before anything is paid, and a `turn` event closes
+it. A resume sends the prompts of unclosed proposals again, and the client answers from the record.
+"""
+
+import json
+import threading
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from leanevolve.campaign import moves
+from leanevolve.campaign.edits import UnusableError, child_block
+from leanevolve.campaign.goals import open_goals, served_by
+from leanevolve.campaign.population import Brood, Candidate, Population
+from leanevolve.campaign.prompt import Prompter, Situation
+from leanevolve.campaign.results import Auditor, refutation
+from leanevolve.campaign.schedule import Spotlight
+from leanevolve.campaign.settings import MAX_STEPS, CampaignSettings
+from leanevolve.campaign.shinka_link import Choice
+from leanevolve.campaign.spotlights import Spotlights, checked_path
+from leanevolve.core.events import Event
+from leanevolve.core.values import Result
+from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.llm.exchange import Model, ProviderError
+from leanevolve.project.config import GoalSpec
+
+type Json = dict[str, Any]
+
+
+class Campaign:
+    """Its state follows from the run's events, so a resumed campaign is the same as a live one."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        population: Population,
+        settings: CampaignSettings,
+        schedule: Sequence[Spotlight],
+        events: Sequence[Event],
+    ) -> None:
+        self.evaluator, self.population, self.settings = evaluator, population, settings
+        self.goals = {goal.name: goal for goal in evaluator.config.goals}
+        self.auditor = Auditor(evaluator)
+        self.spotlights = Spotlights(schedule)
+        self.proposals: dict[int, Json] = {}
+        self.turns: dict[int, Json] = {}
+        self.refuted: dict[str, Result] = {}
+        # A model and its prompts, or neither on the built-in route.
+        self.asking: tuple[Model, Prompter] | None = None
+        self._tried: set[tuple[str, bool, frozenset[str]]] = set()
+        self._mutex = threading.RLock()
+        for event in events:
+            self._hear(event)
+        population.run.listeners.append(self._hear)
+
+    def _hear(self, event: Event) -> None:
+        self.spotlights.hear(event)
+        # New dictionaries, since other threads may be reading the old.
+        if event.kind == "proposal":
+            self.proposals = self.proposals | {event.data["generation"]: event.data}
+        elif event.kind == "turn":
+            self.turns = self.turns | {event.data["generation"]: event.data}
+        elif event.kind == "result" and event.data["status"] == "refuted":
+            self.refuted = self.refuted | {event.data["name"]: Result(**event.data)}
+
+    def attainable(self, member: Candidate | None = None, aim: str = "") -> list[GoalSpec]:
+        accepted = (member or self.population.best).accepted
+        return open_goals(self.evaluator.config, accepted, self.refuted, aim)
+
+    @property
+    def unusable(self) -> int:
+        return sum(turn["outcome"] == "unusable" for turn in self.turns.values())
+
+    @property
+    def exhausted(self) -> bool:
+        """Nothing is left to gain. The built-in prover would only repeat a turn that failed."""
+        names = [goal.name for goal in self.attainable()]
+        stuck = self.asking is None and all(
+            (goal.name, False, frozenset(self.population.best.accepted)) in self._tried
+            for goal in self.attainable()
+            if self.population.best.accepted >= set(goal.depends_on)
+        )
+        return not names or (stuck and not self.spotlights.next(names))
+
+    def propose(self, choice: Choice) -> Json:
+        brood = Brood(self.population, choice.generation, choice.island)
+        parent = self.population[choice.parent]
+        if self.settings.share_proofs:
+            parent = moves.catch_up(brood, parent, self.population.best)
+        with self._mutex:
+            spotlight = self.spotlights.next([goal.name for goal in self.attainable()])
+            aim = spotlight.goal if spotlight else ""
+            started = spotlight and self._started(spotlight)
+            goals = self.attainable(parent, aim)
+            proposal = {**choice.model_dump(), "base": parent.address, "aim": aim, "file": ""}
+            files = {}
+            if self.asking:
+                latest = [*self.turns.values()][-1] if self.turns else {}
+                answers = [m for m in self.population.all() if m.origin == "model"]
+                situation = Situation(
+                    parent,
+                    goals,
+                    self.refuted,
+                    choice.patch,
+                    [self.population[address] for address in choice.inspirations],
+                    started,
+                    failed=next(
+                        (m for m in answers[::-1][: self.settings.parallel] if not m.correct), None
+                    ),
+                    unusable=latest["reason"] if latest.get("outcome") == "unusable" else "",
+                )
+                messages = self.asking[1].messages(situation)
+                proposal["file"] = name = f"prompts/{choice.generation:04}.json"
+                files[name] = json.dumps(messages, indent=1, ensure_ascii=False).encode()
+            self.population.record("proposal", proposal, files)
+        return proposal
+
+    def play(self, proposal: Json) -> Candidate | None:
+        """Finish a proposal, and return the child that Shinka is to keep."""
+        brood = Brood(self.population, proposal["generation"], proposal["island"])
+        parent, aim = self.population[proposal["base"]], proposal["aim"]
+        child, outcome, reason = None, "nothing", ""
+        try:
+            if self.asking and proposal["file"]:
+                child = self._ask(*self.asking, brood, parent, proposal)
+            else:
+                child = self._search(brood, parent, aim)
+        except UnusableError as fault:
+            outcome, reason = "unusable", str(fault)
+        except ProviderError as fault:
+            if fault.fatal:
+                raise
+            outcome, reason = "provider", fault.message
+        if child:
+            with self._mutex:
+                self._find_refutations(child)
+                child = self._shared(brood, child)
+        turn = {"generation": brood.generation, "aim": aim, "reason": reason}
+        turn |= {"outcome": "child" if child else outcome, "child": child and child.address}
+        self.population.record("turn", turn)
+        self.end_spotlights([goal.name for goal in self.attainable()])
+        return child
+
+    def _ask(
+        self, model: Model, prompter: Prompter, brood: Brood, parent: Candidate, proposal: Json
+    ) -> Candidate | None:
+        messages = json.loads((self.population.run.folder / proposal["file"]).read_bytes())
+        sample = self.settings.seed * MAX_STEPS + brood.generation
+        reply = model.complete(messages, "generator", proposal["aim"], sample)
+        first = self.attainable(parent, proposal["aim"])[:1]
+        wanted = prompter.heading(first[0]) if first else ""
+        try:
+            block = child_block(self.population.frame, parent.block, reply.text, wanted)
+        except UnusableError as fault:
+            raise UnusableError(
+                "it was cut off at its length limit" if reply.cut_off else fault
+            ) from None
+        child = brood.add(block, parent, "model")
+        seconds = self.settings.repair_seconds if self.attainable() else 0
+        return moves.repair(self.evaluator, brood, child, parent, seconds)
+
+    def _search(self, brood: Brood, parent: Candidate, aim: str) -> Candidate | None:
+        """The built-in route: try each goal that is ready, on top of those just proved."""
+        seconds, served = self.settings.prover_seconds, served_by(self.evaluator.config)
+        child = (
+            parent if parent.correct else moves.repair(self.evaluator, brood, parent, None, seconds)
+        )
+        for goal in self.attainable(child, aim):
+            off_path = aim and aim not in {goal.name, *served[goal.name]}
+            if off_path or not child.accepted >= set(goal.depends_on):
+                continue
+            if self._first_try(goal, False, child.accepted):
+                child = moves.prove(self.evaluator, brood, child, goal, seconds) or child
+        if aim and aim not in child.accepted:
+            self.refute(brood, child, [self.goals[aim]], seconds)
+        elif child is parent:
+            self.refute(brood, child, self.attainable(), self.settings.refute_seconds)
+        return None if child is parent else child
+
+    def _first_try(self, goal: GoalSpec, negated: bool, accepted: Collection[str]) -> bool:
+        attempt = (goal.name, negated, frozenset(accepted))
+        fresh = attempt not in self._tried
+        self._tried.add(attempt)
+        return fresh
+
+    def refute(
+        self, brood: Brood, base: Candidate, goals: Sequence[GoalSpec], seconds: float
+    ) -> None:
+        for goal in goals if seconds and base.correct else ():
+            if self._first_try(goal, True, ()) and (
+                child := moves.prove(self.evaluator, brood, base, goal, seconds, negated=True)
+            ):
+                self._find_refutations(child)
+
+    def _find_refutations(self, member: Candidate) -> None:
+        declared = {part.name for part in self.population.frame.commands(member.block)}
+        for goal in self.goals.values() if member.correct else ():
+            claim = refutation(goal)
+            if claim.declaration not in declared or goal.name in self.refuted:
+                continue
+            if self.evaluator.check_claims(member.content, [claim])[0].status == "accepted":
+                self.population.record("result", self.auditor.refuted(goal, member).model_dump())
+
+    def _shared(self, brood: Brood, child: Candidate) -> Candidate:
+        """Join a child's new goals with those that were proved while it was being made."""
+        others = [m for m in self.population.all() if m.accepted - child.accepted]
+        if not (self.settings.share_proofs and others):
+            return child
+        return moves.catch_up(brood, child, max(others, key=lambda member: member.verdict.score))
+
+    def _started(self, spotlight: Spotlight) -> Json:
+        if spotlight.goal not in self.spotlights.latest:
+            frame, best = self.population.frame, self.population.best
+            event = {
+                **spotlight.model_dump(),
+                "phase": "started",
+                "statement": self.evaluator.statements[spotlight.goal],
+                "path": checked_path(self.evaluator, frame, best, spotlight.goal),
+                "status": "unresolved",
+            }
+            self.population.record("spotlight", event)
+        return self.spotlights.latest[spotlight.goal]
+
+    def end_spotlights(self, attainable: Collection[str]) -> None:
+        with self._mutex:
+            for spotlight in self.spotlights.over(attainable):
+                event = {**self._started(spotlight), "phase": "ended"}
+                best = self.population.best
+                if spotlight.goal in self.refuted:
+                    event["status"] = "refuted"
+                elif spotlight.goal in best.accepted:
+                    result = self.auditor.proved(self.goals[spotlight.goal], best)
+                    self.population.record("result", result.model_dump())
+                    event["status"] = result.status
+                self.population.record("spotlight", event)
