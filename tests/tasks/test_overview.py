@@ -32,6 +32,11 @@ def test_an_empty_folder_is_pointed_to_the_demo(cli):
     assert "No runs yet" in cli("campaigns", as_json=False).stdout
 
 
+def test_status_names_the_model_of_the_chosen_profile():
+    Path("leanevolve.toml").write_text('[model]\nprofile = "p"\n[profiles.p]\nname = "m"\n')
+    assert status.status()["model"] == "m"
+
+
 def test_runs_are_listed_with_how_they_ended(cli):
     with Run.create("campaign", {}) as finished:
         finished.finish("completed", {"best_score": 35, "possible": 35, "spend_usd": 0.25})

@@ -10,6 +10,7 @@ from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown
 from leanevolve.core.places import LAKEFILES, nearest, workspace
 from leanevolve.core.settings import raw_section
+from leanevolve.llm.config import load_models
 from leanevolve.project.config import default_config
 from leanevolve.tasks import history
 
@@ -43,13 +44,12 @@ def status() -> dict[str, Any]:
         step = "plan shinka"
     else:
         step = "goals" if project else "demo"
-    model = raw_section("model")
     return {
         "workspace": str(workspace()),
         "project": project and shown(project),
         "config": config and shown(config),
         "lean": lean,
-        "model": model.get("name") or ("a command" if model.get("command") else "builtin"),
+        "model": load_models({}).describe()["name"],
         "ledger": raw_section("ledger").get("database"),
         "runs": len(runs),
         "latest_run": latest,

@@ -66,7 +66,7 @@ def status() -> Outcome:
 @task(
     "campaigns",
     inputs="The runs folder",
-    outputs="Every run, newest first, with its outcome and spend",
+    outputs="Every run, latest first, with its outcome and spend",
     time="At once",
     example="leanevolve campaigns",
 )
