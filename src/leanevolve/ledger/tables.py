@@ -80,7 +80,7 @@ class Linked(Edit):
     target: str
 
 
-class Annotated(Edit):
+class Remarked(Edit):
     object: str
     text: str
 
@@ -98,7 +98,7 @@ class Unlinked(Linked):
 EDITS: dict[str, type[Edit]] = {
     "added": Added,
     "linked": Linked,
-    "annotated": Annotated,
+    "annotated": Remarked,
     "retracted": Retracted,
     "unlinked": Unlinked,
 }
@@ -150,7 +150,7 @@ def _edit(db: sqlite3.Connection, event: Event, edit: Edit) -> None:
                 "UPDATE relations SET retracted = ? WHERE source = ? AND type = ? AND target = ?",
                 [getattr(edit, "reason", None), edit.source, edit.relation, edit.target],
             )
-        case Annotated():
+        case Remarked():
             db.execute(
                 "INSERT INTO annotations VALUES (NULL, ?, ?, ?, ?)",
                 [edit.object, edit.text, edit.actor, time],

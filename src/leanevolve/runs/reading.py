@@ -48,6 +48,8 @@ class History:
         self.digest = last.hash
         with understood(shown(folder)):
             self.id, self.kind = str(self.started["id"]), str(self.started["kind"])
+            self.model = str((self.started.get("model") or {}).get("name", ""))
+            self.outcome = str(self.finished.get("outcome", "unfinished"))
             # After a resume, the last result of a name counts.
             self.results = {e.data["name"]: known(Result, e.data) for e in self.of("result")}
 

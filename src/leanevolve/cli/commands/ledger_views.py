@@ -11,6 +11,9 @@ from leanevolve.cli.task import Outcome
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from leanevolve.ledger.board import Entry
+    from leanevolve.ledger.store import Ledger
+
 LimitOption = Annotated[int, Option("--limit", min=1, max=10**9, help="The most rows to give.")]
 LIMIT = 200
 
@@ -90,18 +93,19 @@ def chronology(
     )
 
 
-def _project(place: Place, name: str) -> Any:
-    from leanevolve.ledger import projections
+def _projected[T](place: Place, projection: "Callable[[Ledger, list[Entry]], T]") -> T:
     from leanevolve.ledger.board import board
 
     with place.open() as ledger, ledger.transaction():
-        return getattr(projections, name)(ledger, board(ledger))
+        return projection(ledger, board(ledger))
 
 
 @ledger_task("graph", "", "the links between objects")
 def graph(place: Place, limit: LimitOption = LIMIT) -> Outcome:
     """Show the proof graph, telling checked links from declared ones."""
-    rows = _project(place, "graph")
+    from leanevolve.ledger import projections
+
+    rows = _projected(place, projections.graph)
     return _listed(
         "links",
         rows[:limit],
@@ -114,7 +118,9 @@ def graph(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 @ledger_task("crosswalk", "", "claims against their sources")
 def crosswalk(place: Place, limit: LimitOption = LIMIT) -> Outcome:
     """Show each claim with the sources that it cites and the goals that it rests on."""
-    rows = _project(place, "crosswalk")
+    from leanevolve.ledger import projections
+
+    rows = _projected(place, projections.crosswalk)
     return _listed(
         "claims",
         rows[:limit],
@@ -132,7 +138,9 @@ def crosswalk(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 @ledger_task("recovery", "", "what was left undone")
 def recovery(place: Place, limit: LimitOption = LIMIT) -> Outcome:
     """Show interrupted runs, and results that await a replay or an audit."""
-    rows = _project(place, "recovery")
+    from leanevolve.ledger import projections
+
+    rows = _projected(place, projections.recovery)
     columns = ("Why", "Next")
     return _listed("queue", rows[:limit], len(rows), columns, lambda r: (r["why"], r["next"]))
 
@@ -140,7 +148,9 @@ def recovery(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 @ledger_task("status", "", "a summary")
 def status(place: Place) -> Outcome:
     """Sum up the goals, runs, spend and what is left undone."""
-    result = _project(place, "status")
+    from leanevolve.ledger import projections
+
+    result = _projected(place, projections.status)
     objects = ", ".join(f"{kind} {count:,}" for kind, count in result["objects"].items())
     lines = (
         f"Goals:    {_counted(result['goals'])}",
@@ -191,7 +201,7 @@ def show(name: ObjectArgument, place: Place) -> Outcome:
         f"{found['id']}, by {found['actor']} at {found['time']}",
         found["text"],
         found["artifact"] and f"File: {found['artifact']}",
-        found["retracted"] is not None and f"Retracted: {found['retracted']}",
+        "" if found["retracted"] is None else f"Retracted: {found['retracted']}",
         *(f"Status: {e['status']}{e['stale'] and ', since '}{e['stale']}" for e in found["board"]),
         *("Link: {source} {relation} {target} ({basis})".format(**r) for r in found["links"]),
         *("Remark by {actor}: {text}".format(**r) for r in found["annotations"]),

@@ -1,0 +1,1 @@
+"""One self-contained HTML page for a run, a comparison of runs, or the ledger."""

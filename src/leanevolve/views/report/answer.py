@@ -1,0 +1,137 @@
+"""What a report leads with: each goal's fate, in words that need no Lean."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from leanevolve.core.values import Result
+from leanevolve.ledger.board import Entry
+from leanevolve.runs.reading import History, truth
+from leanevolve.views.comparison import money
+from leanevolve.views.report.charts import duration
+
+# A labelled piece of text, and how it is set: "code", "diff" or "prose".
+type Block = tuple[str, str, str]
+
+WORDS = {"proved": "Proved", "refuted": "False", "unresolved": "Open"}
+RUNGS = {"audited": "audited", "kernel_checked": "not yet audited", "elaborated": "not yet checked"}
+STOPS = {
+    "": "no proof found",
+    "search": "no proof found",
+    "budget": "budget ran out",
+    "provider": "the model failed",
+    "statement": "bad statement",
+    "waits": "waits on a lemma",
+    "data": "needs a definition",
+    "audit": "failed the audit",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    status: str
+    statement: str
+    # The rung of a settled goal, or why an open one is open.
+    note: str
+    blocks: list[Block] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+
+    @property
+    def gist(self) -> str:
+        """The statement on one line, without the name that stands beside it."""
+        return re.sub(r"^(theorem|lemma) \S+ (: )?", "", " ".join(self.statement.split()))[:300]
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def filled(*blocks: Block) -> list[Block]:
+    return [block for block in blocks if block[1]]
+
+
+def facts(*items: object) -> list[str]:
+    return [str(item) for item in items if item]
+
+
+def result_row(result: Result) -> Row:
+    status = truth(result)
+    note = STOPS[result.stop] if result.status == "unresolved" else RUNGS.get(result.rung, "")
+    proof = {"proved": "Proof", "refuted": "Proof that it is false"}.get(status, "Unaudited proof")
+    blocks = filled(
+        ("Statement", result.statement, "code"),
+        ("Counterexample", result.counterexample, "code"),
+        (proof, result.proof, "code"),
+        ("Why it is open" if status == "unresolved" else "Remark", result.reason, "prose"),
+    )
+    axioms = ", ".join(result.axioms)
+    details = facts(
+        result.source and f"{result.source}:{result.line}",
+        result.depends_on and f"needs {', '.join(result.depends_on)}",
+        status != "unresolved" and (f"axioms: {axioms}" if axioms else "uses no axiom"),
+        result.attempts and counted(result.attempts, "attempt"),
+        result.calls and f"{counted(result.calls, 'model call')}, {money(result.cost_usd)}",
+        result.seconds and duration(result.seconds),
+        result.claimed and "the model claimed a proof, which does not count",
+        result.file and f"audited file: {result.file}",
+    )
+    return Row(result.name, status, result.statement, note, blocks, details)
+
+
+def run_rows(run: History) -> list[Row]:
+    """A campaign that was cut short still has its goals, all of them open."""
+    rows = {
+        goal["name"]: Row(goal["name"], "unresolved", goal["target_type"], "never audited")
+        for goal in run.started.get("goals", ())
+    }
+    return list((rows | {name: result_row(r) for name, r in run.results.items()}).values())
+
+
+def ledger_row(entry: Entry, evidence: str, remarks: list[str]) -> Row:
+    receipt = entry.receipt
+    blocks = filled(
+        ("Statement", entry.statement, "code"),
+        ("Counterexample" if entry.status == "refuted" else "Proof", evidence, "code"),
+        ("Stale", f"It was {receipt.status}, but {entry.stale}.", "prose")
+        if receipt and entry.stale
+        else ("", "", ""),
+        ("Remarks", "\n".join(remarks), "prose"),
+    )
+    notes = {"stale": "stale", "awaiting": "awaits a replay", "unresolved": ""}
+    details = facts(
+        receipt and f"receipt: event {receipt.seq}, {receipt.standing}, run {receipt.run}"
+    )
+    note = notes.get(entry.state, RUNGS["audited"])
+    return Row(entry.name, entry.status, entry.statement, note, blocks, details)
+
+
+@dataclass(frozen=True)
+class Answer:
+    proved: int
+    refuted: int
+    unresolved: int
+
+    @classmethod
+    def of(cls, statuses: Iterable[str]) -> "Answer":
+        counts = Counter(statuses)
+        return cls(*(counts[status] for status in WORDS))
+
+    @property
+    def total(self) -> int:
+        return self.proved + self.refuted + self.unresolved
+
+    def headline(self, noun: str) -> str:
+        if not self.total:
+            return f"No {noun} has a result"
+        if self.total == 1:
+            fate = "proved" if self.proved else "false" if self.refuted else "still open"
+            return f"The {noun} is {fate}"
+        if self.proved == self.total:
+            return f"{'Both' if self.total == 2 else f'All {self.total:,}'} {noun}s are proved"
+        rest = facts(
+            self.refuted and f"{self.refuted:,} false",
+            self.unresolved and f"{self.unresolved:,} still open",
+        )
+        return ", ".join([f"{self.proved:,} of {self.total:,} {noun}s proved", *rest])
