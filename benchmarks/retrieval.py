@@ -183,7 +183,7 @@ def examples(task, count):
         elif draw.random() < 0.1:
             text, constants = "", entry.constants
         task.show_before(number)
-        chosen, measures = ranking.candidates(task.corpus, text, constants)
+        chosen, measures, _ = ranking.candidates(task.corpus, text, constants)
         target = np.array([wanted[n] for n in chosen.tolist()], np.float32)
         if target.any():
             yield measures, target / wanted.total()

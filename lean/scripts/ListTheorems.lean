@@ -15,16 +15,16 @@ open Lean
 
 def shipsWithLean (module : Name) : Bool := [`Init, `Std, `Lean].contains module.getRoot
 
+/-- Tasks share `known`. `path` ends cycles: a type and its constructors mention each other. -/
 partial def restsOnSorry (env : Environment) (trusted : Array Bool)
-    (known : IO.Ref (Std.HashMap Name Bool)) (name : Name) : IO Bool := do
+    (known : IO.Ref (NameMap Bool)) (path : NameSet) (name : Name) : IO Bool := do
   if name == ``sorryAx then return true
   if (env.getModuleIdxFor? name).all (trusted[·.toNat]!) then return false
-  if let some answer := (← known.get)[name]? then return answer
+  if let some answer := (← known.get).find? name then return answer
   let some info := env.find? name | return false
-  let used := info.getUsedConstantsAsSet.toList
-  -- Set first, since an inductive type and its constructors mention each other.
-  known.modify (·.insert name (used.contains ``sorryAx))
-  let answer ← used.anyM (restsOnSorry env trusted known)
+  if path.contains name then return false
+  let used := info.getUsedConstantsAsSet.toArray
+  let answer ← used.anyM (restsOnSorry env trusted known (path.insert name))
   known.modify (·.insert name answer)
   return answer
 
@@ -85,7 +85,7 @@ unsafe def main (arguments : List String) : IO Unit := do
     let some index := env.getModuleIdx? module | return
     let mut lines := ""
     for info in env.header.moduleData[index.toNat]!.constants do
-      let action := (describe module info (restsOnSorry env trusted known)).run'
+      let action := (describe module info (restsOnSorry env trusted known {})).run'
       -- A declaration that cannot be printed is left out.
       if let .ok (some entry) ← (action.run' context { env }).toIO' then
         lines := lines ++ entry.compress ++ "\n"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.projects import make_project
 
-from leanevolve.core.errors import ValidationError
+from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.library import index, ranking
 from leanevolve.library.modules import environment, index_home
 from leanevolve.library.retriever import Retriever
@@ -81,6 +81,10 @@ def test_every_kind_of_query_finds_its_lemma(retriever, query, expected):
     assert expected in names(retriever.search(query, 2))
 
 
+def test_an_unused_lemma_about_the_goals_own_definition_is_near_the_top(retriever):
+    assert "double_add" in names(retriever.search("n : Nat\n⊢ 2 * double (n + 1) = 4 * (n + 1)", 4))
+
+
 def test_constants_alone_find_lemmas_about_them(retriever):
     assert "double_add" in names(retriever.search("", 4, ["double", "Nat"]))
 
@@ -109,6 +113,8 @@ def test_only_imported_modules_are_searched(retriever, root):
     assert narrow.lookup("more_four")
     assert narrow.lookup("double_add") is None
     assert "double_add" not in names(narrow.search("double (a + b)", 100))
+    with pytest.raises(UsageError, match="Foreign"):
+        Retriever(Project(root), ["Foreign"])
     with pytest.raises(ValidationError, match="Absent"):
         Retriever(Project(root), ["Proj.Absent"])
 
@@ -161,6 +167,15 @@ def test_an_edit_is_indexed_alone_and_a_broken_file_does_not_stop_search(own_cac
     result = cli("search", "wombat", "--project", root).result
     assert [hit["name"] for hit in result["hits"]] == ["double_add"]
     assert "More.lean" in result["build_error"]
+
+
+def test_an_edit_in_a_path_dependency_is_noticed(workspace):
+    make_project(workspace / "dep", {"Dep.lean": "theorem dep_one : 1 = 1 := rfl\n"}, "Dep")
+    require = '[[require]]\nname = "dep"\npath = "../dep"\n'
+    root = make_project(workspace / "app", {"Proj.lean": "import Dep\n"}, lakefile_extra=require)
+    assert Retriever(Project(root)).lookup("dep_one").kind == "theorem"
+    (workspace / "dep/Dep.lean").write_text("theorem dep_one : 1 = 1 := sorry\n")
+    assert Retriever(Project(root)).lookup("dep_one").kind == "open"
 
 
 def test_after_a_kill_two_searches_share_one_build(own_cache, workspace):

@@ -8,9 +8,9 @@ import itertools
 import json
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -98,35 +98,56 @@ def _scratch() -> Path:
 
 
 def _evict(in_use: set[Path]) -> None:
+    idle_before = time.time() - IDLE_DAYS * 86400
     for folder in _listings().keys() - in_use:
-        if time.time() - folder.stat().st_mtime > IDLE_DAYS * 86400:
+        if folder.stat().st_mtime < idle_before:
             shutil.rmtree(folder.rename(_scratch() / "evicted"))
+    for file in index_home().glob("environments/*.json"):
+        if file.stat().st_mtime < idle_before:
+            file.unlink()
+
+
+@contextlib.contextmanager
+def _counting_lines(path: Path, report: Callable[[int], None]) -> Iterator[None]:
+    finished = threading.Event()
+
+    def watch() -> None:
+        count = 0
+        with path.open("rb") as file:
+            while not finished.wait(REPORT_SECONDS):
+                count += file.read().count(b"\n")
+                report(count)
+
+    path.touch()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def _build(project: Project, modules: Sequence[Module], progress: Callable[[str], None]) -> None:
-    names = [module.name for module in modules]
-    roots = ", ".join(itertools.islice(dict.fromkeys(n.partition(".")[0] for n in names), 3))
+    order = {module.name: number for number, module in enumerate(modules)}
+    roots = itertools.islice(dict.fromkeys(name.partition(".")[0] for name in order), 3)
+    title = f"Indexing {', '.join(roots)}"
     scratch = _scratch()
     dump = scratch / "entries.jsonl"
-    dump.touch()
-    progress(f"Indexing {roots}, once: {len(names):,} modules")
-    pool = ThreadPoolExecutor(1)
-    listing = pool.submit(run_script, project, "ListTheorems.lean", [str(dump)], "\n".join(names))
-    # Not waited for on an interrupt: Lean ends with this process.
-    pool.shutdown(wait=False)
+    progress(f"{title} once, for later searches too (modules: {len(order):,})")
+    with _counting_lines(dump, lambda count: progress(f"{title}: {count:,} declarations read")):
+        run_script(project, "ListTheorems.lean", [str(dump)], "\n".join(order))
+
+    def position(line: bytes) -> tuple[int, int, str]:
+        entry = Entry(*json.loads(line))
+        return order[entry.module], entry.line, entry.name
+
+    # Sorted as text, which takes a fraction of the memory of parsed entries.
     with dump.open("rb") as file:
-        count = 0
-        while wait([listing], REPORT_SECONDS).not_done:
-            count += file.read().count(b"\n")
-            progress(f"Indexing {roots}, once: {count:,} declarations read")
-        listing.result()
-        file.seek(0)
-        entries = [Entry(*json.loads(line)) for line in file]
+        lines = sorted(file, key=position)
     dump.unlink()
-    progress(f"Indexing {roots}, once: writing {len(entries):,} declarations")
-    order = {name: number for number, name in enumerate(names)}
-    entries.sort(key=lambda entry: (order[entry.module], entry.line, entry.name))
-    write_segment(scratch, names, entries)
+    progress(f"{title}: writing {len(lines):,} declarations")
+    write_segment(scratch, list(order), (Entry(*json.loads(line)) for line in lines))
     keys = "\n".join(module.key for module in modules)
     (scratch / "keys.txt").write_text(keys)
     target = index_home() / "segments" / sha256(keys)[:20]

@@ -6,12 +6,13 @@ Lake and Lean take seconds to say, so their answer is kept for as long as no fil
 import contextlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leanevolve.core import process
-from leanevolve.core.errors import InfrastructureError, ValidationError
+from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
 from leanevolve.core.places import bundled, user_cache
@@ -108,6 +109,7 @@ def environment(
 def _survey(
     project: Project, imports: Sequence[str] | None, before: dict[str, Any]
 ) -> dict[str, Any]:
+    search_path = project.search_path  # Lake has then written the manifest, if there was none
     # Taken before the build, so that an edit during it is noticed next time.
     stamps = _stamps([*_watched(project), str(project.toolchain.program("lean"))])
     roots = project.root_modules() if imports is None else imports
@@ -118,16 +120,22 @@ def _survey(
         if targets:
             project.build(targets)
     except ValidationError as error:
+        if unknown := re.search(r"unknown module (`.*`)", error.message):
+            raise UsageError(
+                f"There is no module {unknown[1]} here.",
+                "Correct the name, or give the project that has it with --project.",
+            ) from None
         if imports is not None:
             raise
         build_error = error.message
         # A later build that succeeds adds files there.
-        stamps |= _stamps(map(str, project.search_path))
+        stamps |= _stamps(map(str, search_path))
     hashes: dict[str, str] = {}
     modules: dict[str, Module] = {}
-    for line in run_script(project, "ListModules.lean", ["Init", *roots]).splitlines():
-        name, compiled, *imported = line.split("\t")
-        package = next(str(p) for p in project.search_path if compiled.startswith(f"{p}{os.sep}"))
+    lines = run_script(project, "ListModules.lean", ["Init", *roots]).splitlines()
+    # Lines with no tab are Lean's warnings about the script, which differ between releases.
+    for name, compiled, *imported in (line.split("\t") for line in lines if "\t" in line):
+        package = next(str(p) for p in search_path if compiled.startswith(f"{p}{os.sep}"))
         content = [project.toolchain.identity, name]
         if Path(package).resolve() != shipped.resolve():
             for path, stamp in _stamps(compiled + part for part in _PARTS).items():

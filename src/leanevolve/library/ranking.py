@@ -22,6 +22,10 @@ SHORTLIST = 120
 NEIGHBOURS = 100
 # Added for a lemma whose conclusion is the query's own.
 SAME_CONCLUSION = 2.0
+# Added, per factor of e below `FEW`, for a lemma about something in the goal that few lemmas are
+# about. The network favours lemmas that proofs already use, and a user's new ones have no uses.
+SPECIAL_SUBJECT = 1.0
+FEW = 64
 
 _MEANING = [Field.NAME_WORD, Field.SYMBOL, Field.CONSTANT, Field.PATTERN_SYMBOL]
 _CODE_BITS = 2**FIELD_SHIFT - 1
@@ -36,12 +40,12 @@ def best(scores: Floats, count: int) -> Ints:
 
 
 def rarity(corpus: Corpus, frequency: Floats) -> Floats:
-    return np.log1p(np.count_nonzero(corpus.visible) / (1 + frequency))
+    return np.log1p(int(np.count_nonzero(corpus.visible)) / (1 + frequency))
 
 
 def in_field(terms: Ints, field: Field) -> Ints:
     """The same texts as terms of another field."""
-    return terms & _CODE_BITS | field << FIELD_SHIFT
+    return np.asarray(terms & _CODE_BITS | field << FIELD_SHIFT)
 
 
 def matches(corpus: Corpus, terms: Ints, frequency: Floats) -> tuple[Ints, Ints]:
@@ -79,8 +83,8 @@ def _views(goal: Statement, constants: Iterable[str]) -> list[tuple[Field, set[i
 
 def candidates(
     corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
-) -> tuple[Ints, Floats]:
-    """Promising theorems, and a row of measures for each. The first says: same conclusion."""
+) -> tuple[Ints, Floats, Floats]:
+    """Promising theorems; for each, a row of measures, and what to add to the network's score."""
     goal = parse(text)
     views = _views(goal, constants)
     terms = np.array(sorted(set().union(*(view for _, view in views))), np.uint32)
@@ -161,7 +165,14 @@ def candidates(
     measures.append(corpus.is_plumbing[chosen].astype(float))
     # A query that gives no types, or no text, must be read more loosely.
     measures += [np.full(count, float(bool(part))) for part in (goal.context, goal.conclusion)]
-    return chosen, np.stack(measures, axis=1, dtype=np.float32)
+
+    is_subject = (terms >> FIELD_SHIFT == Field.PATTERN_SYMBOL)[shared_terms]
+    special = np.log(FEW / frequency.clip(4, FEW))[shared_terms] * is_subject
+    size = np.maximum(corpus.sizes[chosen, Field.PATTERN_SYMBOL], 1)
+    covered = np.bincount(shared_rows, is_subject, count) / size
+    bonus = SAME_CONCLUSION * np.isin(chosen, same)
+    bonus += SPECIAL_SUBJECT * _highest(shared_rows, special, count) * covered
+    return chosen, np.stack(measures, axis=1, dtype=np.float32), bonus
 
 
 def _highest(groups: Ints, values: Floats, count: int) -> Floats:
@@ -178,11 +189,11 @@ def _network() -> tuple[Floats, ...]:
 
 def rank(corpus: Corpus, text: str, k: int, constants: Iterable[str] = ()) -> tuple[Ints, Floats]:
     """The best theorems, and their scores between 0 and 1."""
-    chosen, measures = candidates(corpus, text, constants, k)
+    chosen, measures, bonus = candidates(corpus, text, constants, k)
     hidden, bias, output = _network()
     # `einsum` stays on this thread, where `@` would wake a pool and wait for busy cores.
     logits = np.einsum("ij,j", np.maximum(np.einsum("ij,jk", measures, hidden) + bias, 0), output)
-    logits += SAME_CONCLUSION * measures[:, 0]
+    logits += bonus
     # The best lemma scores 1; a score halves as the odds of being used fall by a factor of 16.
     scores = np.exp((logits - logits.max(initial=-np.inf)) / 4)
     top = best(scores, k)

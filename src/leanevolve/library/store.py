@@ -72,7 +72,8 @@ class Schema:
 
 
 def _schema(row: Sequence[Any]) -> Schema:
-    content = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(row[1]).items()}
+    content: dict[str, Any] = json.loads(row[1])
+    content |= {key: tuple(value) for key, value in content.items() if isinstance(value, list)}
     return Schema(
         row[0], **content, origin=row[2], use_count=row[3], created=row[4], last_used=row[5]
     )
