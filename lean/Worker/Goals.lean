@@ -98,11 +98,13 @@ def Frame.describe (frame : Frame) (token : IO.CancelToken) (hints : List String
     let shown := names.mapIdx fun i name =>
       if name.hasMacroScopes || (names.extract (i + 1)).contains name then "_" else toString name
     let statement ← withLCtx {} {} (faithfulText frame.type hints)
-    let env := (← getEnv).toKernelEnv
+    let enclosing := (← getCurrNamespace).components.foldl (fun all part => all ++ [all.getLastD .anonymous ++ part]) []
+    let opens := enclosing ++ (← getOpenDecls).reverse.filterMap fun | .simple name _ => some name | _ => none
     let constants := frame.type.getUsedConstants
     return { fields := [("statement", toJson statement), ("intros", toJson shown),
       ("universes", toJson ((premiseOf frame.type).levelParams.map toString)),
       ("constants", toJson (constants.map (toString <| privateToUserName ·))),
-      ("local_constants", toJson ((constants.filter (isLocal env)).map (toString <| privateToUserName ·)))] }
+      ("local_constants", toJson ((constants.filter (isLocal (← getEnv).toKernelEnv)).map (toString <| privateToUserName ·))),
+      ("opens", toJson (opens.eraseDups.map toString))] }
 
 end Worker

@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import subprocess
+import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -115,16 +116,18 @@ def run(
 ) -> Finished:
     """Run to the end. With a `label`, what it printed is kept under the workspace's logs."""
     deadline = time.monotonic() + timeout
-    child = Child(command, cwd=cwd, env=env)
-    pending: bytes | None = stdin.encode()
+    with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("w+b") as given:
+        given.write(stdin.encode())
+        given.seek(0)
+        child = Child(command, cwd=cwd, env=env, stdin=given)
     code, out, err = None, b"", b""
     try:
         while code is None and time.monotonic() < deadline:
             try:
-                out, err = child.popen.communicate(pending, timeout=POLL_SECONDS)
+                out, err = child.popen.communicate(timeout=POLL_SECONDS)
                 code = child.popen.returncode
             except subprocess.TimeoutExpired as waiting:
-                pending, out, err = None, waiting.stdout or b"", waiting.stderr or b""
+                out, err = waiting.stdout or b"", waiting.stderr or b""
                 if max_memory and child.memory() > max_memory:
                     break
     finally:

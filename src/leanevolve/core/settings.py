@@ -25,7 +25,6 @@ SECTIONS = (
     "model",
     "profiles",
     "prompts",
-    "retrieval",
     "roles",
     "storage",
     "strategy",

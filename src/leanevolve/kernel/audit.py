@@ -25,7 +25,7 @@ from leanevolve.kernel.worker import (
     WorkerTimeoutError,
     claim,
 )
-from leanevolve.project.lake import build_errors
+from leanevolve.project.lake import build_errors, module_parts
 
 _BUILT = Path(".lake/build/lib/lean")
 
@@ -43,10 +43,6 @@ def _mirror(original: Path, copy: Path, parts: Sequence[str]) -> None:
         elif not (len(parts) == 1 and entry.name.startswith(f"{parts[0]}.")):
             with contextlib.suppress(FileExistsError):
                 (copy / entry.name).symlink_to(entry.resolve())
-
-
-def _parts(module: str) -> list[str]:
-    return [quoted or bare for quoted, bare in re.findall(r"«(.*?)»|([^.]+)", module)]
 
 
 class Scratch:
@@ -75,7 +71,7 @@ class Scratch:
     def build(self, source: Source, deadline: Deadline, strict: bool = False) -> None:
         """Build `source` under its own module name, with the options that the project gives it."""
         module, setup = source.setup["name"], source.setup
-        parts = _parts(module)
+        parts = module_parts(module)
         for built in self._pool.project.search_path:
             if not built.resolve().is_relative_to(self._toolchain.prefix):
                 _mirror(built, self._folder / _BUILT, parts)

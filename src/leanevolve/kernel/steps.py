@@ -289,7 +289,7 @@ class Workbench:
             premises=tuple(premise.id for premise in premises),
             gaps=attempt.gaps,
             rest=attempt.rest,
-            waits_on=tuple(sorted({re.sub(r"\._.*", "", name) for name in found.unfinished})),
+            waits_on=found.waits_on,
             axioms=tuple(sorted(axioms)),
         )
         return replace(attempt, premises=premises, step=step)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import tempfile
 import time
@@ -199,12 +200,17 @@ class Finding(NamedTuple):
     declared: Sequence[str] = ()
     unfinished: Sequence[str] = ()
 
+    @property
+    def waits_on(self) -> tuple[str, ...]:
+        """The declarations that hold those `sorry`s, rather than parts that Lean split off."""
+        return tuple(sorted({re.sub(r"\._.*", "", name) for name in self.unfinished}))
+
     def fault(self, allowed: Collection[str], own: Collection[str] = ()) -> str:
         """Why this is no proof under an axiom policy. `own` are the declared axioms allowed."""
         if not self.holds:
             return self.reason or "the judge did not accept it"
         if self.unfinished or "sorryAx" in self.imported:
-            return f"it rests on `sorry` (sorryAx) in {', '.join(sorted(set(self.unfinished)))}"
+            return f"it rests on `sorry` (sorryAx) in {', '.join(self.waits_on)}"
         extra = sorted({*self.imported} - {*allowed} | {*self.declared} - {*own})
         return f"it uses axioms that are not allowed: {', '.join(extra)}" if extra else ""
 

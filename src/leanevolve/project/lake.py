@@ -29,6 +29,10 @@ def build_errors(output: str) -> str:
     return output[max(output.find("error:"), 0) :][:2000]
 
 
+def module_parts(module: str) -> list[str]:
+    return [quoted or bare for quoted, bare in re.findall(r"«(.*?)»|([^.]+)", module)]
+
+
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -59,6 +63,10 @@ class Project:
             write_atomic(root / "lean-toolchain", f"leanprover/lean4:v{toolchain.version}\n")
             write_atomic(root / "lakefile.toml", 'name = "bare"\n')
         return cls(root)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.root.is_relative_to(user_cache().resolve())
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -112,7 +120,7 @@ class Project:
         modules: list[str] = []
         for library in self._libraries(default_only=True):
             roots = library.get("roots", [library["name"]])
-            files = [self._source_dir(library) / f"{r.replace('.', '/')}.lean" for r in roots]
+            files = [self._source_dir(library) / f"{'/'.join(module_parts(r))}.lean" for r in roots]
             if roots and all(file.is_file() for file in files):
                 modules += roots
             else:
@@ -154,22 +162,34 @@ class Project:
 
     def _library_files(self, library: dict[str, Any]) -> Iterator[Path]:
         for root in library.get("roots") or [library["name"]]:
-            stem = self._source_dir(library).joinpath(*root.split("."))
+            stem = self._source_dir(library).joinpath(*module_parts(root))
             yield from (p for p in [stem.with_name(stem.name + ".lean")] if p.is_file())
             yield from sorted(stem.rglob("*.lean"))
 
-    def lean_files(self) -> list[Path]:
-        """The project's own modules. Seeds, runs and other stray Lean files are not among them."""
-        files = {p for lib in self._libraries(False) for p in self._library_files(lib)}
-        for library in self._libraries(False):
-            for glob in library.get("globs", []):
-                named = {**library, "roots": [glob.removesuffix(".+").removesuffix(".*")]}
-                files.update(self._library_files(named))
+    def modules(self) -> dict[Path, str]:
+        """The project's own modules by file. Seeds, runs and stray files are not among them."""
+        targets = list(self._libraries(default_only=False))
+        for library in self._libraries(default_only=False):
+            globs = [
+                glob.removesuffix(".+").removesuffix(".*") for glob in library.get("globs", [])
+            ]
+            targets.append({**library, "roots": globs})
         for program in self.configuration.get("lean_exe", []):
-            named = {**program, "roots": [program.get("root", program["name"])]}
-            files.update(self._library_files(named))
-        # A storage folder may be anywhere, so leave out whatever lies in a run.
-        return sorted(Path(os.path.normpath(p)) for p in files if not self._in_run(p))
+            targets.append({**program, "roots": [program.get("root", program["name"])]})
+        found = {
+            Path(os.path.normpath(path)): path.relative_to(self._source_dir(target))
+            for target in targets
+            for path in self._library_files(target)
+        }
+        return {
+            path: ".".join(p if p.isidentifier() else f"«{p}»" for p in name.with_suffix("").parts)
+            for path, name in sorted(found.items())
+            # A storage folder may be anywhere, so leave out whatever lies in a run.
+            if not self._in_run(path)
+        }
+
+    def lean_files(self) -> list[Path]:
+        return list(self.modules())
 
     def _in_run(self, path: Path) -> bool:
         run = nearest(path.parent, "events.jsonl")
@@ -181,7 +201,7 @@ class Project:
         return [path for path in settings if path.is_file()] + self.lean_files()
 
     def _packages(self) -> list[dict[str, Any]]:
-        _ = self.configuration  # Lake has then checked the manifest, or written the first one
+        _ = self.search_path  # Lake has then checked the manifest, or written the first one
         manifest = self.root / MANIFEST
         return json.loads(read_text(manifest)).get("packages", []) if manifest.exists() else []
 

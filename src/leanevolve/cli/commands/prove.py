@@ -1,0 +1,182 @@
+"""`goals`, `prove`, `plan prove`, `apply` and `init`: working on a project's own `sorry`s."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from leanevolve.cli.commands.plan import plan
+from leanevolve.cli.options import (
+    ModelOptions,
+    ProjectOption,
+    ResumeOption,
+    RunDirOption,
+    WorkersOption,
+)
+from leanevolve.cli.strategy_options import StrategyOptions
+from leanevolve.cli.task import Outcome, task
+from leanevolve.core.errors import NoResultError
+
+if TYPE_CHECKING:
+    from leanevolve.search.command import Request
+
+Paths = Annotated[
+    list[Path] | None, Argument(help="Lean files or folders; by default, the whole project.")
+]
+
+
+@dataclass(frozen=True)
+class GoalOptions:
+    name: Annotated[list[str] | None, Option(help="Only this declaration; repeatable.")] = None
+    statement: Annotated[str | None, Option(help="A theorem, as text, in place of files.")] = None
+    project: ProjectOption = None
+    workers: WorkersOption = None
+
+
+def _request(
+    paths: Paths, goals: GoalOptions, strategy: StrategyOptions, model: ModelOptions
+) -> "Request":
+    from leanevolve.search.command import Request
+
+    return Request(
+        paths or (),
+        goals.name or (),
+        goals.statement,
+        goals.project,
+        workers=goals.workers,
+        strategy=strategy.settings(),
+        model=dataclasses.asdict(model),
+    )
+
+
+@task(
+    "goals",
+    inputs="Lean files, folders or the project",
+    outputs="each open declaration, its statement and its holes",
+    time="as long as Lean takes on the files that have a `sorry`",
+    example="leanevolve goals MyProject/Basic.lean",
+)
+def goals(
+    paths: Paths = None, project: ProjectOption = None, workers: WorkersOption = None
+) -> Outcome:
+    """List the declarations that have a `sorry`."""
+    from leanevolve.kernel.pool import Pool
+    from leanevolve.search.inputs import find_inputs, list_goals, project_for
+    from leanevolve.views.proving import show_goals
+    from leanevolve.views.terminal import progress
+
+    with progress("Looking for holes") as update:
+        found = project_for(paths or (), project)
+        inputs = find_inputs(found, paths or ())
+        with Pool(found, workers, progress=update) as pool:
+            result = list_goals(pool, inputs, update)
+    return Outcome(result, lambda out: show_goals(out, result))
+
+
+@task(
+    "prove",
+    inputs="Lean files, folders, the project or one statement",
+    outputs="audited proofs and counterexamples, a diff, and a run folder",
+    cost="free with no model; with one, at most --max-usd",
+    time="seconds for an easy goal, and at most --timeout for each",
+    example="leanevolve prove MyProject/Basic.lean --write",
+)
+def prove(
+    goal_options: GoalOptions,
+    strategy: StrategyOptions,
+    model: ModelOptions,
+    paths: Paths = None,
+    write: Annotated[bool, Option("--write", help="Put the audited proofs in the files.")] = False,
+    resume: ResumeOption = None,
+) -> Outcome:
+    """Prove or refute the open declarations. No file changes without --write."""
+    from leanevolve.search.command import Proving
+    from leanevolve.views.proving import show_proved
+    from leanevolve.views.terminal import progress
+
+    request = _request(paths, goal_options, strategy, model)
+    proving = Proving(dataclasses.replace(request, write=write, resume=resume))
+    proving.ask_consent()
+    with progress(f"Reading {len(proving.inputs)} files with holes") as update:
+        result, error = proving.run(update)
+    return Outcome(result, lambda out: show_proved(out, result), error)
+
+
+@task(
+    "plan prove",
+    group=plan,
+    inputs="the arguments of `prove`",
+    outputs="the goals, the schedule, the spend ceiling and the storage",
+    time="as `goals`",
+    example="leanevolve plan prove --model NAME --max-usd 2",
+)
+def plan_prove(
+    goal_options: GoalOptions, strategy: StrategyOptions, model: ModelOptions, paths: Paths = None
+) -> Outcome:
+    """Show what `prove` would do and the most that it could cost. Calls no model."""
+    from leanevolve.search.command import Proving
+    from leanevolve.views.proving import show_plan
+    from leanevolve.views.terminal import progress
+
+    with progress("Looking for holes") as update:
+        result = Proving(_request(paths, goal_options, strategy, model)).plan(update)
+    return Outcome(result, lambda out: show_plan(out, result))
+
+
+@task(
+    "apply",
+    inputs="the folder of a `prove` run",
+    outputs="your files, with their holes filled",
+    time="a few seconds a file, and a build of the modules that import it",
+    example="leanevolve apply --run-dir runs/ID",
+)
+def apply(run_dir: RunDirOption, project: ProjectOption = None) -> Outcome:
+    """Audit a run's proofs against your files as they are now, and write them."""
+    from leanevolve.kernel.pool import Pool
+    from leanevolve.search.apply import apply_run, run_project
+    from leanevolve.views.proving import show_applied
+    from leanevolve.views.terminal import progress
+
+    with (
+        progress("Reading the run") as update,
+        Pool(run_project(run_dir, project), progress=update) as pool,
+    ):
+        applied = apply_run(pool, run_dir, update)
+    result = dataclasses.asdict(applied)
+    error = None
+    if applied.skipped and not applied.files:
+        error = NoResultError(f"Nothing was written: {applied.skipped[0]}.", "leanevolve prove")
+    return Outcome(result, lambda out: show_applied(out, result), error)
+
+
+@task(
+    "init",
+    inputs="a project's open theorems",
+    outputs="evolve.json, seed.lean and prompt.md",
+    time="as `goals`",
+    example="leanevolve init",
+)
+def init(
+    paths: Paths = None,
+    project: ProjectOption = None,
+    out: Annotated[Path, Option(help="The folder for the three files.")] = Path(),
+    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+) -> Outcome:
+    """Write a campaign whose goals are the project's open theorems."""
+    from leanevolve.kernel.pool import Pool
+    from leanevolve.search.init import init_campaign
+    from leanevolve.search.inputs import find_inputs, project_for
+    from leanevolve.views.terminal import plain, progress
+
+    with progress("Looking for holes") as update:
+        found = project_for(paths or (), project)
+        with Pool(found, progress=update) as pool:
+            result = init_campaign(pool, find_inputs(found, paths or ()), out, force, update)
+    left = f" Left out, as no public theorem: {', '.join(result['skipped'])}." * bool(
+        result["skipped"]
+    )
+    text = f"Wrote {result['config']} with {len(result['goals'])} goals.{left}"
+    text += "\nNext: leanevolve plan shinka"
+    return Outcome(result, lambda console: console.print(plain(text)))

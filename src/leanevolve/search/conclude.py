@@ -1,0 +1,225 @@
+"""From a file's settlements to audited results. Only this turns a search's find into `proved`."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as changed
+
+from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.values import Result
+from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.kernel.audit import BuildRefusalError, audit_edit
+from leanevolve.kernel.holes import Declaration
+from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import (
+    Finding,
+    KernelRefusalError,
+    WorkerDiedError,
+    WorkerFaultError,
+    WorkerTimeoutError,
+    claim,
+)
+from leanevolve.search.editing import Settled, proof_edits, refutation_edits, refuted_name
+from leanevolve.search.settle import Settlement, blank_result
+
+
+@dataclass
+class Conclusion:
+    results: list[Result] = field(default_factory=list)
+    # What passed the audit, and the edits that put its proofs in the file.
+    kept: list[Settlement] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+    # The file with its refutations, if it has any.
+    refutations: str = ""
+
+
+def rechecked(bench: Workbench, settlements: Iterable[Settlement], seconds: float) -> list[Settled]:
+    """Settlements from a record or another machine, with only the parts that hold here and now."""
+    declarations = {declaration.name: declaration for declaration in bench.declarations}
+    settled = []
+    for settlement in settlements:
+        if not (declaration := declarations.get(settlement.result.name)):
+            continue
+        free = dict(enumerate(declaration.holes))
+        fills = []
+        for fill in settlement.fills:
+            same = [
+                i for i, hole in free.items() if tuple(g.shape for g in hole.goals) == fill.shapes
+            ]
+            if not same or not fill.shapes or len(fill.proposals) != len(fill.shapes):
+                continue
+            pairs = zip(free.pop(same[0]).goals, fill.proposals, strict=True)
+            steps = [bench.submit(goal, proposal, seconds).step for goal, proposal in pairs]
+            if all(step and not step.premises for step in steps):
+                waits_on = tuple({name: 0 for step in steps if step for name in step.waits_on})
+                fills.append(fill.model_copy(update={"hole": same[0], "waits_on": waits_on}))
+        disproof = settlement.disproof
+        negation = disproof and declaration.whole and bench.negation(declaration.whole)
+        if not (
+            disproof and negation and bench.submit(negation, disproof.proposal, seconds).closes
+        ):
+            disproof = None
+        stated = blank_result(bench, declaration)
+        known = ("status", "rung", "statement", "statement_hash", "line", "proof", "axioms")
+        result = settlement.result.model_copy(update={key: getattr(stated, key) for key in known})
+        complete = bool(fills) and len(fills) == len(declaration.holes)
+        if (settlement.complete and not complete) or (settlement.disproof and not disproof):
+            result = _refused(result, "its proof does not check here")
+        checked = Settlement(
+            result=result, fills=tuple(fills), complete=complete, disproof=disproof
+        )
+        settled.append((declaration, checked))
+    return settled
+
+
+def _refused(result: Result, why: str) -> Result:
+    return result.model_copy(update={"stop": "audit", "reason": f"the audit refused it: {why}"})
+
+
+def _waiting(result: Result, lemmas: Iterable[str]) -> Result:
+    names = tuple(sorted(set(lemmas)))
+    reason = f"waits on {', '.join(names)}, which still rests on `sorry`"
+    return result.model_copy(update={"stop": "waits", "reason": reason, "depends_on": names})
+
+
+def grounded(settled: Sequence[Settled], elsewhere: Collection[str]) -> list[Settled]:
+    """Without the fills that rest on a lemma that is proved neither here nor `elsewhere`."""
+    proved = {s.result.name for _, s in settled if s.complete} | set(elsewhere)
+    kept = []
+    for declaration, settlement in settled:
+        fills = tuple(fill for fill in settlement.fills if proved.issuperset(fill.waits_on))
+        if fills != settlement.fills:
+            lemmas = (
+                name for fill in settlement.fills for name in fill.waits_on if name not in proved
+            )
+            settlement = Settlement(result=_waiting(settlement.result, lemmas), fills=fills)
+        kept.append((declaration, settlement))
+    return kept if kept == list(settled) else grounded(kept, elsewhere)
+
+
+def _passing(
+    items: Sequence[Settled], audit: Callable[[Sequence[Settled]], list[Finding]]
+) -> dict[Declaration, Finding | str]:
+    """Audit all together. If that fails, halve until those at fault are known."""
+    accepted: list[Settled] = []
+    outcome: dict[Declaration, Finding | str] = {}
+
+    def admit(group: Sequence[Settled]) -> None:
+        try:
+            findings = audit([*accepted, *group])
+        except (
+            BuildRefusalError,
+            KernelRefusalError,
+            WorkerFaultError,
+            WorkerTimeoutError,
+        ) as refusal:
+            if len(group) == 1:
+                outcome[group[0][0]] = str(refusal)[:500] or "it ran out of time"
+            else:
+                admit(group[: len(group) // 2])
+                admit(group[len(group) // 2 :])
+            return
+        except WorkerDiedError as death:
+            raise InfrastructureError(
+                f"The audit could not finish: {death}", "Run `leanevolve doctor`, then --resume."
+            ) from None
+        accepted.extend(group)
+        outcome.update(zip((declaration for declaration, _ in accepted), findings, strict=True))
+
+    if items:
+        admit(items)
+    return outcome
+
+
+def _audit_proofs(bench: Workbench, group: Sequence[Settled]) -> list[Finding]:
+    source = bench.source
+    edits = [edit for some in proof_edits(source.text, group).values() for edit in some]
+    names = [f"_example_{d.line}" if d.is_example else d.constant for d, _ in group]
+    # An example leaves no constant, so the judge reads a copy in which it is a definition.
+    naming = [
+        Edit(d.keyword, d.keyword + len("example"), f"def _root_.{name}")
+        for (d, _), name in zip(group, names, strict=True)
+        if d.is_example
+    ]
+    if naming:
+        audit_edit(bench.pool, source, apply_edits(source.text, edits), [])
+    original = changed(source, text=apply_edits(source.text, naming))
+    edited = apply_edits(source.text, edits + naming)
+    return audit_edit(bench.pool, original, edited, [claim(name, name) for name in names])
+
+
+def _with_refutations(bench: Workbench, group: Sequence[Settled]) -> str:
+    text = bench.source.text
+    edits = (e for d, s in group if s.disproof for e in refutation_edits(text, d, s.disproof))
+    return apply_edits(text, edits)
+
+
+def _audit_refutations(bench: Workbench, group: Sequence[Settled]) -> list[Finding]:
+    claims = [claim(refuted_name(d.name), d.constant, negated=True) for d, _ in group]
+    return audit_edit(bench.pool, bench.source, _with_refutations(bench, group), claims)
+
+
+def conclude(
+    bench: Workbench, settled: Sequence[Settled], elsewhere: Collection[str] = ()
+) -> Conclusion:
+    """Audit the file with all that was found. `elsewhere` names lemmas proved in other files."""
+    settled = grounded(settled, elsewhere)
+    allowed = bench.pool.settings.allowed_axioms
+    outcome = _passing(
+        [item for item in settled if item[1].fills], lambda g: _audit_proofs(bench, g)
+    )
+    refused = {d: why for d, why in outcome.items() if isinstance(why, str)}
+    if refused:
+        # Other fills may rest on those, so what is left is grounded and audited again.
+        rest = [
+            (d, Settlement(result=_refused(s.result, refused[d])) if d in refused else s)
+            for d, s in settled
+        ]
+        if grounded(rest, elsewhere) != rest:
+            return conclude(bench, rest, elsewhere)
+        settled = rest
+    false = [item for item in settled if item[1].disproof]
+    outcome |= _passing(false, lambda group: _audit_refutations(bench, group))
+    text = bench.source.text
+    edits = proof_edits(text, [item for item in settled if item[1].fills])
+    conclusion = Conclusion(edits=[edit for some in edits.values() for edit in some])
+    disproved = []
+    for declaration, settlement in settled:
+        result, found = settlement.result, outcome.get(declaration, "")
+        if isinstance(found, str):
+            result = _refused(result, found) if found else result
+        elif settlement.complete or settlement.disproof:
+            own = edits.get(declaration, [])
+            if settlement.disproof:
+                own = refutation_edits(text, declaration, settlement.disproof)
+            result = _audited(result, found, allowed, refuted=bool(settlement.disproof))
+            proof = own[0].text.strip() if settlement.disproof else _shown(text, declaration, own)
+            result = result.model_copy(update={"proof": proof})
+        if result.status == "refuted":
+            disproved.append((declaration, settlement))
+        if settlement.fills or result.status == "refuted":
+            conclusion.kept.append(settlement)
+        conclusion.results.append(result)
+    conclusion.refutations = _with_refutations(bench, disproved) if disproved else ""
+    return conclusion
+
+
+def _shown(text: str, declaration: Declaration, edits: Sequence[Edit]) -> str:
+    start, end = declaration.command
+    return apply_edits(text[start:end], [Edit(a - start, b - start, new) for a, b, new in edits])
+
+
+def _audited(result: Result, found: Finding, allowed: Collection[str], refuted: bool) -> Result:
+    if found.holds and found.unfinished:
+        return _waiting(result, found.waits_on)
+    if fault := found.fault(allowed, allowed):
+        return _refused(result, fault)
+    values = result.counterexample
+    reason = (f"false when {values}" if values else "its negation is proved") if refuted else None
+    update = {
+        "status": "refuted" if refuted else "proved",
+        "rung": "audited",
+        "stop": "",
+        "reason": reason or ("" if result.stop else result.reason),
+        "axioms": tuple(sorted([*found.imported, *found.declared])),
+    }
+    return result.model_copy(update=update)

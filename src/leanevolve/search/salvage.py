@@ -1,0 +1,150 @@
+"""Getting the working parts out of a proof that failed, by the positions of Lean's errors."""
+
+import re
+from typing import NamedTuple
+
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.graph.helpers import proof_start, split_commands
+from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.kernel.gate import code_tokens
+from leanevolve.kernel.holes import Span
+from leanevolve.kernel.pool import Deadline
+from leanevolve.kernel.steps import Attempt, Workbench, laid_out
+
+MAX_CUTS = 12
+_STAND_INS = ("simp_all", "simp", "omega", "grind", "simp at *", "intros", "constructor", "split")
+# Marks the seam between helpers and proof while both are edited as one text.
+_SEAM = "\nby\n"
+
+
+class _Fault(NamedTuple):
+    text: str
+    offset: int
+    message: str
+    # The tactics of the innermost block from the failing one on; empty when Lean could not parse.
+    tactics: tuple[Span, ...]
+
+
+def _first_fault(attempt: Attempt) -> _Fault | None:
+    errors = [message for message in attempt.messages if message.severity == "error"]
+    if attempt.failure != "error" or not errors:
+        return None
+    # A failing tactic also leaves the blocks around it unfinished, so it comes first.
+    error = min(errors, key=lambda m: (m.text.startswith("unsolved goals"), m.line, m.column))
+    text = laid_out(attempt.proposal)
+    offset = sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.column
+    around = (
+        block[index:]
+        for block in attempt.outline
+        for index, (start, end) in enumerate(block)
+        if start <= offset < end
+    )
+    return _Fault(text, offset, error.text, max(around, key=lambda rest: rest[0][0], default=()))
+
+
+def _edited(attempt: Attempt, text: str, edit: Edit) -> Proposal:
+    seam = len(attempt.proposal.helpers)
+    if edit.start <= seam:
+        helpers = apply_edits(text[:seam], [edit._replace(end=min(edit.end, seam))])
+        return Proposal(helpers=helpers, proof=attempt.proposal.proof)
+    start = seam + len(_SEAM)
+    shifted = Edit(max(0, edit.start - start), edit.end - start, edit.text)
+    return Proposal(helpers=attempt.proposal.helpers, proof=apply_edits(text[start:], [shifted]))
+
+
+def _column(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset) - 1
+
+
+def _unparsed(fault: _Fault) -> tuple[Span, int]:
+    """The tactic on the line of a syntax error, and where its block ends, going by indentation."""
+    text = fault.text
+    offset = len(text[: fault.offset + 1].rstrip()) - 1
+    line_start = text.rfind("\n", 0, offset) + 1
+    line = text[line_start:].partition("\n")[0]
+    opener = re.match(r"(?:[\s·.]|\|[^\n]*?=>|case [^\n]*?=>)*", line)
+    start = line_start + (opener.end() if opener else 0)
+    column, indent = start - line_start, len(line) - len(line.lstrip())
+    depth = column if column == indent else indent + 1
+    block_end = re.compile(rf"\n(?! {{{depth}}})(?=[ \t]*\S)|\Z").search(text, start)
+    return (start, line_start + len(line)), block_end.start() if block_end else len(text)
+
+
+def repairs(attempt: Attempt) -> list[Proposal]:
+    """The proof with its first failing tactic dropped, or with a common one in its place."""
+    fault = _first_fault(attempt)
+    if fault is None or fault.message.startswith("unsolved goals"):
+        return []
+    start, end = fault.tactics[0] if fault.tactics else _unparsed(fault)[0]
+    edits = [Edit(start, end, stand_in) for stand_in in _STAND_INS]
+    line_start = start - _column(fault.text, start)
+    if not fault.text[line_start:start].strip() and fault.text[end : end + 1] == "\n":
+        edits.insert(0, Edit(line_start, end + 1, ""))
+    else:
+        edits.insert(0, Edit(start, end, "skip"))
+    # A lemma that does not exist, or does not fit, may not be needed in its list.
+    entry = re.compile(r"[^,\[\]]*(?:,\s*|(?=\]))").match(fault.text, fault.offset)
+    if entry and fault.text[: fault.offset].rstrip("← ")[-1:] in "[,":
+        edits.insert(0, Edit(len(fault.text[: fault.offset].rstrip("← ")), entry.end(), " "))
+    return [_edited(attempt, fault.text, edit) for edit in edits]
+
+
+def _stated_value(text: str, span: Span) -> int | None:
+    """Where the proof of a `have h : P := …` begins."""
+    tokens = list(code_tokens(text[span[0] : span[1]]))
+    depth, stated = 0, False
+    for token in tokens if tokens[0].text in ("have", "obtain", "replace") else ():
+        depth += (token.text in "([{⟨") - (token.text in ")]}⟩")
+        stated = stated or (depth == 0 and token.text == ":")
+        if depth == 0 and token.text == ":=":
+            return span[0] + token.end if stated else None
+    return None
+
+
+def _cut(attempt: Attempt, fault: _Fault) -> Edit | None:
+    text = fault.text
+    if fault.message.startswith("unsolved goals"):
+        later = [block for block in attempt.outline if block[0][0] >= fault.offset]
+        if later and not (fault.tactics and text[fault.offset :].startswith(("calc", "simp"))):
+            block = min(later, key=lambda block: block[0][0])
+            hole = f"\n{' ' * _column(text, block[0][0])}sorry"
+            return Edit(block[-1][1], block[-1][1], hole * max(1, fault.message.count("\n⊢")))
+    if not fault.tactics:
+        if fault.offset <= len(attempt.proposal.helpers) and attempt.outline:
+            return _whole_helper(attempt, fault)
+        (start, _), end = _unparsed(fault)
+        return Edit(start, end, "sorry")
+    (start, end), block_end = fault.tactics[0], fault.tactics[-1][1]
+    if fault.message.lower().startswith("no goals"):
+        return Edit(len(text[:start].rstrip().removesuffix(";")), block_end, "")
+    value = _stated_value(text, (start, end))
+    if value is not None and value <= fault.offset:
+        return Edit(value, end, " sorry")
+    return Edit(start, block_end, "sorry")
+
+
+def _whole_helper(attempt: Attempt, fault: _Fault) -> Edit | None:
+    """A helper's term proof becomes a hole. One whose statement is wrong is dropped."""
+    for command in split_commands(attempt.proposal.helpers):
+        if command.start <= fault.offset <= command.end:
+            value = proof_start(fault.text, command)
+            if value is not None and value <= fault.offset:
+                return Edit(value, command.end, " sorry")
+            return Edit(command.start, command.end, "")
+    return None
+
+
+def with_holes(bench: Workbench, goal: Goal, attempt: Attempt, time: Deadline) -> Proposal | None:
+    """The proof with each failing part cut out, unless that leaves nothing of it."""
+    for _ in range(MAX_CUTS):
+        fault = _first_fault(attempt)
+        edit = fault and _cut(attempt, fault)
+        if not fault or not edit or time.left <= 0:
+            return None
+        proposal = _edited(attempt, fault.text, edit)
+        if proposal == attempt.proposal:
+            return None
+        attempt = bench.submit(goal, proposal, time.left)
+        if attempt.step:
+            return proposal
+    return None

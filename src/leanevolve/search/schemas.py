@@ -1,0 +1,164 @@
+"""The library in a search: keeping what was closed, and using it on later goals.
+
+A schema is used by putting its text before the proof as a helper, so Lean checks it again.
+"""
+
+import textwrap
+from collections.abc import Sequence
+
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.graph.assemble import assemble
+from leanevolve.graph.graph import ProofGraph
+from leanevolve.graph.helpers import mentioned, merge, without_unused
+from leanevolve.graph.splice import bullet, hanging
+from leanevolve.kernel.pool import Deadline
+from leanevolve.kernel.steps import Workbench
+from leanevolve.library.store import Schema, Store
+from leanevolve.search import builtin
+
+OFFERED = 8
+# Each `{}` takes the names of the schemas on offer.
+_COMBINATIONS = (
+    "simp only [{}]",
+    "intros\nsolve_by_elim [{}]",
+    "simp_all [{}]",
+    "grind [{}]",
+    "simp only [{}] at *\nomega",
+)
+
+
+def keep(library: Store, bench: Workbench, graph: ProofGraph, root: Goal, origin: str) -> None:
+    """Store each closed goal under `root` whose proof stands without the steps above it."""
+    for goal, step in graph.walk(root.id):
+        if step is None or not graph.closed(goal.id) or graph.waits_on(goal.id):
+            continue
+        above = (s for a in graph.ancestors(goal.id) - {goal.id} for s in graph.steps[a])
+        facts = (
+            None
+            if any(s.proposal.helpers for s in above)
+            else bench.ask(goal, "describe", hints=[])
+        )
+        if facts and facts["statement"]:
+            proposal = assemble(graph, goal.id)
+            intros = f"intro {' '.join(facts['intros'])}\n" if facts["intros"] else ""
+            library.add(
+                facts["statement"],
+                intros + proposal.proof,
+                proposal.helpers,
+                opens=[f"open {namespace}" for namespace in facts["opens"]],
+                constants=facts["constants"],
+                levels=facts["universes"],
+                origin=origin,
+            )
+
+
+class Offer:
+    """The relevant schemas that can be stated at a goal."""
+
+    def __init__(self, library: Store, bench: Workbench, goal: Goal, seconds: float) -> None:
+        self._library = library
+        facts = bench.ask(goal, "describe", hints=[]) or {"constants": [], "opens": []}
+        self._open = {f"open {namespace}" for namespace in facts["opens"]}
+        found = library.relevant(goal.state, 2 * OFFERED, facts["constants"])
+        stubs = [Proposal(helpers=self.stub(schema), proof="skip") for schema in found]
+        tried = bench.try_each(goal, stubs, seconds, stop=False)
+        stated = {s.statement: s for s, a in zip(found, tried, strict=False) if not a.failure}
+        self.schemas = list(stated.values())[:OFFERED]
+
+    def _opening(self, schema: Schema) -> str:
+        return "".join(f"{line} in\n" for line in schema.opens if line not in self._open)
+
+    def _theorem(self, schema: Schema, proof: str) -> str:
+        # Without this, an unknown name in the statement would become a variable.
+        strictly = "set_option autoImplicit false in\n" if proof == "sorry" else ""
+        statement = f"theorem {hanging(schema.signature, 4)} := by"
+        return f"{strictly}{self._opening(schema)}{statement}\n{textwrap.indent(proof, '  ')}"
+
+    def stub(self, schema: Schema) -> str:
+        return self._theorem(schema, "sorry")
+
+    def completed(self, proposal: Proposal) -> Proposal:
+        """The proposal with the real text of each schema that it names."""
+        named = mentioned(f"{proposal.helpers}\n{proposal.proof}")
+        used = [schema.name for schema in self.schemas if schema.name in named]
+        helpers: dict[str, str] = {}
+        for schema in self._library.get(*used):
+            if schema.name not in helpers:
+                own = merge(helpers, Proposal(helpers=schema.helpers, proof=schema.proof))
+                helpers[schema.name] = self._theorem(schema, own)
+        self._library.mark_used(used)
+        proof = merge(helpers, proposal)
+        return without_unused(Proposal(proof=proof, helpers="\n\n".join(helpers.values())))
+
+
+def applications(library: Store, bench: Workbench, goal: Goal, seconds: float) -> list[Proposal]:
+    """For each schema whose conclusion unifies with the goal, the step that applies it."""
+    time = Deadline(seconds)
+    offer = Offer(library, bench, goal, time.left)
+    stubs = [
+        Proposal(helpers=offer.stub(schema), proof=proof)
+        for schema in offer.schemas
+        for proof in _applying(schema)
+    ]
+    tried = bench.try_each(goal, stubs, time.left, stop=False)
+    fitting = {a.proposal.helpers: a.proposal.proof for a in reversed(tried) if not a.failure}
+    return [offer.completed(Proposal(proof=proof)) for proof in reversed(fitting.values())]
+
+
+def _applying(schema: Schema) -> list[str]:
+    plain = [f"apply {schema.name} <;> assumption", f"apply {schema.name}"]
+    return [f"exact {schema.name}", *plain, *(f"intros\n{proof}" for proof in plain)]
+
+
+def close_with(library: Store, bench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
+    """A whole proof of the goal from the schemas on offer, with only those that it needs."""
+    time = Deadline(seconds)
+    offer = Offer(library, bench, goal, time.left)
+    if not offer.schemas:
+        return None
+    # The search runs with the statements alone; only the schemas that it uses are proved again.
+    stubs = Proposal(helpers="\n\n".join(map(offer.stub, offer.schemas)), proof="skip")
+    for attempt in bench.try_each(goal, [stubs], time.left):
+        if attempt.rest:
+            found = _combine(bench, bench.goal(attempt.rest[0]), offer.schemas, time, depth=2)
+            return found and offer.completed(found)
+    return None
+
+
+def _combine(
+    bench: Workbench, goal: Goal, offered: Sequence[Schema], time: Deadline, depth: int
+) -> Proposal | None:
+    names = [schema.name for schema in offered]
+    each = max(0.3, time.left / 6)
+
+    def closing(proofs: Sequence[str]) -> str | None:
+        tried = bench.try_each(goal, [Proposal(proof=proof) for proof in proofs], time.left, each)
+        return next((attempt.proposal.proof for attempt in tried if attempt.closes), None)
+
+    applied = [Proposal(proof=proof) for schema in offered for proof in _applying(schema)]
+    tried = bench.try_each(goal, applied, time.left, each)
+    if tried and tried[-1].closes:
+        return tried[-1].proposal
+    for template in _COMBINATIONS:
+        if closing([template.format(", ".join(names))]):
+            for name in reversed(names[:]):
+                fewer = [other for other in names if other != name]
+                names = fewer if fewer and closing([template.format(", ".join(fewer))]) else names
+            return Proposal(proof=template.format(", ".join(names)))
+    # Otherwise a schema, or a split, may leave parts that other schemas or the prover close.
+    openings = ("and_intros", "intros\nand_intros", f"simp only [{', '.join(names)}]")
+    tried += bench.try_each(goal, [Proposal(proof=proof) for proof in openings], time.left, each)
+    splits = {a.rest: a for a in tried if a.rest and [p.shape for p in a.premises] != [goal.shape]}
+    for attempt in splits.values() if depth else ():
+        helpers: dict[str, str] = {}
+        proofs = []
+        for part in map(bench.goal, attempt.rest):
+            found = _combine(bench, part, offered, Deadline(time.left / 2), depth - 1)
+            found = found or (builtin.prove(bench, part, time.left / 2) if time.left > 0 else None)
+            if not found:
+                break
+            proofs.append(merge(helpers, found))
+        else:
+            lines = [attempt.proposal.proof, *(proofs if len(proofs) == 1 else map(bullet, proofs))]
+            return Proposal(proof="\n".join(lines), helpers="\n\n".join(helpers.values()))
+    return None

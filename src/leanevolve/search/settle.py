@@ -1,0 +1,216 @@
+"""Settling one open declaration: refute it, or fill its holes. Nothing here is audited yet."""
+
+import re
+import time
+from collections.abc import Callable, Collection
+from typing import Any
+
+from leanevolve.core.hashing import hash_json
+from leanevolve.core.schema import Strict
+from leanevolve.core.values import Goal, Proposal, Result
+from leanevolve.graph.assemble import assemble
+from leanevolve.graph.helpers import without_unused
+from leanevolve.graph.splice import Edit, apply_edits, hanging
+from leanevolve.kernel.gate import code_tokens
+from leanevolve.kernel.holes import Declaration
+from leanevolve.kernel.pool import Deadline
+from leanevolve.kernel.steps import Workbench, laid_out
+from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
+from leanevolve.search import schemas
+from leanevolve.search.builtin import refute
+from leanevolve.search.session import Search
+from leanevolve.search.strategies import run_strategy
+
+REFUTE_SHARE = 0.25
+
+
+class Fill(Strict):
+    """The proofs for one hole, one for each goal that it runs on."""
+
+    hole: int
+    shapes: tuple[str, ...]
+    proposals: tuple[Proposal, ...]
+    waits_on: tuple[str, ...] = ()
+
+
+class Disproof(Strict):
+    statement: str
+    proposal: Proposal
+
+
+class Settlement(Strict):
+    """What a search found, as text. `result` stays `unresolved` until an audit says otherwise."""
+
+    result: Result
+    fills: tuple[Fill, ...] = ()
+    # Whether every hole has a fill.
+    complete: bool = False
+    disproof: Disproof | None = None
+
+
+def blank_result(bench: Workbench, declaration: Declaration) -> Result:
+    goals = [declaration.whole] if declaration.whole else declaration.goals
+    meaning = [declaration.statement, [goal.shape for goal in goals], bench.source.modules]
+    return Result(
+        name=declaration.name,
+        status="unresolved",
+        statement=declaration.statement,
+        statement_hash=hash_json(meaning),
+        line=declaration.line,
+        goals=tuple(goal.id for goal in declaration.goals),
+    )
+
+
+def settle(
+    search: Search,
+    declaration: Declaration,
+    await_lemmas: Callable[[Collection[str]], Collection[str]] = lambda _: (),
+) -> Settlement:
+    """`await_lemmas` waits for other searches, and returns which of the lemmas they proved."""
+    started = time.monotonic()
+    for goal in declaration.goals:
+        search.add_goal(goal, "hole")
+    ending: dict[str, Any] = {}
+    disproof = _disproof(search, declaration)
+    if disproof and declaration.whole:
+        values = search.counterexamples[declaration.whole.id].values
+        ending = {"counterexample": values, "stage": "counterexample"}
+    else:
+        try:
+            _fill_holes(search, declaration)
+            rests_on = {
+                name for goal in declaration.goals for name in search.graph.waits_on(goal.id)
+            }
+            if failed := (rests_on & search.usable) - set(await_lemmas(rests_on)):
+                search.grant(search.usable - failed)
+                _fill_holes(search, declaration)
+        except BudgetError as stop:
+            ending = {"stop": "budget", "reason": f"budget stop: {stop}"}
+        except (ProviderError, ContextFullError) as stop:
+            ending = {"stop": "provider", "reason": f"provider failure: {stop}"}
+    fills = () if disproof else fills_of(search, declaration)
+    complete = bool(fills) and len(fills) == len(declaration.holes)
+    if complete:
+        ending = {"reason": _vacuity(search, declaration)}
+    ending = ending or _why_open(search, declaration)
+    spent = search.tools.model.totals(search.subject) if search.tools.model else None
+    if spent:
+        ending |= {"calls": spent.calls, "tokens": spent.input_tokens + spent.output_tokens}
+        ending |= {"cost_usd": spent.cost_usd, "nominal_usd": spent.nominal_usd}
+    measures = {
+        "stage": search.stage,
+        "claimed": search.claimed,
+        "attempts": search.attempts,
+        "error_classes": tuple(search.error_classes),
+        "seconds": round(time.monotonic() - started, 3),
+    }
+    result = blank_result(search.bench, declaration).model_copy(update=measures | ending)
+    return Settlement(result=result, fills=fills, complete=complete, disproof=disproof)
+
+
+def _disproof(search: Search, declaration: Declaration) -> Disproof | None:
+    if search.tools.settings.pure or not declaration.whole:
+        return None
+    seconds = min(10, REFUTE_SHARE * search.left)
+    granted = search.usable
+    search.grant(())  # a counterexample that rests on an open lemma refutes nothing
+    found = search.refute(declaration.whole, seconds, "negation")
+    search.grant(granted)
+    if not found:
+        return None
+    text, hints = search.bench.source.text, []
+    if declaration.binders and declaration.conclusion:
+        binders, conclusion = (
+            text[slice(*s)] for s in (declaration.binders, declaration.conclusion)
+        )
+        hints = [f"¬ ∀ {binders}, {conclusion}" if binders else f"¬ ({conclusion})"]
+    facts = search.bench.ask(found.goal, "describe", hints=hints)
+    if not facts or not facts["statement"]:
+        return None
+    return Disproof(statement=facts["statement"], proposal=found.proposal)
+
+
+def _fill_holes(search: Search, declaration: Declaration) -> None:
+    whole, pure = search.deadline, search.tools.settings.pure
+    goals = [goal for goal in declaration.goals if not search.closed(goal)]
+    for index, goal in enumerate(goals):
+        search.deadline = Deadline(whole.left / (len(goals) - index))
+        try:
+            tested = declaration.whole and declaration.whole.shape == goal.shape
+            if pure or tested or not search.refute(goal, min(3, REFUTE_SHARE * search.left)):
+                run_strategy(search, goal)
+        except OutOfTimeError:
+            continue
+        finally:
+            search.deadline = whole
+            if search.tools.library and not pure:
+                schemas.keep(search.tools.library, search.bench, search.graph, goal, search.subject)
+
+
+def fills_of(search: Search, declaration: Declaration) -> tuple[Fill, ...]:
+    return tuple(
+        Fill(
+            hole=index,
+            shapes=tuple(goal.shape for goal in hole.goals),
+            proposals=tuple(_readable(search, goal) for goal in hole.goals),
+            waits_on=tuple({name: 0 for g in hole.goals for name in search.graph.waits_on(g.id)}),
+        )
+        for index, hole in enumerate(declaration.holes)
+        if hole.goals and not hole.obstacle and all(map(search.closed, hole.goals))
+    )
+
+
+def _readable(search: Search, goal: Goal) -> Proposal:
+    """The assembled proof, with each search such as `exact?` replaced by what it finds."""
+    proposal = assemble(search.graph, goal.id)
+    text = laid_out(proposal)
+    asking = {t.start for t in code_tokens(text) if re.fullmatch(r"[a-z_]+\?", t.text)}
+    if not asking:
+        return proposal
+    attempt = search.bench.submit(goal, proposal, max(60, search.left))
+    lines = [0, *(found.end() for found in re.finditer("\n", text))]
+    ends = {start: end for block in attempt.outline for start, end in block}
+    found: dict[int, Edit] = {}
+    for message in attempt.messages:
+        start = lines[message.line - 1] + message.column
+        advice = re.match(r"Try th\w+:\s*(?:\[apply\] )?(.+(?:\n {4,}.+)*)", message.text)
+        if advice and start in asking:
+            end = ends.get(start) or start + len(text[start:].partition("?")[0]) + 1
+            found.setdefault(start, Edit(start, end, hanging(advice[1], message.column)))
+    seam = len(proposal.helpers)
+    helpers = apply_edits(proposal.helpers, [e for e in found.values() if e.start < seam])
+    proof = apply_edits(text, found.values())[len(helpers) :].removeprefix("\nby\n")
+    plain = without_unused(Proposal(helpers=helpers, proof=proof))
+    return plain if search.bench.submit(goal, plain, max(60, search.left)).closes else proposal
+
+
+def _vacuity(search: Search, declaration: Declaration) -> str:
+    whole = declaration.whole
+    if whole and not search.tools.settings.pure and refute.contradictory(search.bench, whole, 1):
+        return "its hypotheses are contradictory, so it holds vacuously"
+    return ""
+
+
+def _why_open(search: Search, declaration: Declaration) -> dict[str, Any]:
+    if not declaration.holes:
+        return {"stop": "data", "reason": "its `sorry` comes from a macro, so it is left alone"}
+    for goal in declaration.goals:
+        if found := search.counterexamples.get(goal.id):
+            where = f" when {found.values}" if found.values else ""
+            conclusion = " ".join(goal.state.rpartition("⊢")[2].split())
+            reason = f"a wrong sketch: the hole `{conclusion}` is false{where}"
+            return {"stop": "search", "reason": reason}
+    left = [goal for goal in declaration.goals if not search.closed(goal)]
+    if not left:
+        return {"stop": "data", "reason": next(h.obstacle for h in declaration.holes if h.obstacle)}
+    for goal in left:
+        if (lemmas := search.graph.waits_on(goal.id)) and not search.open_goals(goal):
+            reason = f"waits on {', '.join(lemmas)}, which still rests on `sorry`"
+            return {"stop": "waits", "reason": reason, "depends_on": tuple(lemmas)}
+    count = f" for {len(left)} of {len(declaration.goals)} holes" if declaration.goals[1:] else ""
+    limit = f" in {search.tools.timeout:g} s" if search.left < 1 else ""
+    reason = f"the search found no proof{count}{limit}"
+    return {
+        "stop": "search",
+        "reason": f"{reason}: {search.diagnosis}" if search.diagnosis else reason,
+    }
