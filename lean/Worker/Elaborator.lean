@@ -1,4 +1,5 @@
 import Worker.Attempt
+import Worker.Evaluate
 import Worker.Reuse
 /-! The elaborator: it turns text into declarations for the judge, and is never believed. -/
 open Lean Elab
@@ -101,6 +102,8 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     | "attempt" => self.attempts alarm request key frame
     | "negate" => return { fields := [("goal", ← self.desk.register token (hash (key, "not")) frame.negation)] }
     | "describe" => frame.describe token (← field (List String) request "hints")
+    | "falsify" => frame.falsify token request
+    | "terms" => frame.terms token
     | _ => throw <| .userError s!"unknown op {op}"
 
 def runElaborator : IO Unit := do

@@ -1,0 +1,108 @@
+import Worker.Falsify
+import Worker.Goals
+/-! The questions that evaluate: counterexamples to statements, and a goal's terms as trees. -/
+open Lean Elab Meta
+namespace Worker
+open Testing
+
+/-- The definitions that `e` reaches outside Lean's own libraries, nearest first. -/
+def reachedDefinitions (env : Environment) (e : Expr) : Array DefinitionVal := Id.run do
+  let mut (queue, found) := (e.getUsedConstants, #[])
+  for i in [0:2000] do
+    let some name := queue[i]? | break
+    let library := (env.getModuleIdxFor? name).map (env.header.moduleNames[·.toNat]!.getRoot)
+    if library.any [`Init, `Std, `Lean, `Batteries, `Mathlib].contains then continue
+    let some (.defnInfo info) := env.find? name | continue
+    found := found.push info
+    queue := queue ++ info.value.getUsedConstants.filter (!queue.contains ·)
+  return found
+
+def literalsOf (terms : Array Expr) : IO (Array Int × Array Char) := do
+  let (numbers, letters) := (← IO.mkRef #[], ← IO.mkRef #[])
+  for term in terms do
+    term.forEach' fun e => do
+      if let some letter := e.rawNatLit?.elim (e.app1? ``Char.ofNat >>= Expr.rawNatLit?) fun _ => none then
+        letters.modify (·.push (Char.ofNat letter)); return false
+      if let .lit (.natVal n) := e then numbers.modify (· ++ #[(n : Int), n + 1, n - 1])
+      if let .lit (.strVal text) := e then letters.modify (· ++ (text.toList.take 12).toArray)
+      return true
+  return ((← numbers.get).toList.eraseDups.toArray, (← letters.get).toList.eraseDups.toArray)
+
+/-- A reason with its witnesses as text. A proof inside one is shown as `⋯`. -/
+partial def Testing.Reason.explain (catalog : Catalog) (sites : Array Site) (known : Array (Expr × Expr))
+    (self : Reason) : MetaM Json := do
+  let mut (known, fields) := (known, [("tag", toJson self.tag), ("score", toJson self.score)])
+  if self.tag == "∀" || self.tag == "∃" then
+    let site := sites[self.site]!
+    if let (some kind, some value) := (site.kind, self.value) then
+      known := known.push (site.drawn, ← catalog.term kind value)
+    if let some witness := site.witness then
+      let term := witness.replaceFVars (known.map (·.1)) (known.map (·.2))
+      let shown := !term.hasFVar && (← isClass? (← inferType term)).isNone
+      let text ← if shown then pure ((← ppExpr term).pretty 100000) else pure "_"
+      fields := ("name", toJson site.name.eraseMacroScopes.toString) :: ("witness", toJson text) :: fields
+  return .mkObj (("parts", toJson (← self.parts.mapM (Reason.explain catalog sites known))) :: fields)
+
+structure Sampling extends Menus where
+  /-- None stands for the goal itself. -/
+  statements : Array (Option String)
+  tests : Nat
+  milliseconds : Nat
+  ceilings : List Nat
+  deriving FromJson
+
+def falsify (sampling : Sampling) (statement : Expr) : TermElabM Json := do
+  let levels := (collectLevelParams {} statement).params.toList
+  let statement := statement.instantiateLevelParams levels (levels.map fun _ => .zero)
+  let definitions := reachedDefinitions (← getEnv) statement
+  let (numbers, letters) ← literalsOf (#[statement] ++ definitions.map (·.value))
+  let (catalog, sites, load) ← unsafe compileTest sampling.toMenus statement
+  let reasons ← unsafe counterexamples load { sampling with numbers, letters } sampling.ceilings
+  let named ← definitions.filterM fun d => do
+    return !(privateToUserName d.name).isInternalDetail && !isAuxRecursor (← getEnv) d.name &&
+      !(← isMatcher d.name <||> isInstance d.name <||> isProjectionFn d.name)
+  let described ← named.mapM fun d => do
+    return Json.mkObj [("name", toString (← unresolveNameGlobal d.name)), ("predicate", ← isPropFormerType d.type)]
+  return .mkObj [("reasons", toJson (← (reasons.reverse.take 3).mapM (·.explain catalog sites #[]))),
+    ("definitions", if reasons.isEmpty then .arr #[] else toJson described)]
+
+def Frame.falsify (frame : Frame) (token : IO.CancelToken) (request : Json) : IO Reply := do
+  let sampling : Sampling ← IO.ofExcept (fromJson? request)
+  let results ← sampling.statements.mapM fun text => frame.ask token fun _ => withLCtx {} {} do
+    let some statement ← text.elim (pure (some frame.type)) (readTerm · (Expr.sort .zero)) | return Json.null
+    tryCatchRuntimeEx (Worker.falsify sampling statement) fun error =>
+      return .mkObj [("obstacle", ← error.toMessageData.toString)]
+  return { fields := [("results", toJson results)] }
+
+/-- A term as `[head, type, explicit arguments…]`. A binder's first argument is its variable. -/
+partial def treeOf (e : Expr) : MetaM Json := withIncRecDepth do
+  let e := e.consumeMData.headBeta
+  let node (head : String) (parts : Array Expr) : MetaM Json := do
+    let type ← whnfR (← inferType e)
+    let type ← if type.isConst then pure type.constName.toString else toString <$> ppExpr type
+    return .arr (#[toJson head, toJson type] ++ (← parts.mapM treeOf))
+  let binder (head : String) (name : Name) (type body : Expr) : MetaM Json := do
+    withLocalDeclD ((← getLCtx).getUnusedName name) type fun x => node head #[x, body.instantiate1 x]
+  if let some n := e.nat? <|> e.rawNatLit? then return ← node (toString n) #[]
+  if let .forallE name type body _ := e then
+    return ← if e.isArrow then node "→" #[type, body] else binder "∀" name type body
+  if let some (_, .lam name type body _) := e.app2? ``Exists then return ← binder "∃" name type body
+  let kinds := (← getFunInfoNArgs e.getAppFn e.getAppNumArgs).paramInfo
+  let explicit := (e.getAppArgs.zip kinds).filterMap fun (a, kind) => if kind.isExplicit then some a else none
+  match e.getAppFn with
+  | .const name _ => node s!"@{name}" explicit
+  | .fvar id => node (toString (← id.getUserName)) explicit
+  | _ => node "@" #[]
+
+/-- The goal's context and conclusion as trees. An entry that cannot be named is given a name. -/
+def Frame.terms (frame : Frame) (token : IO.CancelToken) : IO Reply := frame.ask token fun goal => do
+  let named ← goal.exposeNames
+  let renamed := (← named.getDecl).lctx.decls.toArray.filterMap (·.map (·.userName)) !=
+    (← getLCtx).decls.toArray.filterMap (·.map (·.userName))
+  named.withContext do
+    let context ← (← getLCtx).decls.toArray.filterMap id |>.mapM fun entry => do
+      let proof ← isProp entry.type
+      return Json.arr #[toString entry.userName, proof, ← treeOf (if proof then entry.type else entry.toExpr)]
+    return { fields := [("context", toJson context), ("target", ← treeOf (← named.getType)), ("renamed", renamed)] }
+
+end Worker

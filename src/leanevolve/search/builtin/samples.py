@@ -1,0 +1,85 @@
+"""Testing statements on small inputs. It guides the search, and never gives credit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leanevolve.core.values import Goal
+from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import Json
+
+# A reason's score is negative for false. These are the sizes of a certain one, and of one that
+# tried only small numbers for some quantifier.
+CERTAIN = 3
+LIKELY = 2
+
+# What a variable may stand for. Lean keeps those of a menu that have the variable's type.
+_FUNCTIONS = (
+    *(f"fun _ => {body}" for body in ("0", "1", "true", "false", "none", "[]", '""')),
+    *(f"fun x => {body}" for body in ("x", "x + 1", "2 * x", "x / 2", "x % 2", "3 - x", "x * x")),
+    *(f"fun x => {body}" for body in ("x == 0", "x % 2 == 1", "!x", "[x]", "[x, x]", "some x")),
+    *(f"fun x y => {body}" for body in ("x + y", "x - y", "2 * x + y", "x == y", "x :: y")),
+    *(f"fun x y => decide (x {relation} y)" for relation in "≤<"),
+    *("fun x _ => x", "fun _ y => y", "fun x => x.reverse", "fun x => x.length", "default"),
+)
+_FAMILIES = ("Nat", "True", "False", "(· = 0)", "(· ≠ 0)", "(· ≤ ·)", "(· ≠ ·)", "fun _ => False")
+# The largest number in a sample. Each next one serves if a computation was too long or crashed.
+_CEILINGS = (2**64, 6, 2)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """What settled a test: a quantifier with its witness, a connective, or a leaf."""
+
+    tag: str
+    score: int
+    parts: tuple["Reason", ...]
+    name: str = ""
+    # Empty for a field of a structure; the whole structure's witness follows.
+    witness: str = ""
+
+    @classmethod
+    def of(cls, found: Json) -> "Reason":
+        return cls(**{**found, "parts": tuple(map(cls.of, found["parts"]))})
+
+
+@dataclass(frozen=True)
+class Finding:
+    # Why the statement is false, the surest and smallest first.
+    reasons: tuple[Reason, ...] = ()
+    # The user's definitions that it reaches, and those among them that are propositions.
+    definitions: tuple[str, ...] = ()
+    predicates: tuple[str, ...] = ()
+
+
+def _sample(
+    bench: Workbench,
+    goal: Goal,
+    statements: Sequence[str | None],
+    seconds: float,
+    **effort: object,
+) -> list[Json | None]:
+    menus = {"functions": _FUNCTIONS, "families": _FAMILIES}
+    reply = bench.ask(goal, "falsify", seconds, statements=statements, **menus, **effort)
+    return reply["results"] if reply else [{} for _ in statements]
+
+
+def counterexamples(bench: Workbench, goal: Goal, seconds: float) -> Finding:
+    """Test the goal, over all of its variables and hypotheses."""
+    effort = {"tests": 1500, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
+    [found] = _sample(bench, goal, [None], seconds, **effort, ceilings=_CEILINGS)
+    definitions = (found or {}).get("definitions", ())
+    return Finding(
+        tuple(map(Reason.of, (found or {}).get("reasons", ()))),
+        tuple(entry["name"] for entry in definitions),
+        tuple(entry["name"] for entry in definitions if entry["predicate"]),
+    )
+
+
+def falsified(bench: Workbench, goal: Goal, statements: Sequence[str]) -> list[bool]:
+    """Which closed statements fail on a small input, or do not elaborate where the goal stands."""
+    seconds = 2 + len(statements) / 2
+    results = _sample(bench, goal, statements, seconds, tests=150, milliseconds=40, ceilings=[6])
+    return [
+        found is None or any(reason["score"] <= -LIKELY for reason in found.get("reasons", ()))
+        for found in results
+    ]
