@@ -23,7 +23,7 @@ from support.campaigns import (
 from support.compiler_proofs import PROOFS
 from support.model import Answer, ScriptedModel
 
-KEY = "sk-test-0123456789abcdef"
+KEY = "sk-" + "a1" * 16
 
 
 @pytest.fixture(scope="module")

@@ -73,6 +73,14 @@ def test_a_new_version_takes_the_old_place_with_its_helpers_before_it():
     assert codes(child)[1:] == [changed, NEW]
 
 
+def test_indented_mutual_and_literal_commands_are_cut_whole():
+    mutual = "mutual\n  def p : Nat := 1\n  def q : Nat := 2\nend\n"
+    block = f"  @[simp]\n  def n : Nat :=\n    5\n  private theorem t : n = 5 := rfl\n{mutual}{OLD}"
+    found = FRAME.commands(block)
+    assert [c.name for c in found] == ["Evolved.n", "Evolved.t", "", "Evolved.a"]
+    assert found[0].code.endswith("5")
+
+
 PIECES = [HEAD, TAIL, OLD, NEW, "\n", "```", "```lean\n", "/-", "-/", '"', "mutual\n", "end\n", "é"]
 PIECES += ["<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "@@\n", "+", "-", "open X in\n"]
 soup = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

@@ -5,23 +5,17 @@ Nothing here is trusted. A wrong cut gives a child that Lean refuses.
 
 import bisect
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from leanevolve.kernel.gate import Token, code_tokens, split_candidate
+from leanevolve.graph.helpers import THEOREM_WORDS, code_end, split_commands
+from leanevolve.kernel.gate import code_tokens, split_candidate
 
-THEOREMS = {"theorem", "lemma"}
-DEFINITIONS = {"def", "abbrev", "inductive", "structure", "class", "instance", "opaque"}
-_MODIFIERS = {"@", "private", "protected", "public", "noncomputable", "nonrec"}
-_SCOPES = {"namespace", "section", "mutual"}
-# These words begin a command wherever they begin a line.
-_OPENERS = THEOREMS | DEFINITIONS | _MODIFIERS | _SCOPES | {"example", "end", "variable", "import"}
-# These also occur inside commands, and begin one only at the margin.
-_AT_MARGIN = {"@", "open", "set_option", "attribute", "universe", "notation", "axiom", "#check"}
-_BREAK = re.compile(r"[ \t\r]*\n|--|[ \t]*/-")
+DEFINITIONS = ("def", "abbrev", "inductive", "structure", "class", "instance")
+_NAMING = (*THEOREM_WORDS, *DEFINITIONS)
+_KEYWORDS = (*_NAMING, "example", "namespace", "section", "mutual", "end", "import")
 
 
 @dataclass(frozen=True)
@@ -42,62 +36,36 @@ class Command:
         return self.name or self.code
 
 
-def _groups(text: str) -> list[list[Token]]:
-    groups: list[list[Token]] = []
-    previous_end = 0
-    # Attributes, modifiers and `open … in` belong to the command after them.
-    prefix = mutual = False
-    for token in code_tokens(text):
-        newline = text.rfind("\n", previous_end, token.start)
-        opens = newline >= 0 and (
-            token.start == newline + 1 if token.text in _AT_MARGIN else token.text in _OPENERS
-        )
-        if not groups or (opens and not prefix and not mutual):
-            groups.append([])
-            prefix, mutual = token.text in _MODIFIERS, token.text == "mutual"
-        elif token.text == "in" and groups[-1][0].text in ("open", "set_option"):
-            prefix = not any(t.text in _OPENERS for t in groups[-1])
-        elif token.text in _OPENERS - _MODIFIERS:
-            prefix, mutual = False, mutual and token.text != "end"
-        groups[-1].append(token)
-        previous_end = token.end
-    return groups
-
-
-def _cut(text: str, after: int, before: int) -> int:
-    """Between two commands: the first line that is blank or starts a comment."""
-    position = after
-    while (position := text.find("\n", position, before)) >= 0:
-        position += 1
-        if _BREAK.match(text, position):
-            return position
-    return text.rfind("\n", after, before) + 1
+def _pieces(text: str) -> list[str]:
+    """The text cut between commands. A `mutual` block stays in one piece."""
+    pieces: list[str] = []
+    mutual = False
+    for command in split_commands(text):
+        piece = text[command.start : command.end + 1]
+        pieces.append(pieces.pop() + piece if mutual else piece)
+        first = next(code_tokens(piece)).text
+        mutual = first == "mutual" or (mutual and first != "end")
+    return pieces
 
 
 def commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
     """Joined, their texts give `text` back. `scope` is the namespace that it stands in."""
-    groups = _groups(text)
-    cuts = [_cut(text, one[-1].end, two[0].start) for one, two in itertools.pairwise(groups)]
     scopes, found = list(scope), []
-    for group, start, end in zip(groups, [0, *cuts], [*cuts, len(text)], strict=False):
-        words = tuple(token.text for token in group)
-        at = next((n for n, w in enumerate(words) if w in _OPENERS - _MODIFIERS), 0)
+    for piece in _pieces(text):
+        tokens = list(code_tokens(piece))
+        words = [token.text for token in tokens]
+        at = next((place for place, word in enumerate(words) if word in _KEYWORDS), 0)
         keyword, name, after = words[at], "", "".join(words[at + 1 : at + 2])
-        if keyword in THEOREMS | DEFINITIONS and (after[:1].isalpha() or after[:1] in "_«"):
-            rooted = after.startswith("_root_.")
-            name = (
-                after.removeprefix("_root_.")
-                if rooted
-                else ".".join(filter(None, [*scopes, after]))
-            )
+        if keyword in _NAMING and after.startswith("_root_."):
+            name = after.removeprefix("_root_.")
+        elif keyword in _NAMING and (after[:1].isalpha() or after.startswith(("_", "«"))):
+            name = ".".join(filter(None, [*scopes, after]))
         elif keyword in ("namespace", "section"):
             scopes.append(after if keyword == "namespace" else "")
         elif keyword == "end":
             scopes = scopes[:-1]
-        # A comment after the last command, such as a marker, is no part of its code.
-        stop = end if end < len(text) else _cut(f"{text}\n\n", group[-1].end, end + 2)
-        code = text[group[0].start : stop].rstrip()
-        found.append(Command(text[start:end], keyword, name, code, tuple(scopes)))
+        code = piece[tokens[0].start : code_end(piece, tokens[-1].end, len(piece))].rstrip()
+        found.append(Command(piece, keyword, name, code, tuple(scopes)))
     return found
 
 

@@ -11,6 +11,7 @@ from leanevolve.llm.replies import lean_blocks, lean_code
 _SEARCH = re.compile(r"<{5,9} ?SEARCH")
 _DIVIDER = re.compile(r"={5,9}")
 _REPLACE = re.compile(r">{5,9} ?REPLACE")
+_LEADING_PROSE = re.compile(r"\A(?:(?:[A-Z].*)?\n)++")
 
 type Hunk = tuple[list[str], list[str]]
 
@@ -77,9 +78,6 @@ def _with_declarations(frame: Frame, block: str, code: str) -> str:
     fixed = {command.code for command in frame.fixed}
     own = [c for c in commands(code) if c.code not in fixed and c.keyword != "import"]
     incoming = frame.commands("\n".join(command.text for command in own))
-    # Prose may stand before the code of a reply that has no fence.
-    if incoming and not incoming[0].name and incoming[0].keyword[0].isupper():
-        del incoming[0]
     if not any(command.name or command.keyword == "mutual" for command in incoming):
         return block
     return graft(frame.commands(block), incoming)
@@ -88,7 +86,8 @@ def _with_declarations(frame: Frame, block: str, code: str) -> str:
 def child_block(frame: Frame, block: str, reply: str, wanted: str = "") -> str:
     """`wanted` is the start of the theorem that a bare `by …` is taken to prove."""
     lines = reply.split("\n")
-    codes = lean_blocks(reply) or [lean_code(reply)]
+    fenced = lean_blocks(reply)
+    codes = fenced or [_LEADING_PROSE.sub("", lean_code(reply))]
     marked = [code for code in codes if START_MARKER in code and END_MARKER in code]
     child = block
     if hunks := list(_search_replace(lines)) or _unified(lines):
@@ -100,7 +99,7 @@ def child_block(frame: Frame, block: str, reply: str, wanted: str = "") -> str:
         child = _between_markers(marked[-1])
     else:
         for code in codes:
-            if wanted and lean_blocks(reply) and re.match(r"by\s", code):
+            if wanted and fenced and re.match(r"by\s", code):
                 code = f"{wanted} := {textwrap.dedent(code)}"
             child = _with_declarations(frame, child, code)
     if [c.code for c in frame.commands(child)] == [c.code for c in frame.commands(block)]:

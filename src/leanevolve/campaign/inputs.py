@@ -91,6 +91,11 @@ def _settings(options: Mapping[str, Any], schedule: Sequence[Spotlight]) -> Camp
     )
 
 
+def latest_session(events: Sequence[Event]) -> dict[str, Any]:
+    """The settings, model and consent with which the run was last started or resumed."""
+    return [event.data for event in events if event.kind in ("run_started", "session")][-1]
+
+
 def _resumed(request: Request, folder: Path) -> Inputs:
     events = verify(folder).events if (folder / INVENTORY).exists() else list(read_events(folder))
     if not events or events[0].data["kind"] != "campaign":
@@ -98,7 +103,7 @@ def _resumed(request: Request, folder: Path) -> Inputs:
             f"{shown(folder)} is not a campaign's run.", "`leanevolve campaigns` lists the runs."
         )
     verify_files(folder, events[0].files)
-    before = [event.data for event in events if event.kind in ("run_started", "session")][-1]
+    before = latest_session(events)
     config_file = load_config(folder / CONFIG)
     schedule = [Spotlight(**spotlight) for spotlight in before["spotlights"]]
     if request.spotlights and parse_schedule(request.spotlights, config_file.config) != schedule:

@@ -68,7 +68,7 @@ class Loop:
 
     def _turn(self, choice: Choice) -> None:
         child = self._campaign.play(self._campaign.propose(choice))
-        self._shinka.answer(choice.generation, child and _member(child, choice.generation))
+        self._shinka.answer(choice.generation, _member(child, choice.generation) if child else None)
 
     def _advice(self) -> NoResultError | None:
         campaign = self._campaign

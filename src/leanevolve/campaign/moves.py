@@ -2,14 +2,23 @@
 
 import contextlib
 
-from leanevolve.campaign.blocks import Command, block_of, graft, join
+from leanevolve.campaign.blocks import Command, Frame, block_of, graft, join
 from leanevolve.campaign.population import Brood, Candidate
 from leanevolve.campaign.results import refutation
+from leanevolve.core.values import Proposal
+from leanevolve.graph.splice import hanging
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import GateError, check_text
+from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
 from leanevolve.project.config import GoalSpec
+from leanevolve.search.builtin.refute import contradictory, refute
+from leanevolve.search.fill import fill_holes, mend
 
 PRUNING_ROUNDS = 4
+# A command after the end marker, so that the prover never takes the marker for part of a proof.
+_FOOT = "\nsection\nend\n"
+_HOLE = Proposal(proof="sorry")
 
 
 def _passes_gate(text: str) -> bool:
@@ -19,40 +28,59 @@ def _passes_gate(text: str) -> bool:
     return False
 
 
+def _statement(evaluator: Evaluator, brood: Brood, parent: Candidate, goal: GoalSpec) -> str:
+    """Later proofs can rewrite with a statement that is spelt out, if Lean can read it back."""
+    spelt = evaluator.statements[goal.name]
+    same = f"example : ({spelt}) = ({goal.target_type}) := rfl\n"
+    unreadable = spelt != goal.target_type and brood.population.judge(parent.block + same).failure
+    return goal.target_type if unreadable else spelt
+
+
+def _with_theorem(
+    frame: Frame, parent: Candidate, name: str, statement: str, proof: Proposal = _HOLE
+) -> str:
+    heading = f"theorem {frame.local_name(name)} : {hanging(statement, 2)}"
+    code = f"{proof.helpers}\n{heading} := by\n  {hanging(proof.proof, 2)}\n"
+    return graft(frame.commands(parent.block), frame.commands(code))
+
+
 def prove(
-    evaluator: Evaluator,
-    brood: Brood,
-    parent: Candidate,
-    goal: GoalSpec,
-    seconds: float,
-    negated: bool = False,
+    evaluator: Evaluator, brood: Brood, parent: Candidate, goal: GoalSpec, seconds: float
 ) -> Candidate | None:
-    """A child in which the built-in prover has proved the goal, or its negation."""
-    from leanevolve.search.fill import fill_holes
+    """A child in which the built-in prover has proved the goal."""
+    frame, statement = brood.population.frame, _statement(evaluator, brood, parent, goal)
+    text = frame.text(_with_theorem(frame, parent, goal.declaration, statement))
+    block = block_of(fill_holes(evaluator.pool, text + _FOOT, seconds))
+    proved = goal.name in brood.population.judge(block).accepted
+    return brood.add(block, parent, "builtin") if proved else None
 
-    frame = brood.population.frame
-    name = frame.local_name(refutation(goal).declaration if negated else goal.declaration)
 
-    def stated(statement: str) -> str:
-        statement = f"¬ ({statement})" if negated else statement
-        theorem = f"theorem {name} : {statement} := by\n  sorry\n"
-        return graft(frame.commands(parent.block), frame.commands(theorem))
+class Doubt:
+    """Reasons not to spend on a goal: that it is false, or true only for want of a case."""
 
-    # Later proofs can rewrite with a statement that is spelt out, but Lean cannot always read
-    # back what it prints.
-    for statement in dict.fromkeys([evaluator.statements[goal.name], goal.target_type]):
-        unfolded = f"example : ({statement}) = ({goal.target_type}) := rfl\n"
-        if (
-            statement != goal.target_type
-            and brood.population.judge(parent.block + unfolded).failure
-        ):
-            continue
-        block = block_of(fill_holes(evaluator.pool, frame.text(stated(statement)), seconds))
-        verdict = brood.population.judge(block)
-        if verdict.failure is None and (negated or goal.name in verdict.accepted):
-            return brood.add(block, parent, "builtin")
-        break
-    return None
+    def __init__(self, evaluator: Evaluator, brood: Brood, base: Candidate, goal: GoalSpec) -> None:
+        self._brood, self._base, self._name = brood, base, refutation(goal).declaration
+        self._statement = _statement(evaluator, brood, base, goal)
+        frame = brood.population.frame
+        text = frame.text(_with_theorem(frame, base, self._name, self._statement))
+        self._bench = Workbench(evaluator.pool, text)
+        self._goals = [found.whole for found in self._bench.declarations if found.whole]
+
+    def refuted(self, seconds: float) -> Candidate | None:
+        """A child that proves the goal's negation."""
+        population = self._brood.population
+        for goal in self._goals:
+            if found := refute(self._bench, goal, seconds):
+                negation = f"¬ ({self._statement})"
+                block = _with_theorem(
+                    population.frame, self._base, self._name, negation, found.proposal
+                )
+                if population.judge(block).failure is None:
+                    return self._brood.add(block, self._base, "builtin")
+        return None
+
+    def vacuous(self, seconds: float) -> bool:
+        return any(contradictory(self._bench, goal, seconds) for goal in self._goals)
 
 
 def _pruned(brood: Brood, child: Candidate, parent: Candidate | None) -> str | None:
@@ -92,11 +120,11 @@ def repair(
 ) -> Candidate:
     """One error costs a file all its goals, so mend what can be mended, or else drop it."""
     if child.verdict.failure == "error" and seconds:
-        from leanevolve.search.fill import mend
-
-        mended = mend(evaluator.pool, brood.population.frame.text(child.block), seconds)
-        if mended and brood.population.judge(block_of(mended)).failure is None:
-            return brood.add(block_of(mended), child, "repair")
+        # A model's text may hang or crash Lean, and that must not end the campaign.
+        with contextlib.suppress(GateError, WorkerDiedError, WorkerFaultError, WorkerTimeoutError):
+            mended = mend(evaluator.pool, brood.population.frame.text(child.block) + _FOOT, seconds)
+            if mended and brood.population.judge(block_of(mended)).failure is None:
+                return brood.add(block_of(mended), child, "repair")
     block = None if child.correct else _pruned(brood, child, parent)
     return child if block is None else brood.add(block, child, "repair")
 

@@ -1,18 +1,21 @@
 """The messages of one proposal. What never changes comes first, so that providers can cache it."""
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from leanevolve.campaign.blocks import DEFINITIONS, THEOREMS, Frame, commands
+from leanevolve.campaign.blocks import DEFINITIONS, Frame, commands
 from leanevolve.campaign.goals import lean_errors
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.results import refutation
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import read_text
+from leanevolve.graph.helpers import THEOREM_WORDS
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import code_tokens
 from leanevolve.library.retriever import Retriever
@@ -23,6 +26,7 @@ from leanevolve.project.lake import Project
 
 MAX_GOALS_SHOWN = 40
 GOALS_SEARCHED = 3
+FIRST_WAIT_SECONDS = 3
 
 
 def _words(text: str) -> list[str]:
@@ -49,6 +53,7 @@ def definitions(project: Project, statements: Iterable[str], limit: int) -> str:
 
 @dataclass(frozen=True)
 class Situation:
+    generation: int
     parent: Candidate
     goals: Sequence[GoalSpec]
     refuted: Collection[str]
@@ -72,9 +77,9 @@ class Prompter:
     ) -> None:
         self._evaluator, self._frame, self._settings = evaluator, frame, settings
         project = evaluator.project
-        self._retriever = (
-            Retriever(project, evaluator.imports, progress) if settings.lemmas else None
-        )
+        self._retriever: Future[Retriever] = Future()
+        if settings.lemmas:
+            threading.Thread(target=self._index, args=(progress,), daemon=True).start()
         self._system = render(
             "campaign_system",
             task=task.strip(),
@@ -96,7 +101,7 @@ class Prompter:
     def _outline(self, block: str) -> str:
         return "".join(
             part.text.partition(":=")[0] + ":= … -- proved, not shown\n"
-            if part.keyword in THEOREMS
+            if part.keyword in THEOREM_WORDS
             else part.text
             for part in self._frame.commands(block)
         )
@@ -105,14 +110,23 @@ class Prompter:
         text = member.content.decode()
         return lean_errors(member.verdict.messages, text) or member.verdict.reason
 
-    def _lemmas(self, goals: Sequence[GoalSpec]) -> list[str]:
-        if self._retriever is None:
+    def _index(self, progress: Callable[[str], None]) -> None:
+        try:
+            evaluator = self._evaluator
+            self._retriever.set_result(Retriever(evaluator.project, evaluator.imports, progress))
+        except Exception as error:
+            self._retriever.set_exception(error)
+
+    def _lemmas(self, goals: Sequence[GoalSpec], generation: int) -> list[str]:
+        # A first index takes minutes with Mathlib, and a bad key should be found before that.
+        patience = FIRST_WAIT_SECONDS if generation <= self._settings.parallel else None
+        if not self._settings.lemmas or not wait([self._retriever], patience).done:
             return []
         count, first = self._settings.lemmas, goals[:GOALS_SEARCHED]
         hits = (
             hit
             for goal in first
-            for hit in self._retriever.search(
+            for hit in self._retriever.result().search(
                 self._evaluator.statements[goal.name], -(-count // len(first))
             )
         )
@@ -144,19 +158,20 @@ class Prompter:
             "inspirations": [
                 news for other in situation.inspirations if (news := self._news(other, parent))
             ],
-            "lemmas": self._lemmas(situation.goals),
+            "lemmas": self._lemmas(situation.goals, situation.generation),
             "attempt": attempt,
             "complaint": self._complaint(failed) if failed and attempt else "",
             "unusable": situation.unusable,
         }
         # The plan's ceiling rests on the size limit, so leave out more until the prompt fits.
         outline = self._frame.text(self._outline(parent.block)).strip()
-        for less in (
+        savings: list[dict[str, Any]] = [
             {},
             {"inspirations": []},
             {"file": outline, "patch": ""},
             {"attempt": "", "lemmas": []},
-        ):
+        ]
+        for less in savings:
             values |= less
             messages = [system(self._system), user(render("campaign_turn", **values))]
             size = len(json.dumps([messages, []], ensure_ascii=False).encode())

@@ -20,6 +20,7 @@ from leanevolve.project.lake import Project
 from leanevolve.runs.record import read_events, verify_files
 from leanevolve.runs.snapshot import restored
 from leanevolve.runs.verify import Sealed, recorded_files, verify
+from leanevolve.search.replay import recheck
 
 type Progress = Callable[[str], None]
 
@@ -100,10 +101,9 @@ class _Recheck:
         goal, now = self._goals[recorded.name], self.results.get(recorded.name)
         if recorded.status == "unresolved":
             now = self._auditor.unresolved(goal)
-        elif now != recorded:
+        elif now is None or (now.status, now.file) != (recorded.status, recorded.file):
             audit = self._auditor.proved if recorded.status == "proved" else self._auditor.refuted
             now = audit(goal, self._members[recorded.file])
-        assert now is not None
         for key in ("status", "rung", "statement", "statement_hash", "axioms"):
             what = f"{place}, the {key} of {goal.name}"
             self._same(what, getattr(recorded, key), getattr(now, key), now.reason)
@@ -114,24 +114,24 @@ def _campaign(folder: Path, sealed: Sealed, project: Project, progress: Progress
     members = _lineage(folder, sealed)
     config_file = in_project(load_config(folder / CONFIG), project)
     with Evaluator(config_file, progress=progress) as evaluator:
-        recheck = _Recheck(folder, members, evaluator)
+        again = _Recheck(folder, members, evaluator)
         waiting = iter(enumerate(members.values(), 1))
 
         def compare(verdict: Verdict) -> None:
             number, member = next(waiting)
             progress(f"Judged {number} of {len(members)} candidates")
-            recheck.candidate(member, verdict)
+            again.candidate(member, verdict)
 
         evaluator.evaluate_many([member.content for member in members.values()], done=compare)
         progress("Auditing the results")
         for event in sealed.events:
-            recheck.event(event)
+            again.event(event)
         shown_keys = {"name", "status", "rung", "statement"}
         return {
             "candidates": len(members),
             "best_score": max((member.verdict.score for member in members.values()), default=0),
             "possible": evaluator.config.possible,
-            "goals": [result.model_dump(include=shown_keys) for result in recheck.results.values()],
+            "goals": [result.model_dump(include=shown_keys) for result in again.results.values()],
             "containment": evaluator.pool.sandbox.report(),
         }
 
@@ -156,8 +156,6 @@ def replay(
             if kind == "campaign":
                 found = _campaign(folder, sealed, project, progress)
             else:
-                from leanevolve.search.replay import recheck
-
                 found = recheck(folder, project, progress)
     except (KeyError, TypeError, ValueError, GateError) as fault:
         # The chain is whole, so someone wrote these events, but not as a run writes them.

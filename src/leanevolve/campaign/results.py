@@ -5,13 +5,12 @@ from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict
 from leanevolve.kernel.evaluator import Claim, Evaluator
 from leanevolve.project.config import GoalSpec
+from leanevolve.search.editing import refuted_name
 
 
 def refutation(goal: GoalSpec) -> Claim:
     """A candidate refutes `Evolved.g` with a theorem `Evolved.g_refuted : ¬ target`."""
-    name = goal.declaration
-    name = f"{name[:-1]}_refuted»" if name.endswith("»") else f"{name}_refuted"
-    return Claim(goal.name, name, negated=True)
+    return Claim(goal.name, refuted_name(goal.declaration), negated=True)
 
 
 class Auditor:

@@ -8,9 +8,15 @@ from typing import Any
 
 from leanevolve.campaign.blocks import Frame
 from leanevolve.campaign.goals import lean_errors, served_by
-from leanevolve.campaign.inputs import Inputs, Request, remember_config, working_config
+from leanevolve.campaign.inputs import (
+    Inputs,
+    Request,
+    latest_session,
+    remember_config,
+    working_config,
+)
 from leanevolve.campaign.loop import Loop
-from leanevolve.campaign.population import Brood, Population
+from leanevolve.campaign.population import Population
 from leanevolve.campaign.prompt import Prompter
 from leanevolve.campaign.shinka_link import Shinka
 from leanevolve.campaign.turns import Campaign
@@ -26,6 +32,7 @@ from leanevolve.core.values import Result
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.ledger.recording import recording
 from leanevolve.llm.client import Client
+from leanevolve.llm.config import BUILTIN
 from leanevolve.llm.exchange import BudgetError, ProviderError
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, read_events
@@ -79,13 +86,10 @@ def _open_run(request: Request, inputs: Inputs, evaluator: Evaluator, consent: A
 
 def _evolve(campaign: Campaign, inputs: Inputs, shinka: Shinka, progress: Progress) -> None:
     population, settings = campaign.population, campaign.settings
+    campaign.refute_first(progress)
     with contextlib.ExitStack() as stack:
         client = None
         if not inputs.models.builtin and inputs.steps_left:
-            for goal in () if campaign.proposals else campaign.attainable():
-                progress(f"Before spending, trying to refute {goal.name}")
-                brood = Brood(population, 0, 0)
-                campaign.refute(brood, population.seed, [goal], settings.refute_seconds)
             prompter = Prompter(
                 campaign.evaluator, population.frame, inputs.task, settings, progress
             )
@@ -119,7 +123,9 @@ def _results(campaign: Campaign, stop: LeanEvolveError | None) -> list[Result]:
         if goal.name in campaign.refuted:
             results.append(campaign.refuted[goal.name])
         elif goal.name in best.accepted:
-            results.append(campaign.auditor.proved(goal, best))
+            found = campaign.auditor.proved(goal, best)
+            reason = found.reason or campaign.notes.get(goal.name, "")
+            results.append(found.model_copy(update={"reason": reason}))
         else:
             false = [name for name in campaign.refuted if goal.name in served[name]]
             waits = {"stop": "waits", "reason": f"it depends on {', '.join(false)}, which is false"}
@@ -130,7 +136,7 @@ def _results(campaign: Campaign, stop: LeanEvolveError | None) -> list[Result]:
 
 
 def _verdict_on_run(
-    campaign: Campaign, results: list[Result], stop: LeanEvolveError | None
+    campaign: Campaign, results: list[Result], stop: LeanEvolveError | None, builtin: bool
 ) -> tuple[str, LeanEvolveError | None]:
     """The run's outcome, and the error that the command ends with."""
     population = campaign.population
@@ -151,12 +157,10 @@ def _verdict_on_run(
     if stop:
         return outcome or "no_result", stop
     if campaign.attainable():
-        message = f"No new goal was proved in {len(campaign.turns)} proposals"
-        message += f", of which {campaign.unusable} were unusable." if campaign.unusable else "."
+        counts = f"proposals: {len(campaign.turns)}, unusable: {campaign.unusable}"
+        message = f"No new goal was proved ({counts})."
         more = f"{again} --proposal-steps {2 * max(campaign.settings.proposal_steps, 1)}"
-        recovery = (
-            more if campaign.asking else "Give a model with --model NAME or --model-command CMD."
-        )
+        recovery = "Give a model with --model NAME or --model-command CMD." if builtin else more
     elif campaign.refuted:
         message = (
             f"Nothing can be gained, since these goals are false: {', '.join(campaign.refuted)}."
@@ -195,13 +199,14 @@ def _seal(campaign: Campaign, results: list[Result], stop: LeanEvolveError | Non
         "model_calls": len(calls),
         "spend_usd": round(sum(call["cost_usd"] for call in calls), 9),
     }
-    outcome, error = _verdict_on_run(campaign, results, stop)
+    session = latest_session(events)
+    outcome, error = _verdict_on_run(campaign, results, stop, session["model"]["route"] == BUILTIN)
     digest = run.finish(outcome, summary)
-    session = [event.data for event in events if event.kind in ("run_started", "session")][-1]
-    result = {
+    receipt = {
         "run_dir": shown(run.folder),
         **summary,
         "best_file": shown(run.folder / best.file),
+        "spend_known": all(call["priced"] for call in calls),
         "outcome": outcome,
         "stopped": stop.message if stop else "",
         "goals": [r.model_dump(include={"name", "status", "rung", "reason"}) for r in results],
@@ -209,7 +214,7 @@ def _seal(campaign: Campaign, results: list[Result], stop: LeanEvolveError | Non
         "digest": digest,
         **{key: session[key] for key in ("consent", "containment")},
     }
-    return Ending(result, error)
+    return Ending(receipt, error)
 
 
 def _guarded(work: Callable[[], object]) -> LeanEvolveError | None:
@@ -235,7 +240,9 @@ def run_campaign(
         progress("Judging the seed")
         _check_frame(evaluator, inputs)
         run = stack.enter_context(_open_run(request, inputs, evaluator, consent))
-        lasting = request.resume is None and workflow == "shinka"
+        # The ledger watches the user's own files, and a scratch copy is soon gone.
+        restored = request.resume and config_file.path == inputs.config_file.path
+        lasting = workflow == "shinka" and not restored
         record(run, *((evaluator.project, config_file) if lasting else ()))
         events = list(read_events(run.folder))
         population = Population(run, events, Frame.of(inputs.seed), evaluator.evaluate)

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from leanevolve.campaign.blocks import THEOREMS, Frame
+from leanevolve.campaign.blocks import Frame
 from leanevolve.campaign.goals import served_by
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.schedule import Spotlight
 from leanevolve.core.events import Event
+from leanevolve.graph.helpers import THEOREM_WORDS
 from leanevolve.kernel.evaluator import Claim, Evaluator
 from leanevolve.project.config import Config
 
@@ -36,7 +37,7 @@ def checked_path(evaluator: Evaluator, frame: Frame, candidate: Candidate, goal:
     """A link is checked if a theorem of the candidate derives its end from its start."""
     specs = {spec.name: spec for spec in evaluator.config.goals}
     parts = frame.commands(candidate.block) + frame.fixed
-    theorems = [part.name for part in parts if part.keyword in THEOREMS and part.name]
+    theorems = [part.name for part in parts if part.keyword in THEOREM_WORDS and part.name]
     path = declared_path(evaluator.config, goal)
     trials = [
         (link, {**link, "declaration": name, "given": given, "file": candidate.file})

@@ -6,7 +6,7 @@ it. A resume sends the prompts of unclosed proposals again, and the client answe
 
 import json
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from leanevolve.campaign import moves
@@ -46,6 +46,7 @@ class Campaign:
         self.proposals: dict[int, Json] = {}
         self.turns: dict[int, Json] = {}
         self.refuted: dict[str, Result] = {}
+        self.notes: dict[str, str] = {}
         # A model and its prompts, or neither on the built-in route.
         self.asking: tuple[Model, Prompter] | None = None
         self._tried: set[tuple[str, bool, frozenset[str]]] = set()
@@ -61,6 +62,8 @@ class Campaign:
             self.proposals = self.proposals | {event.data["generation"]: event.data}
         elif event.kind == "turn":
             self.turns = self.turns | {event.data["generation"]: event.data}
+        elif event.kind == "note":
+            self.notes[event.data["goal"]] = event.data["text"]
         elif event.kind == "result" and event.data["status"] == "refuted":
             self.refuted = self.refuted | {event.data["name"]: Result(**event.data)}
 
@@ -91,7 +94,7 @@ class Campaign:
         with self._mutex:
             spotlight = self.spotlights.next([goal.name for goal in self.attainable()])
             aim = spotlight.goal if spotlight else ""
-            started = spotlight and self._started(spotlight)
+            started = self._started(spotlight) if spotlight else None
             goals = self.attainable(parent, aim)
             proposal = {**choice.model_dump(), "base": parent.address, "aim": aim, "file": ""}
             files = {}
@@ -99,6 +102,7 @@ class Campaign:
                 latest = [*self.turns.values()][-1] if self.turns else {}
                 answers = [m for m in self.population.all() if m.origin == "model"]
                 situation = Situation(
+                    choice.generation,
                     parent,
                     goals,
                     self.refuted,
@@ -122,10 +126,10 @@ class Campaign:
         parent, aim = self.population[proposal["base"]], proposal["aim"]
         child, outcome, reason = None, "nothing", ""
         try:
-            if self.asking and proposal["file"]:
-                child = self._ask(*self.asking, brood, parent, proposal)
-            else:
+            if not (self.asking and proposal["file"]):
                 child = self._search(brood, parent, aim)
+            elif self.attainable():
+                child = self._ask(*self.asking, brood, parent, proposal)
         except UnusableError as fault:
             outcome, reason = "unusable", str(fault)
         except ProviderError as fault:
@@ -166,16 +170,16 @@ class Campaign:
         child = (
             parent if parent.correct else moves.repair(self.evaluator, brood, parent, None, seconds)
         )
+        if not child.correct:
+            return None
         for goal in self.attainable(child, aim):
             off_path = aim and aim not in {goal.name, *served[goal.name]}
             if off_path or not child.accepted >= set(goal.depends_on):
                 continue
             if self._first_try(goal, False, child.accepted):
                 child = moves.prove(self.evaluator, brood, child, goal, seconds) or child
-        if aim and aim not in child.accepted:
-            self.refute(brood, child, [self.goals[aim]], seconds)
-        elif child is parent:
-            self.refute(brood, child, self.attainable(), self.settings.refute_seconds)
+        if aim and aim not in child.accepted and self._first_try(self.goals[aim], True, ()):
+            self._doubt(brood, child, self.goals[aim], seconds)
         return None if child is parent else child
 
     def _first_try(self, goal: GoalSpec, negated: bool, accepted: Collection[str]) -> bool:
@@ -184,14 +188,20 @@ class Campaign:
         self._tried.add(attempt)
         return fresh
 
-    def refute(
-        self, brood: Brood, base: Candidate, goals: Sequence[GoalSpec], seconds: float
-    ) -> None:
-        for goal in goals if seconds and base.correct else ():
-            if self._first_try(goal, True, ()) and (
-                child := moves.prove(self.evaluator, brood, base, goal, seconds, negated=True)
-            ):
-                self._find_refutations(child)
+    def refute_first(self, progress: Callable[[str], None]) -> None:
+        """No budget should go on a goal that a moment's search shows to be false."""
+        seconds, seed = self.settings.refute_seconds, self.population.seed
+        for goal in self.attainable() if seconds and seed.correct and not self.proposals else ():
+            progress(f"Trying to refute {goal.name}")
+            self._doubt(Brood(self.population, 0, 0), seed, goal, seconds)
+
+    def _doubt(self, brood: Brood, base: Candidate, goal: GoalSpec, seconds: float) -> None:
+        doubt = moves.Doubt(self.evaluator, brood, base, goal)
+        if child := doubt.refuted(seconds):
+            self._find_refutations(child)
+        elif goal.name not in self.notes and doubt.vacuous(seconds / 2):
+            text = "its hypotheses are contradictory, so it holds vacuously"
+            self.population.record("note", {"goal": goal.name, "text": text})
 
     def _find_refutations(self, member: Candidate) -> None:
         declared = {part.name for part in self.population.frame.commands(member.block)}

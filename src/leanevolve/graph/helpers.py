@@ -1,5 +1,6 @@
 """Helper theorems as text: splitting them apart, dropping unused ones and keeping names apart."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ _COMMAND_WORDS = (
     *("open", "set_option", "variable", "universe", "namespace", "section", "end", "attribute"),
     *("import", "notation", "infix", "infixl", "infixr", "prefix", "postfix", "include", "omit"),
 )
+# These begin a command at any indentation. The others also occur inside commands.
+_ANYWHERE = (*THEOREM_WORDS, "def", "abbrev", "example", "namespace", "section", "end")
+_INDENTED_PREFIX = re.compile(r"@\[|(?:private|protected|noncomputable) +(?:theorem|lemma|def)\b")
+# A literal is no token, so a command goes on over its last token's line and indented literals.
+_REST = re.compile(r"""[^\n]*+(?:\n[ \t]++[\d"'][^\n]*+)*+""")
 
 
 class Command(NamedTuple):
@@ -26,17 +32,24 @@ class Command(NamedTuple):
     keyword: int
 
 
+def code_end(text: str, last_token_end: int, limit: int) -> int:
+    rest = _REST.match(text, last_token_end, limit)
+    return rest.end() if rest else limit
+
+
 def split_commands(text: str) -> list[Command]:
-    """Commands that begin at the left margin, each with the comments and prefixes before it."""
+    """Commands that begin a line, each with the comments and prefixes before it."""
     commands: list[Command] = []
     start, last_end, previous = 0, 0, ""
     name, keyword, in_prefix = "", 0, True
     for token in code_tokens(text):
         at_margin = token.start == 0 or text[token.start - 1] == "\n"
-        if at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#"):
+        indented = "\n" in text[last_end : token.start] and (
+            token.text in _ANYWHERE or _INDENTED_PREFIX.match(text, token.start)
+        )
+        if indented or (at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#")):
             if not in_prefix and previous != "in":
-                # A literal is no token, so the command runs to the end of its last token's line.
-                end = text.index("\n", last_end)
+                end = code_end(text, last_end, text.rindex("\n", 0, token.start))
                 commands.append(Command(start, end, name, keyword))
                 start, name = end + 1, ""
             in_prefix = token.text in _PREFIX_WORDS

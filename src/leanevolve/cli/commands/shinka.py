@@ -64,6 +64,7 @@ def _links(spotlight: dict[str, Any]) -> list[str]:
 def _show_run(out: "Console", result: dict[str, Any]) -> None:
     from leanevolve.views.terminal import table
 
+    spent = _dollars(result["spend_usd"] if result["spend_known"] else None)
     if result["goals"]:
         rows = ((goal["name"], goal["status"], goal["reason"]) for goal in result["goals"])
         out.print(table(["goal", "status", "reason"], rows))
@@ -73,7 +74,7 @@ def _show_run(out: "Console", result: dict[str, Any]) -> None:
         out,
         f"Score: {result['seed_score']} → {result['best_score']} of {result['possible']} "
         f"({result['rung'].replace('_', ' ')}). Proposals: {result['proposals']}. "
-        f"Model calls: {result['model_calls']}. Spent: {_dollars(result['spend_usd'])}.",
+        f"Model calls: {result['model_calls']}. Spent: {spent}.",
         f"Unusable replies: {result['unusable_replies']}" if result["unusable_replies"] else "",
         f"Best file: {result['best_file']}",
         f"Run: {result['run_dir']}",
