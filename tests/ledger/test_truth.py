@@ -185,3 +185,10 @@ def test_a_damaged_export_adds_nothing(ledger, elsewhere, workspace, member, cha
         with pytest.raises(ValidationError):
             import_export(other, workspace / "bad.zip")
         assert other.last() is None
+
+
+def test_two_files_may_use_one_name(ledger):
+    write_run([result("a", source="One.lean"), result("a", "unresolved", source="Two.lean")])
+    write_run([result("a", "refuted", source="Two.lean")])
+    found = [(entry.source, entry.status) for entry in board(ledger)]
+    assert found == [("One.lean", "proved"), ("Two.lean", "refuted")]

@@ -15,7 +15,7 @@ from leanevolve.ledger.watch import changed_targets
 
 # Receipts that still count, oldest first.
 _RECEIPTS = """
-SELECT name, run, seq, status, rung, standing, statement, meaning, evidence FROM receipts
+SELECT name, source, run, seq, status, rung, standing, statement, meaning, evidence FROM receipts
 WHERE standing != 'superseded'
   AND evidence NOT IN (SELECT id FROM objects WHERE retracted IS NOT NULL)
   AND run NOT IN (SELECT name FROM objects WHERE type = 'run' AND retracted IS NOT NULL)
@@ -24,6 +24,7 @@ ORDER BY time, seq"""
 
 class Receipt(NamedTuple):
     name: str
+    source: str
     run: str
     seq: int
     status: Truth
@@ -47,6 +48,7 @@ class Entry:
     # Whether a result that is not yet trusted would settle it.
     awaiting: bool = False
     project: str = ""
+    source: str = ""
 
     @property
     def state(self) -> str:
@@ -67,6 +69,7 @@ class _Disk:
         self._digest = functools.cache(_digest)
         self.place = functools.cache(self._place)
         self.changes = functools.cache(self._changes)
+        self.unknown = functools.cache(self._unknown)
 
     def _place(self, project: str) -> str:
         """Where a run's project is; empty if that is not known, or it is there no more."""
@@ -74,22 +77,20 @@ class _Disk:
         return shown(root) if project and root.is_dir() else ""
 
     def _changes(self, run: str) -> tuple[str, set[str]]:
+        """The first changed file of the project, and the goals whose targets were changed."""
         [row] = self._ledger.rows("SELECT project, watch FROM runs WHERE id = ?", run)
-        if not (place := self.place(row["project"])):
-            return "", set()
-        root, seen = Path(place), json.loads(row["watch"])
+        root, seen = Path(self.place(row["project"])), json.loads(row["watch"])
         changed = (
             name
             for name, digest in seen["sources"].items()
-            if (now := self._digest(root / name)) != digest and not self._audited(run, now)
+            if self._digest(root / name) != digest and self.unknown(run, root / name)
         )
         return next(changed, ""), changed_targets(root, seen)
 
-    def _audited(self, run: str, digest: str) -> bool:
-        """Writing a run's own audited file into the project is no change to what it proved."""
-        query = """SELECT 1 FROM receipts JOIN events USING (seq) WHERE run = ?
-            AND standing IN ('witnessed', 'replayed') AND status = 'proved' AND instr(files, ?)"""
-        return bool(self._ledger.rows(query + " LIMIT 1", run, digest))
+    def _unknown(self, run: str, file: Path) -> bool:
+        """A run knows the files that it read, and those that it audited and may have written."""
+        query = "SELECT 1 FROM run_files WHERE run = ? AND digest = ? AND witnessed"
+        return not self._ledger.rows(query, run, self._digest(file))
 
 
 def _digest(path: Path) -> str:
@@ -97,13 +98,17 @@ def _digest(path: Path) -> str:
 
 
 def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) -> Entry:
-    entry = Entry(current.name, current.statement, project=project)
+    entry = Entry(current.name, current.statement, project=project, source=current.source)
     settled = [r for r in trusted if r.status != "unresolved" and r.rung == "audited"]
     if not settled:
         return entry
     same = [r for r in settled if r.meaning == current.meaning]
     entry.receipt = receipt = (same or settled)[-1]
-    file, targets = disk.changes(current.run)
+    file, targets = disk.changes(current.run) if project else ("", set())
+    # The goal's own file need not be a module of the project.
+    if project and current.source.endswith(".lean") and not file:
+        own = Path(project, current.source)
+        file = current.source if own.is_file() and disk.unknown(current.run, own) else ""
     if receipt.statement != current.statement or current.name in targets:
         entry.stale = "the statement has changed"
     elif not same or file:
@@ -114,7 +119,7 @@ def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) 
 
 
 def board(ledger: Ledger) -> list[Entry]:
-    """One entry per goal, or one per project where several projects use the same name."""
+    """One entry per goal, and so several for a name that is used in several projects or files."""
     entries: list[Entry] = []
     disk = _Disk(ledger)
     trusted: dict[str, list[Receipt]] = defaultdict(list)
@@ -132,13 +137,13 @@ def board(ledger: Ledger) -> list[Entry]:
             receipts = trusted.get(name, [])
             # The latest run in a project says what the goal is now. A run from elsewhere says
             # so only if there is no such run, so it cannot pass off a namesake as this goal.
-            current = {places[r.run]: r for r in receipts}
-            if len(current) > 1:
-                current.pop("", None)
-            found = [
-                _entry(latest, [r for r in receipts if places[r.run] in ("", place)], place, disk)
-                for place, latest in current.items()
-            ] or [Entry(name, text)]
+            local = [r for r in receipts if places[r.run]]
+            current = {(places[r.run], r.source): r for r in local or receipts}
+            found = []
+            for (place, source), latest in current.items():
+                own = [r for r in receipts if r.source == source and places[r.run] in ("", place)]
+                found.append(_entry(latest, own, place, disk))
+            found = found or [Entry(name, text)]
             for entry in found:
                 entry.awaiting = name in awaiting and entry.status == "unresolved"
             entries += found

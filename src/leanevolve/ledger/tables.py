@@ -4,7 +4,7 @@ Authority rests on a receipt's `standing`:
 - `witnessed`: this ledger was listening to the process that gave the verdict;
 - `replayed`: the run was checked again by Lean for this ledger;
 - `awaiting`: it was only read from somewhere. A hash chain is no signature, so it proves nothing;
-- `superseded`: the same run gave a later result for the same name.
+- `superseded`: the same run gave a later result for the same name in the same source file.
 """
 
 import json
@@ -42,9 +42,11 @@ DERIVED = {
     "runs": """id TEXT UNIQUE, kind TEXT, time TEXT, events INTEGER, digest TEXT, outcome TEXT,
         spend_usd REAL, fingerprint TEXT, hearsay INTEGER, project TEXT, watch TEXT""",
     "run_events": "run TEXT, position INTEGER, seq INTEGER, hash TEXT, UNIQUE (run, position)",
-    "receipts": """run TEXT, name TEXT, seq INTEGER, time TEXT, status TEXT, rung TEXT,
+    "run_files": """run TEXT, name TEXT, digest TEXT, witnessed INTEGER, UNIQUE (run, name),
+        UNIQUE (run, digest, name)""",
+    "receipts": """run TEXT, name TEXT, source TEXT, seq INTEGER, time TEXT, status TEXT, rung TEXT,
         stop TEXT, standing TEXT, statement TEXT, meaning TEXT, evidence TEXT,
-        UNIQUE (run, name, seq)""",
+        UNIQUE (run, name, source, seq)""",
 }
 
 
@@ -210,6 +212,10 @@ def _run_event(db: sqlite3.Connection, outer: Event, event: Event) -> None:
     db.execute(
         "INSERT INTO run_events VALUES (NULL, ?, ?, ?, ?)", [run, event.seq, outer.seq, event.hash]
     )
+    db.executemany(
+        "INSERT OR IGNORE INTO run_files VALUES (NULL, ?, ?, ?, ?)",
+        [(run, name, digest, witnessed) for name, digest in sorted(event.files.items())],
+    )
     if event.kind == "result":
         _receipt(db, run, outer, event)
 
@@ -233,22 +239,25 @@ def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> No
             ("proof", "proves") if result.status == "proved" else ("counterexample", "refutes")
         )
         text = result.counterexample or result.proof
-        artifact = event.files.get(result.file, "")
-        evidence = _object(
-            db, kind, f"{result.name}@{run}", text, artifact, f"run:{run}", event.time
-        )
+        query = "SELECT digest FROM run_files WHERE run = ? AND name = ?"
+        [artifact] = db.execute(query, [run, result.file]).fetchone() or [""]
+        query = "SELECT 1 FROM receipts WHERE run = ? AND name = ? AND source != ?"
+        namesake = db.execute(query, [run, result.name, result.source]).fetchone()
+        name = f"{result.name}@{run}" + (f"/{result.source}" if namesake else "")
+        evidence = _object(db, kind, name, text, artifact, f"run:{run}", event.time)
         _link(db, evidence, relation, goal, f"run:{run}")
     # Hearsay never displaces a verdict that was witnessed.
     db.execute(
         "UPDATE receipts SET standing = 'superseded'"
-        " WHERE run = ? AND name = ? AND (standing = 'awaiting' OR NOT ?)",
-        [run, result.name, hearsay],
+        " WHERE run = ? AND name = ? AND source = ? AND (standing = 'awaiting' OR NOT ?)",
+        [run, result.name, result.source, hearsay],
     )
     db.execute(
-        "INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             run,
             result.name,
+            result.source,
             outer.seq,
             min(event.time, outer.time),
             result.status,
@@ -268,7 +277,7 @@ def _replayed(db: sqlite3.Connection, run: str, digest: str) -> None:
         raise ValueError(f"run {run} has gone on since it was replayed")
     db.execute(
         "UPDATE receipts SET standing = 'superseded' WHERE run = ?1 AND seq NOT IN"
-        " (SELECT max(seq) FROM receipts WHERE run = ?1 GROUP BY name)",
+        " (SELECT max(seq) FROM receipts WHERE run = ?1 GROUP BY name, source)",
         [run],
     )
     db.execute(

@@ -1,7 +1,7 @@
 """A run read back for a view, which passes over the kinds and fields that it does not know."""
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -50,8 +50,14 @@ class History:
             self.id, self.kind = str(self.started["id"]), str(self.started["kind"])
             self.model = str((self.started.get("model") or {}).get("name", ""))
             self.outcome = str(self.finished.get("outcome", "unfinished"))
-            # After a resume, the last result of a name counts.
-            self.results = {e.data["name"]: known(Result, e.data) for e in self.of("result")}
+            # After a resume, the last result counts. Two files may each use the same name.
+            results = (known(Result, event.data) for event in self.of("result"))
+            latest = {(result.name, result.source): result for result in results}
+        uses = Counter(name for name, _ in latest)
+        self.results = {
+            name if uses[name] == 1 else f"{name} ({source})": result
+            for (name, source), result in latest.items()
+        }
 
     def of(self, kind: str) -> list[Event]:
         return self._by_kind.get(kind, [])

@@ -1,6 +1,8 @@
 """`ledger`: the commands that show its projections."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -56,16 +58,18 @@ def board(place: Place, limit: LimitOption = LIMIT) -> Outcome:
     with place.open() as ledger:
         entries = goals.board(ledger)
     counts = goals.tally(entries)
-    several = len({entry.project for entry in entries} - {""}) > 1
+    uses = Counter(entry.name for entry in entries)
 
     def cells(row: Row) -> Sequence[object]:
         receipt = row["receipt"]
-        note = f"event {receipt['seq']}, run {receipt['run']}" if receipt else ""
+        note = f"event {receipt['seq']}" if receipt else ""
         if row["stale"]:
             note = f"stale: was {receipt['status']}, but {row['stale']}"
         elif row["awaiting"]:
             note = "awaiting: see `ledger recovery`"
-        name = f"{row['name']} ({row['project']})" if several and row["project"] else row["name"]
+        name = row["name"]
+        if uses[name] > 1:
+            name += f" ({Path(row['project'], row['source'])})"
         return name, row["status"], row["rung"], row["statement"], note
 
     rows = [entry.as_json() for entry in entries[:limit]]

@@ -1,6 +1,7 @@
 """What a report leads with: each goal's fate, in words that need no Lean."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -60,11 +61,17 @@ def result_row(result: Result) -> Row:
     status = truth(result)
     note = STOPS[result.stop] if result.status == "unresolved" else RUNGS.get(result.rung, "")
     proof = {"proved": "Proof", "refuted": "Proof that it is false"}.get(status, "Unaudited proof")
+    reason = result.reason
+    if status == "refuted" and result.counterexample:
+        note, reason = (
+            f"{textwrap.shorten(result.counterexample, 24, placeholder='…')} · {note}",
+            "",
+        )
     blocks = filled(
         ("Statement", result.statement, "code"),
         ("Counterexample", result.counterexample, "code"),
         (proof, result.proof, "code"),
-        ("Why it is open" if status == "unresolved" else "Remark", result.reason, "prose"),
+        ("Why it is open" if status == "unresolved" else "Remark", reason, "prose"),
     )
     axioms = ", ".join(result.axioms)
     details = facts(
@@ -101,7 +108,8 @@ def ledger_row(entry: Entry, evidence: str, remarks: list[str]) -> Row:
     )
     notes = {"stale": "stale", "awaiting": "awaits a replay", "unresolved": ""}
     details = facts(
-        receipt and f"receipt: event {receipt.seq}, {receipt.standing}, run {receipt.run}"
+        entry.source,
+        receipt and f"receipt: event {receipt.seq}, {receipt.standing}, run {receipt.run}",
     )
     note = notes.get(entry.state, RUNGS["audited"])
     return Row(entry.name, entry.status, entry.statement, note, blocks, details)

@@ -41,7 +41,7 @@ def _whole(nodes: dict[str, Node], edges: dict[str, list[tuple[str, str]]]) -> G
 
 def proved_names(run: History) -> list[str]:
     """The lemmas that a step may wait on and still be closed."""
-    return [name for name, result in run.results.items() if truth(result) == "proved"]
+    return [result.name for result in run.results.values() if truth(result) == "proved"]
 
 
 def _step_node(step: Step, timeline: Timeline) -> Node:
@@ -49,7 +49,7 @@ def _step_node(step: Step, timeline: Timeline) -> Node:
     return {
         "tag": "by",
         "tone": "",
-        "label": " ".join(step.proposal.proof.split())[:160],
+        "label": "; ".join(line.strip() for line in step.proposal.proof.splitlines())[:160],
         "blocks": filled(
             timeline.clip(("Proof", text, "code")), ("Waits on", ", ".join(step.waits_on), "prose")
         ),
@@ -87,7 +87,9 @@ def of_search(run: History, timeline: Timeline) -> Graph | None:
     roots: dict[str, dict[str, str]] = defaultdict(dict)
     for data in (event.data for event in run.of("goal") if event.data.get("root")):
         if data["root"] == "hole" or proofs.steps[data["id"]]:
-            roots[data["subject"]][data["id"]] = "opposite" if data["root"] == "negation" else ""
+            roots[data["subject"]][data["id"]] = (
+                "its opposite" if data["root"] == "negation" else ""
+            )
     sizes = {
         subject: sum(step is not None for root in goals for _, step in proofs.walk(root))
         for subject, goals in roots.items()
@@ -98,6 +100,9 @@ def of_search(run: History, timeline: Timeline) -> Graph | None:
         if len(nodes) < MAX_NODES:
             for root in roots[subject]:
                 _grow(nodes, proofs, root, timeline)
+            if subject in run.results and truth(run.results[subject]) == "refuted":
+                for root in (root for root, edge in roots[subject].items() if not edge):
+                    nodes[root] |= {"tag": "False", "tone": "refuted", "note": ""}
             views.append({"name": subject, "roots": list(roots[subject].items())})
     return {"views": views, "nodes": nodes} if views else None
 

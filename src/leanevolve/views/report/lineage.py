@@ -6,7 +6,7 @@ from typing import Any
 from leanevolve.runs.reading import History
 from leanevolve.views.report.answer import Block, filled
 from leanevolve.views.report.charts import Axis, Chart, Mark, lines
-from leanevolve.views.report.timeline import Timeline, candidate_name, diff
+from leanevolve.views.report.timeline import Timeline, candidate_name, diff, origin
 
 MAX_ANCESTORS = 200
 
@@ -49,10 +49,11 @@ def lineage(run: History, timeline: Timeline) -> Lineage | None:
 
     refused = [c for c in everyone if c["verdict"].get("failure")]
     x = Axis("Candidates, in order", len(everyone) - 1, whole=True)
-    y = Axis("Score", everyone[0]["verdict"]["possible"])
+    y = Axis("Score", everyone[0]["verdict"]["possible"], whole=True)
     dot = "dot small" if len(everyone) > 150 else "dot"
     edges = ([c["parent"]["point"], c["point"]] for c in everyone if c["parent"])
-    checked = ([c["point"]] for c in everyone if not c["verdict"].get("failure"))
+    aside = found.keys() - {c["address"] for c in (*line, *refused)}
+    checked = ([c["point"]] for c in everyone if c["address"] in aside)
     marks = [
         Mark(lines(x, y, edges), "edge"),
         Mark(lines(x, y, checked), f"{dot} other", "checked"),
@@ -66,8 +67,8 @@ def lineage(run: History, timeline: Timeline) -> Lineage | None:
         had = parent["verdict"]["accepted"] if parent else ()
         change = diff(timeline.text(parent["file"]), source) if parent else source
         return Ancestor(
-            candidate_name(data),
-            data.get("origin", ""),
+            candidate_name(data["point"][0]),
+            origin(data) if parent else "",
             data["point"][1],
             [goal for goal in data["verdict"]["accepted"] if goal not in had],
             timeline.frame_of(data["address"]),

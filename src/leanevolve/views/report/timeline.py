@@ -21,6 +21,13 @@ type Frame = dict[str, Any]
 MAX_FRAMES = 20_000
 # The characters that all frames share. However many there are, one text keeps 500 to 20,000.
 TEXT_BUDGET = 10_000_000
+ORIGINS = {
+    "": "",
+    "seed": "",
+    "builtin": "from the built-in prover",
+    "repair": "repaired by the built-in prover",
+    "merge": "from a merge",
+}
 FAILURES = {
     "gate": "it holds text that is not allowed",
     "error": "Lean found an error",
@@ -120,12 +127,13 @@ class Timeline:
         refusals = (f"{g['name']}: {g['reason']}" for g in verdict["goals"] if g.get("reason"))
         messages = _messages(verdict.get("messages"))
         return {
-            "title": f"{candidate_name(data)} "
+            "title": f"{candidate_name(len(self._candidates) - 1)} "
             + (f"is refused: {FAILURES.get(failure, failure)}" if failure else score),
             "tone": "refuted" if failure else "proved" if verdict["score"] else "unresolved",
             "parent": parent,
             "facts": facts(
-                f"from {data.get('origin')}",
+                origin(data),
+                data.get("generation") and f"generation {data['generation']}",
                 verdict["accepted"] and f"accepted: {', '.join(verdict['accepted'])}",
                 verdict["rung"].replace("_", "-").replace("none", ""),
                 data["file"],
@@ -158,7 +166,7 @@ class Timeline:
 
     def _tried(self, data: dict[str, Any], last: Block) -> Frame:
         return {
-            "facts": facts(f"from {data.get('origin')}", data.get("error_class")),
+            "facts": facts(origin(data), data.get("error_class")),
             "blocks": filled(
                 ("Goal", self._states.get(data.get("goal"), ""), "code"),
                 ("Proposal", proposal_text(data.get("proposal", "")), "code"),
@@ -202,8 +210,12 @@ class Timeline:
         }
 
 
-def candidate_name(data: dict[str, Any]) -> str:
-    return "The seed" if data.get("origin") == "seed" else f"Candidate {data.get('generation')}"
+def candidate_name(number: int) -> str:
+    return f"Candidate {number:,}" if number else "The seed"
+
+
+def origin(data: dict[str, Any]) -> str:
+    return ORIGINS.get(data.get("origin", ""), f"from the {data.get('origin')}")
 
 
 def _fairly(events: list[tuple[float, Event]]) -> list[tuple[float, Event]]:

@@ -27,7 +27,7 @@ function blocks(items) {
 
 function offer(select, labels) {
   labels.forEach((label, index) => select.add(new Option(label, index)));
-  select.hidden = labels.length < 2;
+  select.hidden = !labels[0];
 }
 
 function goalFilter() {
