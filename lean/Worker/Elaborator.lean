@@ -103,6 +103,7 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     | "negate" => return { fields := [("goal", ← self.desk.register token (hash (key, "not")) frame.negation)] }
     | "describe" => frame.describe token (← field (List String) request "hints")
     | "falsify" => frame.falsify token request
+    | "survey" => frame.survey token request
     | "terms" => frame.terms token
     | _ => throw <| .userError s!"unknown op {op}"
 

@@ -44,35 +44,58 @@ partial def Testing.Reason.explain (catalog : Catalog) (sites : Array Site) (kno
   return .mkObj (("parts", toJson (← self.parts.mapM (Reason.explain catalog sites known))) :: fields)
 
 structure Sampling extends Menus where
-  /-- None stands for the goal itself. -/
-  statements : Array (Option String)
   tests : Nat
   milliseconds : Nat
   ceilings : List Nat
   deriving FromJson
 
-def falsify (sampling : Sampling) (statement : Expr) : TermElabM Json := do
+/-- Test a closed statement, or each of the `count` that it selects from. -/
+def Sampling.run (self : Sampling) (statement : Expr) (count : Nat) (refine : Bool) :
+    TermElabM (Array Report × (Reason → MetaM Json)) := withLCtx {} {} do
   let levels := (collectLevelParams {} statement).params.toList
   let statement := statement.instantiateLevelParams levels (levels.map fun _ => .zero)
   let definitions := reachedDefinitions (← getEnv) statement
   let (numbers, letters) ← literalsOf (#[statement] ++ definitions.map (·.value))
-  let (catalog, sites, load) ← unsafe compileTest sampling.toMenus statement
-  let reasons ← unsafe counterexamples load { sampling with numbers, letters } sampling.ceilings
-  let named ← definitions.filterM fun d => do
-    return !(privateToUserName d.name).isInternalDetail && !isAuxRecursor (← getEnv) d.name &&
-      !(← isMatcher d.name <||> isInstance d.name <||> isProjectionFn d.name)
-  let described ← named.mapM fun d => do
-    return Json.mkObj [("name", toString (← unresolveNameGlobal d.name)), ("predicate", ← isPropFormerType d.type)]
-  return .mkObj [("reasons", toJson (← (reasons.reverse.take 3).mapM (·.explain catalog sites #[]))),
-    ("definitions", if reasons.isEmpty then .arr #[] else toJson described)]
+  let (catalog, sites, load) ← unsafe compileTest self.toMenus statement
+  let reports ← unsafe reportsOf load { self with numbers, letters, refine } count self.ceilings
+  return (reports, (·.explain catalog sites #[]))
 
+/-- Counterexamples to the goal, the best first, and the definitions that a proof may have to unfold. -/
 def Frame.falsify (frame : Frame) (token : IO.CancelToken) (request : Json) : IO Reply := do
   let sampling : Sampling ← IO.ofExcept (fromJson? request)
-  let results ← sampling.statements.mapM fun text => frame.ask token fun _ => withLCtx {} {} do
-    let some statement ← text.elim (pure (some frame.type)) (readTerm · (Expr.sort .zero)) | return Json.null
-    tryCatchRuntimeEx (Worker.falsify sampling statement) fun error =>
-      return .mkObj [("obstacle", ← error.toMessageData.toString)]
-  return { fields := [("results", toJson results)] }
+  frame.ask token fun _ => withLCtx {} {} do
+    let (reports, explain) ← sampling.run frame.type 1 true
+    let reasons ← ((reports.filterMap (·.reason)).reverse.take 3).mapM (explain ·)
+    let named ← (reachedDefinitions (← getEnv) frame.type).filterM fun d => do
+      return !(privateToUserName d.name).isInternalDetail && !isAuxRecursor (← getEnv) d.name &&
+        !(← isMatcher d.name <||> isInstance d.name <||> isProjectionFn d.name)
+    let described ← named.mapM fun d => do
+      return Json.mkObj [("name", toString (← unresolveNameGlobal d.name)), ("predicate", ← isPropFormerType d.type)]
+    return { fields := [("reasons", toJson reasons), ("definitions", toJson described),
+      ("tested", toJson (reports.back?.map (·.tested)))] }
+
+/-- Whether each statement passed its tests; null if it could not be read or was never exercised. -/
+def Frame.survey (frame : Frame) (token : IO.CancelToken) (request : Json) : IO Reply := do
+  let sampling : Sampling ← IO.ofExcept (fromJson? request)
+  let texts ← field (Array String) request "statements"
+  let verdict (reports : Array Report) (which : Nat) : Option Bool :=
+    (reports.find? (·.which == which)).filter (fun r => r.reason.isSome || r.tested > 0) |>.map (·.reason.isNone)
+  let states ← field (Option String) request "states"
+  frame.ask token fun _ => do
+    let context := (← getLCtx).getFVars
+    let verdicts ← if let some states := states then
+        let some list ← readTerm states none | throwError "the states do not elaborate"
+        let type ← mkArrow (← whnfD (← inferType list)).appArg! (.sort .zero)
+        let predicates ← texts.mapM (readTerm · type)
+        let read := predicates.filterMap id
+        let (reports, _) ← sampling.run (← mkForallFVars context (mkAppN (selected.app list) read)) read.size false
+        pure <| predicates.mapIdx fun i predicate =>
+          predicate.bind fun _ => verdict reports ((predicates.take i).countP (·.isSome))
+      else texts.mapM fun text => withoutModifyingEnv <| withCurrHeartbeats do
+        let some statement ← readTerm text (Expr.sort .zero) | return none
+        let statement ← if statement.hasFVar then mkForallFVars context statement else pure statement
+        tryCatchRuntimeEx (return verdict (← sampling.run statement 1 false).1 0) fun _ => pure none
+    return { fields := [("verdicts", toJson verdicts)] }
 
 /-- A term as `[head, type, explicit arguments…]`. A binder's first argument is its variable. -/
 partial def treeOf (e : Expr) : MetaM Json := withIncRecDepth do

@@ -14,6 +14,20 @@ structure Reason where
   parts : List Reason := []
   deriving ToJson, FromJson, Inhabited
 
+/-- Whether the conclusion was never reached, or said nothing. -/
+partial def Reason.vacuous (self : Reason) : Bool :=
+  self.score == 0 || self.tag == "empty" || match self.parts with
+    | [] => false
+    | [part] => self.tag.endsWith "→" || self.tag == "∀" && part.vacuous
+    | _ :: part :: _ => self.tag.endsWith "→" && part.vacuous
+
+/-- A counterexample to one statement of a program, or else how many tests it passed. -/
+structure Report where
+  which : Nat
+  reason : Option Reason := none
+  tested : Nat := 0
+  deriving ToJson, FromJson
+
 /-- The values of the leading variables, by site. -/
 abbrev Input := Array (Option Value)
 
@@ -25,6 +39,8 @@ structure Round where
   /-- What each kind's other variables range over. -/
   domains : Array (Array Value)
   width : Nat
+  /-- Which predicate a `selected` stands for. -/
+  which : Nat
 
 def connect (connective : String) (a b : Int) : Int :=
   if connective.endsWith "∧" || connective == "every" then min a b
@@ -33,7 +49,7 @@ def connect (connective : String) (a b : Int) : Int :=
   else max a b
 
 unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
-  | .leaf truth => { score := #[-3, 3, 0][truth]! }
+  | .leaf truth => { score := #[-3, 3, 0, 3][truth]!, tag := if truth == 3 then "empty" else "leaf" }
   | .join tag left right =>
     let a := self.run width left
     -- The right side may rely on the left, and can crash where that is false.
@@ -48,7 +64,7 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
     let (sign, tag) : Int × String := if site.existential then (-1, "∃") else (1, "∀")
     let reason (value : Option Value) (inner : Reason) : Reason :=
       { score := inner.score, tag, site := index, value, parts := [inner] }
-    let some kind := site.kind | return reason none (self.run width (body (unsafeCast ())))
+    let some kind := site.kind | return reason none (self.run width (body (unsafeCast self.which)))
     let tried (width : Nat) (value : Value) :=
       reason value (self.run width (body (self.program.catalog.object self.program.makers kind value)))
     if let some value := self.input[index]! then return tried width value
@@ -65,6 +81,8 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
 structure Effort where
   tests : Nat
   milliseconds : Nat
+  /-- Whether to look on for a surer and smaller counterexample than the first. -/
+  refine : Bool
   numbers : Array Int
   letters : Array Char
 
@@ -96,18 +114,17 @@ def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array V
 @[extern "close"] opaque closeDescriptor (descriptor : UInt32) : BaseIO UInt32
 
 /-- Report each counterexample that is surer or smaller than the last. Numbers stay within `ceiling`. -/
-unsafe def Program.search (self : Program) (effort : Effort) (ceiling : Nat) (report : Reason → IO Unit) : IO Unit := do
+unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (Array Value))
+    (which ceiling : Nat) (report : Report → IO Unit) : IO Unit := do
   let deadline := (← IO.monoMsNow) + effort.milliseconds
   let kinds := self.sites.map fun site => site.kind.filter fun _ => site.leading
-  let domains ← (Array.range self.catalog.kinds.size).mapM fun kind =>
-    if self.sites.any (fun s => !s.leading && s.kind == some kind) then self.catalog.domain effort kind else pure #[]
   let run (input : Input) (width : Nat) : IO Reason := do
     discard <| dieAfter 400000 0
     let given := (kinds.zip input).flatMap fun | (some kind, some value) => self.catalog.within kind value | _ => #[]
     let domains := domains.mapIdx fun kind domain =>
       let own := ((given.filter (·.1 == kind)).map (·.2)).filter (!(domain.take 6).contains ·)
       domain.take 6 ++ own.toList.eraseDups.toArray ++ domain.extract 6 width
-    IO.lazyPure fun start => Round.run { program := self, input, domains, width } width (self.test start)
+    IO.lazyPure fun start => Round.run { program := self, input, domains, width, which } width (self.test start)
   let confirm (input : Input) : IO Reason := do
     let reason ← run input 24
     if reason.score == -2 || reason.score == -1 then run input 200 else pure reason
@@ -123,17 +140,14 @@ unsafe def Program.search (self : Program) (effort : Effort) (ceiling : Nat) (re
     if seen.contains input || (kinds.zip input).any (fun (k, v) => k.isSome && v.isNone) then continue
     seen := seen.insert input
     let mut reason ← run input 24
-    let rec vacuous (reason : Reason) := match reason.parts with
-      | [] => false
-      | [part] => reason.tag.endsWith "→" || reason.tag == "∀" && vacuous part
-      | _ :: part :: _ => reason.tag.endsWith "→" && vacuous part
-    unless vacuous reason do tested := tested + 1
-    let improves (reason : Reason) := reason.score < best.1 || reason.score == best.1 && input.weight < best.2
+    unless reason.vacuous do tested := tested + 1
+    let improves (reason : Reason) := reason.score < (if effort.refine then best.1 else -1) || reason.score == best.1 && input.weight < best.2
     unless improves reason do continue
     reason ← confirm input
     unless improves reason do continue
     repeat
-      report reason
+      report { which, reason }
+      unless effort.refine do return
       let smaller := (kinds.zip input).zipIdx.flatMap fun
         | ((some kind, some value), i) => (self.catalog.smaller kind value).map (input.set! i <| some ·)
         | _ => #[]
@@ -141,29 +155,38 @@ unsafe def Program.search (self : Program) (effort : Effort) (ceiling : Nat) (re
       let some next ← smaller.findM? fun next => return (← confirm next).score ≤ score | break
       (input, reason) := (next, ← confirm next)
     best := (reason.score, input.weight)
+  report { which, tested }
 
 /--
 Compiled code cannot be interrupted, and may overflow the stack or exhaust memory. So it runs in a
 child process, which an alarm ends. If one dies, the next tries smaller numbers.
 -/
-unsafe def counterexamples (load : Unit → Program) (effort : Effort) (ceilings : List Nat) : IO (Array Reason) :=
-  IO.FS.withTempFile fun handle path => do
-    for ceiling in ceilings do
-      let child ← fork
-      if child == 0 then
-        discard <| dieAfter 400000 0
-        -- Every `panic!` would print there.
-        discard <| closeDescriptor 2
-        IO.setRandSeed ceiling
-        let write (line : String) := do handle.putStrLn line; handle.flush
-        let program ← IO.lazyPure load
-        let search := do program.search effort ceiling (write <| toJson · |>.compress); write "done"
-        discard <| IO.lazyPure fun _ => program.inside fun _ => unsafeCast (unsafeIO search)
-        IO.Process.forceExit 0
-      if child == -1 then throw <| .userError "no process could be started"
-      discard <| waitFor child 0 0
-      let lines ← IO.FS.lines path
-      unless lines.isEmpty do return lines.filterMap fun line => (Json.parse line >>= fromJson?).toOption
-    return #[]
+unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (ceilings : List Nat) :
+    IO (Array Report) := IO.FS.withTempFile fun handle path => do
+  let mut reports : Array Report := #[]
+  for ceiling in ceilings do
+    let next := reports.back?.elim 0 (·.which + 1)
+    if next == count then break
+    let child ← fork
+    if child == 0 then
+      discard <| dieAfter 400000 0
+      -- Every `panic!` would print there.
+      discard <| closeDescriptor 2
+      IO.setRandSeed ceiling
+      let program ← IO.lazyPure load
+      let search : IO Unit := do
+        let domains ← (Array.range program.catalog.kinds.size).mapM fun kind => do
+          unless program.sites.any (fun site => !site.leading && site.kind == some kind) do return #[]
+          program.catalog.domain effort kind
+        for which in [next:count] do
+          program.search effort domains which ceiling fun report => do
+            handle.putStrLn (toJson report).compress
+            handle.flush
+      discard <| IO.lazyPure fun _ => program.inside fun _ => unsafeCast (unsafeIO search)
+      IO.Process.forceExit 0
+    if child == -1 then throw <| .userError "no process could be started"
+    discard <| waitFor child 0 0
+    reports := (← IO.FS.lines path).filterMap fun line => (Json.parse line >>= fromJson?).toOption
+  return reports
 
 end Worker.Testing

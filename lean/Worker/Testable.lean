@@ -7,7 +7,7 @@ open Lean Meta
 namespace Worker.Testing
 
 inductive Test where
-  /-- 0 for false, 1 for true, 2 for what cannot be evaluated. -/
+  /-- 0 for false, 1 for true, 2 for what cannot be evaluated, 3 for true of nothing. -/
   | leaf (truth : Nat)
   | join (connective : String) (left : Test) (right : Unit → Test)
   | bind (site : Nat) (body : Object → Test)
@@ -56,6 +56,10 @@ def bound (site : Site) (body : Expr) : TranslateM Expr := do
   let index ← (← read).sites.modifyGet fun sites => (sites.size, sites.push site)
   return mkApp2 (← read).bind (toExpr index) (← recast body)
 
+def pinned (site : Site) (body : Expr → TranslateM Expr) (term : Expr) : TranslateM Expr := do
+  let witness ← site.witness.mapM fun _ => zetaReduce term
+  bound { site with witness } (.lam `_ objectType (← body term) .default)
+
 def attempt? (action : TranslateM α) : TranslateM (Option α) := do
   let saved ← get
   tryCatchRuntimeEx (some <$> action) fun _ => do set saved; pure none
@@ -65,20 +69,23 @@ def decided (proposition : Expr) : TranslateM (Option Expr) := attempt? do
   if (decision.find? (·.isConstOf ``Classical.propDecidable)).isSome then failure
   return .app (← read).leaf (.app (mkConst ``Bool.toNat) decision)
 
-/-- The term that a hypothesis of `body` sets the bound variable `index` equal to. -/
-def definedAs (body : Expr) (index := 0) : Option Expr :=
-  match body with
-  | .forallE _ hypothesis rest _ =>
-    let sides := hypothesis.eq?.elim [] fun (_, a, b) => [(a, b), (b, a)]
-    (sides.find? fun (a, b) => a == .bvar index && !b.hasLooseBVars).map (·.2) <|> definedAs rest (index + 1)
+/-- The term that a conjunct of `e` sets the bound variable `index` equal to. -/
+partial def equated (e : Expr) (index : Nat) : Option Expr :=
+  if let some (a, b) := e.and? then equated a index <|> equated b index else
+  let sides := e.eq?.elim [] fun (_, a, b) => [(a, b), (b, a)]
+  (sides.find? fun (a, b) => a == .bvar index && !b.hasLooseBVars).map (·.2)
+
+def equatedByHypothesis (index : Nat) : Expr → Option Expr
+  | .forallE _ hypothesis rest _ => equated hypothesis index <|> equatedByHypothesis (index + 1) rest
   | _ => none
+
+/-- Applied to a list and to predicates: the predicate that the run selects holds of every element. -/
+def selected := mkConst `_selected
 
 /-- Range over `type`, giving `body` each term. A dependent structure is taken field by field. -/
 partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type : Expr)
     (body : Expr → TranslateM Expr) : TranslateM Expr := do
-  let fixed (term : Expr) : TranslateM Expr := do
-    let witness ← site.witness.mapM fun _ => zetaReduce term
-    bound { site with witness } (.lam `_ objectType (← body term) .default)
+  let fixed := pinned site body
   if ← isProp type then
     let tag := (if site.witness.isNone then "field " else "") ++ if site.existential then "∧" else "→"
     return ← joined tag (← translate type) (← body (assumed type))
@@ -109,15 +116,16 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
   if let .letE name type value body _ := e then
     if ← isTypeFormerType type <||> isProp type then return ← translate leading (body.instantiate1 value)
     return ← withLetDecl name type value fun x => do mkLetFVars #[x] (← translate leading (body.instantiate1 x))
-  unless leading && (← whnfR e).isForall do
+  if e.getAppFn == selected then return ← selection e.getAppArgs[0]! (e.getAppArgs.extract 1)
+  unless leading && (e.isForall || (← whnfR e).isForall) do
     if let some test ← decided e then return test
-  let over (existential : Bool) (name : Name) (type : Expr) (body : Expr → Expr) :=
-    let leading := leading && !existential
-    quantify (translate false) { name, existential, leading, witness := e } type (translate leading <| body ·)
-  if let .forallE name type body _ := e then
-    let some term := definedAs body | return ← over false name type body.instantiate1
-    let site := { name, existential := false, leading, witness := ← zetaReduce term }
-    return ← bound site (.lam `_ objectType (← translate leading (body.instantiate1 term)) .default)
+  let over (existential : Bool) (name : Name) (type body : Expr) : TranslateM Expr := do
+    let site : Site := { name, existential, leading := leading && !existential, witness := e }
+    let rest (term : Expr) := translate site.leading (body.instantiate1 term)
+    match if existential then equated body 0 else equatedByHypothesis 0 body with
+    | some term => pinned site rest term
+    | none => quantify (translate false) site type rest
+  if let .forallE name type body _ := e then return ← over false name type body
   let both (connective : String) (a b : Expr) := do joined connective (← translate false a) (← translate false b)
   let branch (f : Expr) (count : Nat) := lambdaBoundedTelescope f count fun xs body => do
     mkLambdaFVars xs (← translate false body)
@@ -125,7 +133,7 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
   | And a b => both "∧" a b
   | Or a b => both "∨" a b
   | Iff a b => both "↔" a b
-  | Exists type p => over true (if p.isLambda then p.bindingName! else `x) type (.app p)
+  | Exists type p => over true (if p.isLambda then p.bindingName! else `x) type (p.beta #[.bvar 0])
   | ite _ c decision a b =>
     return mkApp5 e.getAppFn objectType c decision (← translate false a) (← translate false b)
   | dite _ c decision a b => return mkApp5 e.getAppFn objectType c decision (← branch a 1) (← branch b 1)
@@ -133,6 +141,19 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
     let some cases ← matchMatcherApp? e | unfolded leading e
     let motive ← lambdaTelescope cases.motive fun xs _ => mkLambdaFVars xs objectType
     return { cases with motive, alts := ← (cases.alts.zip cases.altNumParams).mapM branch.uncurry }.toExpr
+
+partial def selection (list : Expr) (predicates : Array Expr) : TranslateM Expr := do
+  let element := (← whnfD (← inferType list)).appArg!
+  let tests ← predicates.mapM fun predicate => withLocalDeclD `s element fun s => do
+    let some test ← attempt? (translate false (predicate.app s)) | mkLambdaFVars #[s] (← unknown)
+    mkLambdaFVars #[s] test
+  let some first := tests[0]? | unknown
+  withLocalDeclD `which Nat.mkType fun which => do
+    let test ← mkAppM ``List.getD #[← mkListLit (← inferType first) tests.toList, which, first]
+    let step ← withLocalDeclsDND #[(`s, element), (`rest, objectType)] fun xs => do
+      mkLambdaFVars xs (← joined "∧" (test.app xs[0]!) xs[1]!)
+    let every ← mkAppM ``List.foldr #[step, .app (← read).leaf (toExpr 3), list]
+    bound { name := `which, existential := false, leading := false, witness := none } (← mkLambdaFVars #[which] every)
 
 partial def unfolded (leading : Bool) (e : Expr) : TranslateM Expr := do
   let name := e.getAppFn.constName

@@ -22,6 +22,7 @@ _FUNCTIONS = (
     *("fun x _ => x", "fun _ y => y", "fun x => x.reverse", "fun x => x.length", "default"),
 )
 _FAMILIES = ("Nat", "True", "False", "(· = 0)", "(· ≠ 0)", "(· ≤ ·)", "(· ≠ ·)", "fun _ => False")
+_MENUS: Json = {"functions": _FUNCTIONS, "families": _FAMILIES}
 # The largest number in a sample. Each next one serves if a computation was too long or crashed.
 _CEILINGS = (2**64, 6, 2)
 
@@ -51,35 +52,28 @@ class Finding:
     predicates: tuple[str, ...] = ()
 
 
-def _sample(
-    bench: Workbench,
-    goal: Goal,
-    statements: Sequence[str | None],
-    seconds: float,
-    **effort: object,
-) -> list[Json | None]:
-    menus = {"functions": _FUNCTIONS, "families": _FAMILIES}
-    reply = bench.ask(goal, "falsify", seconds, statements=statements, **menus, **effort)
-    return reply["results"] if reply else [{} for _ in statements]
-
-
 def counterexamples(bench: Workbench, goal: Goal, seconds: float) -> Finding:
     """Test the goal, over all of its variables and hypotheses."""
-    effort = {"tests": 1500, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
-    [found] = _sample(bench, goal, [None], seconds, **effort, ceilings=_CEILINGS)
-    definitions = (found or {}).get("definitions", ())
+    effort = {"tests": 2000, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
+    found = bench.ask(goal, "falsify", seconds, **_MENUS, **effort, ceilings=_CEILINGS)
+    if not found:
+        return Finding()
     return Finding(
-        tuple(map(Reason.of, (found or {}).get("reasons", ()))),
-        tuple(entry["name"] for entry in definitions),
-        tuple(entry["name"] for entry in definitions if entry["predicate"]),
+        tuple(map(Reason.of, found["reasons"])),
+        tuple(entry["name"] for entry in found["definitions"]),
+        tuple(entry["name"] for entry in found["definitions"] if entry["predicate"]),
     )
 
 
-def falsified(bench: Workbench, goal: Goal, statements: Sequence[str]) -> list[bool]:
-    """Which closed statements fail on a small input, or do not elaborate where the goal stands."""
-    seconds = 2 + len(statements) / 2
-    results = _sample(bench, goal, statements, seconds, tests=150, milliseconds=40, ceilings=[6])
-    return [
-        found is None or any(reason["score"] <= -LIKELY for reason in found.get("reasons", ()))
-        for found in results
-    ]
+def survives(
+    bench: Workbench, goal: Goal, statements: Sequence[str], states: str = "", seconds: float = 10
+) -> list[bool | None]:
+    """Whether each statement holds on small inputs that satisfy the goal's hypotheses.
+
+    With `states`, a list in the goal's context, each is a predicate that must hold of its elements.
+    `None` is for one that does not elaborate, cannot be evaluated or was never exercised.
+    """
+    effort = {"tests": 200, "milliseconds": 60, "ceilings": _CEILINGS[1:]}
+    asked = {"statements": statements, "states": states or None}
+    found = bench.ask(goal, "survey", seconds, **_MENUS, **effort, **asked)
+    return found["verdicts"] if found else [None] * len(statements)
