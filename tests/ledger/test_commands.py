@@ -1,3 +1,5 @@
+import contextlib
+
 from support.records import result, write_run
 
 MARKUP = "[bold]x[/bold] \x1b[2J'); DROP TABLE events; --"
@@ -47,3 +49,12 @@ def test_mistakes_get_a_cause_and_a_recovery(ledger, cli, elsewhere):
     assert 'did you mean "goal:commutes"' in cli("ledger", "show", "comutes").error["message"]
     assert cli("ledger", "import", "nowhere").code == 2
     assert cli("ledger", "import", "leanevolve.toml").code == 4
+
+
+def test_a_folder_of_runs_is_imported_past_a_damaged_one(ledger, cli, elsewhere):
+    with contextlib.chdir(elsewhere):
+        damaged, whole = sorted(write_run([result(name)]) for name in "ab")
+    (damaged / "input.txt").write_text("changed")
+    reply = cli("ledger", "import", elsewhere / "runs")
+    assert reply.code == 4 and "input.txt was changed" in reply.error["message"]
+    assert (reply.result["awaiting"], reply.result["new_events"]) == ([whole.name], 3)

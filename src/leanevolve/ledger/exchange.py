@@ -12,14 +12,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import shown
 from leanevolve.ledger.edits import MAX_FILE_BYTES
-from leanevolve.ledger.runs import add_event
+from leanevolve.ledger.runs import add_event, import_run
 from leanevolve.ledger.store import MALFORMED, Ledger
 from leanevolve.ledger.tables import EDITS
 from leanevolve.ledger.verify import verify
+from leanevolve.runs.record import EVENTS
 
 FORMAT = "leanevolve-ledger-export-v1"
 MAX_EVENT_BYTES = 64 * 2**20
@@ -109,3 +110,27 @@ def import_export(ledger: Ledger, path: Path) -> tuple[list[str], int]:
             "Make it again with `leanevolve ledger export FILE`.",
         ) from None
     return list(runs), new
+
+
+def import_all(
+    ledger: Ledger, paths: list[Path], tell: Callable[[str], None]
+) -> tuple[set[str], int, list[LeanEvolveError]]:
+    """The runs, the number of new events, and the faults. One bad path does not stop the rest."""
+    runs: set[str] = set()
+    faults: list[LeanEvolveError] = []
+    new = 0
+    for given in paths:
+        inside = sorted(log.parent for log in given.glob(f"*/{EVENTS}"))
+        for path in inside or [given]:
+            tell(f"Importing {shown(path)}")
+            try:
+                if path.is_file():
+                    names, count = import_export(ledger, path)
+                    runs.update(names)
+                else:
+                    name, count = import_run(ledger, path)
+                    runs.add(name)
+                new += count
+            except (UsageError, ValidationError) as fault:
+                faults.append(fault)
+    return runs, new, faults

@@ -1,5 +1,6 @@
 """The other views of the ledger. Each is a list of rows, computed when it is asked for."""
 
+import os
 import shlex
 from collections import defaultdict
 from typing import Any
@@ -117,8 +118,10 @@ def recovery(ledger: Ledger, entries: list[Entry]) -> Rows:
     folder = storage().runs
 
     def resume(run: str) -> str:
+        if not (folder / run).is_dir():  # there is nothing left to resume
+            return f"leanevolve ledger retract {shlex.quote(f'run:{run}')}"
         command = {"campaign": "shinka"}.get(runs[run]["kind"], runs[run]["kind"])
-        return f"leanevolve {command} --resume {shlex.quote(shown(folder / run))}"
+        return f"leanevolve {command} --resume {shlex.quote(os.path.relpath(folder / run))}"
 
     stops = {"": "has not finished", "interrupted": "was interrupted", "failed": "failed"}
     queue = [

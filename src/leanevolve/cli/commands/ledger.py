@@ -13,7 +13,6 @@ from typer import Argument, Option
 from leanevolve.cli.options import ProjectOption
 from leanevolve.cli.task import Command, Outcome, app, task
 from leanevolve.core.errors import LeanEvolveError, UsageError
-from leanevolve.core.files import shown
 
 if TYPE_CHECKING:
     from leanevolve.ledger.store import Ledger
@@ -237,7 +236,9 @@ def replay(
 
 @ledger_task("import", "runs/* --replay", "new events", "seconds")
 def import_(
-    paths: Annotated[list[Path], Argument(help="Run folders, or files from `ledger export`.")],
+    paths: Annotated[
+        list[Path], Argument(help="Runs, folders of runs, or files from `ledger export`.")
+    ],
     place: Place,
     replay: Annotated[
         bool, Option("--replay", help="Also check them with Lean, so that their results count.")
@@ -245,30 +246,22 @@ def import_(
     project: ProjectOption = None,
 ) -> Outcome:
     """Bring in older runs or another ledger. Their results wait for a replay."""
-    from leanevolve.ledger.exchange import import_export
+    from leanevolve.ledger.exchange import import_all
     from leanevolve.ledger.projections import awaiting_runs
-    from leanevolve.ledger.runs import import_run
     from leanevolve.views.terminal import progress
 
-    runs: list[str] = []
-    new = 0
     with place.open(create=True) as ledger, progress("Importing") as tell:
-        for path in paths:
-            tell(f"Importing {shown(path)}")
-            if path.is_file():
-                names, count = import_export(ledger, path)
-                runs += names
-            else:
-                name, count = import_run(ledger, path)
-                runs.append(name)
-            new += count
+        runs, new, faults = import_all(ledger, paths, tell)
         due = [run for run in awaiting_runs(ledger) if run in runs]
         checked, error = _replay(ledger, due, project, tell) if replay else ({}, None)
         due = [run for run in awaiting_runs(ledger) if run in runs]
     text = f"Runs read: {len(runs)}. New events: {new:,}."
     if due:
         text += f" Runs whose results wait for `leanevolve ledger replay`: {len(due)}."
-    return _said({"runs": runs, "new_events": new, "awaiting": due, **checked}, text, error)
+    if faults:
+        text += f" Paths refused: {len(faults)}."
+    result = {"runs": sorted(runs), "new_events": new, "awaiting": due, **checked}
+    return _said(result | {"refused": [*map(str, faults)]}, text, faults[0] if faults else error)
 
 
 @ledger_task("export", "ledger.zip", "one zip file", "seconds")

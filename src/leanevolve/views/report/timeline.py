@@ -85,9 +85,15 @@ class Timeline:
             "attempt": self._attempt,
             "step": self._step,
             "spotlight": self._spotlight,
+            "turn": self._turn,
             "result": self._result,
         }
-        events = [(at, event) for at, event in clocked(run) if event.kind in readers]
+        # A turn that went well is told by its candidate.
+        events = [
+            (at, event)
+            for at, event in clocked(run)
+            if event.kind in readers and (event.kind != "turn" or event.data.get("reason"))
+        ]
         self.left_out = max(len(events) - MAX_FRAMES, 0)
         self._room = min(max(TEXT_BUDGET // (2 * len(events) + 1), 500), 20_000)
         # Every problem keeps its share of a long run, so the cut falls on the longest ones.
@@ -189,14 +195,27 @@ class Timeline:
         tried = self._tried(data, ("Left to prove", "\n\n".join(left), "code"))
         return {"title": f"A checked step {did}", "tone": "proved", **tried}
 
+    def _turn(self, data: dict[str, Any]) -> Frame:
+        why = [("Why", data["reason"], "prose")]
+        return {
+            "title": "A turn gives no candidate",
+            "tone": "unresolved",
+            "facts": [],
+            "blocks": why,
+        }
+
     def _spotlight(self, data: dict[str, Any]) -> Frame:
         status = data.get("status") or ""
         ended = data.get("phase") == "ended"
+        path = ("{from} → {to} ({status})".format_map(link) for link in data.get("path", ()))
         return {
             "title": f"The Spotlight on {data['goal']} {f'ends {status}' if ended else 'starts'}",
             "tone": status if ended else "",
             "facts": facts(data.get("turns") and counted(data["turns"], "turn")),
-            "blocks": filled(("Statement", data.get("statement", ""), "code")),
+            "blocks": filled(
+                ("Statement", data.get("statement", ""), "code"),
+                ("The goals that it serves", "\n".join(path), "code"),
+            ),
         }
 
     def _result(self, data: dict[str, Any]) -> Frame:
