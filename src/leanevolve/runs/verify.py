@@ -1,7 +1,7 @@
 """Checking that a run folder is whole: its chain, every file, and the inventory that seals it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,7 @@ class Sealed:
         return self.events[-1].hash
 
 
-def recorded_files(events: list[Event]) -> dict[str, str]:
+def recorded_files(events: Iterable[Event]) -> dict[str, str]:
     return {name: digest for event in events for name, digest in event.files.items()}
 
 
@@ -39,7 +39,7 @@ def _strays(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
 
 def set_aside_strays(run: Run) -> None:
     """Call after `Run.resume`: a kill between a file and its event leaves the file unrecorded."""
-    for name in list(_strays(run.folder, recorded_files(list(read_events(run.folder))))):
+    for name in list(_strays(run.folder, recorded_files(read_events(run.folder)))):
         kept = run.work / "strays" / name
         kept.parent.mkdir(parents=True, exist_ok=True)
         (run.folder / name).replace(kept)

@@ -37,12 +37,12 @@ def diff(label: str, before: bytes, after: bytes) -> str:
     )
 
 
-def run_project(folder: Path, given: Path | None) -> Project:
-    """The project that a `prove` run was made in, unless another is given."""
+def run_project(folder: Path, given: Path | None, kind: str = "prove") -> Project:
+    """The project that a run was made in, unless another is given."""
     started = next(read_events(folder), None)
-    if started is None or started.data["kind"] != "prove":
+    if started is None or started.data["kind"] != kind:
         raise UsageError(
-            f"{shown(folder)} is not a run of `prove`.", "`leanevolve campaigns` lists the runs."
+            f"{shown(folder)} is not a run of `{kind}`.", "`leanevolve campaigns` lists the runs."
         )
     recorded = started.data["project"] and workspace() / started.data["project"]
     return Project.around_or_bare(given or (recorded if recorded and recorded.is_dir() else None))

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +12,6 @@ from typing import Any
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes
-from leanevolve.core.places import workspace
 from leanevolve.core.schema import suggestion
 from leanevolve.core.values import Result
 from leanevolve.graph.helpers import answers_to
@@ -21,40 +19,18 @@ from leanevolve.kernel.build import Progress
 from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
-from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, read_events
-from leanevolve.runs.snapshot import restored, snapshot
+from leanevolve.runs.snapshot import restored
 from leanevolve.search.conclude import Conclusion, conclude, rechecked
 from leanevolve.search.editing import Settled, as_saved
 from leanevolve.search.inputs import Input
-from leanevolve.search.journal import record_conclusion, stored_name
+from leanevolve.search.journal import record_conclusion
 from leanevolve.search.replay import stage
+from leanevolve.search.running import CUT_SHORT
 from leanevolve.search.schedule import Lemmas, Schedule, Task
 from leanevolve.search.session import CHECK_SECONDS, Search, Tools
 from leanevolve.search.settle import Settlement, blank_result, settle
-
-# While one search waits for its model, another can use the worker.
-SEARCHES_PER_WORKER_WITH_MODEL = 2
-
-
-def start_run(
-    pool: Pool, inputs: Sequence[Input], names: Sequence[str], facts: Mapping[str, Any]
-) -> Run:
-    project = pool.project
-    files = {
-        stored_name("inputs", given.source, given.original): given.original for given in inputs
-    }
-    listed = [[i.source, stored_name("inputs", i.source, i.original)] for i in inputs]
-    data = {
-        **facts,
-        "containment": pool.sandbox.report(),
-        "provenance": provenance(project),
-        "allowed_axioms": pool.settings.allowed_axioms,
-        "project": "" if project.is_bare else os.path.relpath(project.root, workspace()),
-        "inputs": listed,
-        "names": list(names),
-    }
-    return Run.create("prove", data, snapshot(project) | files)
+from leanevolve.search.tooling import searches_at_once
 
 
 def recorded_inputs(folder: Path, started: Mapping[str, Any]) -> list[Input]:
@@ -93,12 +69,11 @@ class Prover:
             (event.data["source"], event.data["result"]["name"]): event.data
             for event in read_events(run.folder)
             # A search that a cap or the provider cut short gets another try.
-            if event.kind == "settled"
-            and event.data["result"]["stop"] not in ("budget", "provider")
+            if event.kind == "settled" and event.data["result"]["stop"] not in CUT_SHORT
         }
         # Settles a declaration somewhere else, as on a cluster. Its answer is checked here.
         self.remote: Callable[[Input, Declaration, set[str]], Settlement] | None = None
-        self.threads = pool.size * (SEARCHES_PER_WORKER_WITH_MODEL if tools.model else 1)
+        self.threads = searches_at_once(pool, tools)
 
     def prove(self, inputs: Sequence[Input]) -> list[File]:
         files = [File(given) for given in inputs]

@@ -1,12 +1,13 @@
 """Auditing every result of a `prove` or `bench` run again, with no model and no cached verdict."""
 
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from leanevolve.core.events import broken
-from leanevolve.core.files import shown, write_atomic
+from leanevolve.core.events import Event, broken
+from leanevolve.core.files import read_bytes, shown, write_atomic
 from leanevolve.core.values import Result
 from leanevolve.kernel.build import Progress
 from leanevolve.kernel.pool import Pool
@@ -14,8 +15,13 @@ from leanevolve.project.lake import Project
 from leanevolve.runs.record import read_events
 from leanevolve.search.conclude import conclude, rechecked
 from leanevolve.search.editing import as_saved
+from leanevolve.search.inputs import Input
 from leanevolve.search.journal import Audited, audited_files
 from leanevolve.search.session import CHECK_SECONDS
+from leanevolve.search.settle import Settlement
+from leanevolve.search.standalone import standalone
+
+_CLAIMS = ("status", "rung", "statement", "statement_hash")
 
 
 def stage(project: Project, edited: dict[str, bytes]) -> None:
@@ -28,6 +34,8 @@ def stage(project: Project, edited: dict[str, bytes]) -> None:
 
 def recheck(folder: Path, project: Project, progress: Progress) -> dict[str, Any]:
     """`project` is a scratch copy made from the run's snapshot."""
+    if next(read_events(folder)).data["kind"] == "bench":
+        return _recheck_problems(folder, project, progress)
     events = (event for event in read_events(folder) if event.kind == "result")
     recorded = {(event.data["source"], event.data["name"]): event.data for event in events}
     claimed = {key: data for key, data in recorded.items() if data["status"] != "unresolved"}
@@ -50,12 +58,49 @@ def recheck(folder: Path, project: Project, progress: Progress) -> dict[str, Any
             progress(f"Audited {index + 1} of {len(audited)} files")
             confirmed |= {(file, result.name): result for file, result in results}
     for (_, name), data in claimed.items():
-        now = confirmed.get((data["file"], name))
-        for key in ("status", "rung", "statement", "statement_hash"):
-            if now is None or getattr(now, key) != data[key]:
-                found_now = getattr(now, key) if now else "nothing"
-                raise broken(
-                    shown(folder),
-                    f"{name} has the {key} {data[key]!r}, and Lean gives {found_now!r}",
-                )
+        _agree(folder, data, confirmed.get((data["file"], name)))
     return {"solved": len(proved), "total": len(recorded), "rechecked": len(claimed)}
+
+
+def _agree(folder: Path, recorded: Mapping[str, Any], now: Result | None) -> None:
+    for key in _CLAIMS:
+        if now is None or getattr(now, key) != recorded[key]:
+            found = getattr(now, key) if now else "nothing"
+            fault = f"{recorded['name']} has the {key} {recorded[key]!r}, and Lean gives {found!r}"
+            raise broken(shown(folder), fault)
+
+
+def _recheck_problems(folder: Path, project: Project, progress: Progress) -> dict[str, Any]:
+    statuses: dict[str, str] = {}
+    claims: dict[str, tuple[dict[str, Any], Event | None]] = {}
+    audits: dict[str, Event] = {}
+    for event in read_events(folder):
+        if event.kind == "audited":
+            audits[event.data["subject"]] = event
+        elif event.kind == "result":
+            name, statuses[name] = event.data["name"], event.data["status"]
+            claims[name] = (event.data, audits.pop(name, None))
+            if statuses[name] == "unresolved":
+                del claims[name]
+
+    def audit(recorded: Mapping[str, Any], event: Event | None) -> None:
+        name, file = recorded["name"], recorded["file"]
+        if event is None or not {file, event.data["original"]} <= event.files.keys():
+            raise broken(shown(folder), f"{name} has no audited file")
+        bench = Input("", read_bytes(folder / event.data["original"])).open(pool)
+        settlement = Settlement.model_validate(event.data["settlement"])
+        settled = rechecked(bench, [settlement], CHECK_SECONDS[0])
+        now, text = standalone(bench, *settled[0]) if settled else (None, "")
+        _agree(folder, recorded, now)
+        if text.encode() != read_bytes(folder / file):
+            raise broken(shown(folder), f"{file} is not what its proof gives when audited now")
+
+    with Pool(project, progress=progress) as pool:
+        threads = ThreadPoolExecutor(pool.size)
+        try:
+            for index, _ in enumerate(threads.map(lambda claim: audit(*claim), claims.values())):
+                progress(f"Audited {index + 1} of {len(claims)} files")
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+    solved = sum(status == "proved" for status in statuses.values())
+    return {"solved": solved, "total": len(statuses), "rechecked": len(claims)}

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import UsageError
 from leanevolve.kernel.build import Progress
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import Models
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run
-from leanevolve.search.session import Tools
+from leanevolve.search.session import Search, Tools
 from leanevolve.search.strategies.settings import StrategySettings
 
 if TYPE_CHECKING:
@@ -63,3 +65,15 @@ def open_tools(
             Tools(settings, client, library, run.append, retrievers(project, library, progress)),
             client,
         )
+
+
+def searches_at_once(pool: Pool, tools: Tools) -> int:
+    # While one search waits for its model, another can use the worker.
+    return pool.size * (2 if tools.model else 1)
+
+
+def warm_search(bench: Workbench, subject: str, tools: Tools, informal: str = "") -> Search:
+    """A search whose clock starts after the judge has loaded its imports."""
+    source = bench.source
+    bench.pool.run(source, lambda lane: None, source.modules, [source.text])
+    return Search(bench, subject, tools, informal)

@@ -1,0 +1,173 @@
+"""A `bench` run: each problem is posed, searched, audited and recorded on its own."""
+
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from leanevolve.bench.posing import Posed, UnposedError, imports_of, pose
+from leanevolve.bench.problems import Problem, recorded_shards
+from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.hashing import hash_json
+from leanevolve.core.values import Result
+from leanevolve.kernel.build import Progress
+from leanevolve.kernel.pool import Pool
+from leanevolve.library.store import Store
+from leanevolve.runs.record import Run, read_events
+from leanevolve.search.conclude import rechecked
+from leanevolve.search.journal import stored_name
+from leanevolve.search.running import CUT_SHORT
+from leanevolve.search.session import CHECK_SECONDS, Tools
+from leanevolve.search.settle import Settlement, settle
+from leanevolve.search.standalone import standalone
+from leanevolve.search.tooling import searches_at_once, warm_search
+
+MAX_THREADS = 4096
+# The reasons of 50,000 results are held for the receipt. The record has them whole.
+MAX_REASON = 300
+_ABSOLUTE_FOLDERS = re.compile(r"(?<![\w:/.)\]])/(?:[\w.@+-]+/)+")
+
+
+class Row(NamedTuple):
+    """What the receipt says of a problem."""
+
+    status: str
+    stop: str
+    reason: str
+    file: str
+    seconds: float
+
+    @classmethod
+    def of(cls, result: dict[str, Any]) -> "Row":
+        row = cls(*(result[key] for key in cls._fields))
+        return row._replace(reason=row.reason[:MAX_REASON])
+
+
+class Runner:
+    def __init__(
+        self,
+        run: Run,
+        pool: Pool,
+        tools: Tools,
+        text_of: Callable[[Problem], str],
+        library: Callable[[], AbstractContextManager[Store | None]],
+        progress: Progress,
+    ) -> None:
+        self._run, self._pool, self._tools = run, pool, tools
+        self._text_of, self._library, self._progress = text_of, library, progress
+        self._started = next(read_events(run.folder))
+        self.rows: dict[str, Row] = {}
+        # Searches that had ended, but had no audit yet, when the run was stopped.
+        self._unaudited: dict[str, Settlement] = {}
+        for event in read_events(run.folder):
+            if event.kind == "settled":
+                self._unaudited[event.data["subject"]] = Settlement(**event.data["settlement"])
+            elif event.kind == "result":
+                self._unaudited.pop(event.data["name"], None)
+                if event.data["stop"] not in (*CUT_SHORT, "audit"):
+                    self.rows[event.data["name"]] = Row.of(event.data)
+        self._statuses = Counter(row.status for row in self.rows.values())
+        self._audits = threading.Semaphore(pool.size)
+        # Searches somewhere else, as on a cluster. Its answer is checked here.
+        self.remote: Callable[[Posed, Problem, Tools], Settlement] | None = None
+        self.capacity = lambda: searches_at_once(pool, tools)
+
+    def problems(self) -> Iterator[list[Problem]]:
+        return recorded_shards(self._run.folder, self._started.files)
+
+    def _waiting(self) -> Iterator[Problem]:
+        """Within a shard, problems with the same imports go together, and keep their order."""
+        for shard in self.problems():
+            groups: dict[tuple[str, ...], list[Problem]] = {}
+            for problem in (problem for problem in shard if problem.id not in self.rows):
+                imports = imports_of(f"{problem.header}\n{problem.statement}")
+                groups.setdefault(imports, []).append(problem)
+            yield from (problem for group in groups.values() for problem in group)
+
+    def solve_all(self) -> None:
+        threads = ThreadPoolExecutor(MAX_THREADS)
+        running: set[Future[Row]] = set()
+        try:
+            self._report(())
+            for problem in self._waiting():
+                while len(running) >= self.capacity():
+                    done, running = wait(running, 0.5, FIRST_COMPLETED)
+                    self._report(done)
+                running.add(threads.submit(self._solve, problem))
+            while running:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                self._report(done)
+        finally:
+            threads.shutdown(wait=False)
+
+    def _report(self, done: Iterable[Future[Row]]) -> None:
+        self._statuses.update(future.result().status for future in done)
+        counts, model = self._statuses, self._tools.model
+        self._progress(
+            f"Finished {counts.total()} of {self._started.data['problems']} problems: "
+            f"{counts['proved']} proved, {counts['refuted']} refuted"
+            + (f", ${model.totals().cost_usd:.2f}" if model else "")
+        )
+
+    def _solve(self, problem: Problem) -> Row:
+        text, started = self._text_of(problem), time.monotonic()
+        try:
+            posed = pose(self._pool, problem.name, text)
+        except UnposedError as fault:
+            unposed = {"stop": fault.stop, "reason": str(fault), "statement": problem.statement}
+            unposed |= {"statement_hash": hash_json(text)}
+            seconds = round(time.monotonic() - started, 3)
+            result = Result.model_validate(
+                {"name": problem.id, "status": "unresolved", "seconds": seconds, **unposed}
+            )
+        else:
+            result = self._audited(posed, problem, self._settled(posed, problem))
+        data = result.model_dump(mode="json")
+        data |= {"name": problem.id, "reason": _ABSOLUTE_FOLDERS.sub("", result.reason)}
+        self._run.append("result", data)
+        self.rows[problem.id] = Row.of(data)
+        return self.rows[problem.id]
+
+    def _settled(self, posed: Posed, problem: Problem) -> Settlement:
+        bench, earlier = posed.bench, self._unaudited.pop(problem.id, None)
+        settlement = earlier or self._searched(posed, problem)
+        if not earlier and (settlement.complete or settlement.disproof):
+            data = {"subject": problem.id, "settlement": settlement.model_dump(mode="json")}
+            self._run.append("settled", data)
+        if earlier or self.remote:
+            [(_, settlement)] = rechecked(bench, [settlement], CHECK_SECONDS[0])
+        return settlement
+
+    def _searched(self, posed: Posed, problem: Problem) -> Settlement:
+        with self._library() as library:
+            tools = replace(self._tools, library=library)
+            if self.remote:
+                return self.remote(posed, problem, tools)
+            search = warm_search(posed.bench, problem.id, tools, problem.informal)
+            return settle(search, posed.declaration)
+
+    def _audited(self, posed: Posed, problem: Problem, settlement: Settlement) -> Result:
+        if not (settlement.complete or settlement.disproof):
+            return settlement.result
+        try:
+            with self._audits:
+                result, text = standalone(posed.bench, posed.declaration, settlement)
+        except InfrastructureError as fault:
+            return settlement.result.model_copy(update={"stop": "audit", "reason": fault.message})
+        if not text:
+            return result
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", problem.id)[:80] + ".lean"
+        posed_text, content = posed.bench.source.text.encode(), text.encode()
+        original = stored_name("inputs", name, posed_text)
+        file = stored_name("proofs" if result.status == "proved" else "refutations", name, content)
+        kept = settlement.model_dump(mode="json")
+        data = {"subject": problem.id, "original": original, "settlement": kept}
+        self._run.append("audited", data, {original: posed_text, file: content})
+        note = posed.left_out and f"its file goes without the open {', '.join(posed.left_out)}"
+        reason = "; ".join(filter(None, [result.reason, note or ""]))
+        return result.model_copy(update={"file": file, "reason": reason})

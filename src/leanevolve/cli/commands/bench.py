@@ -1,0 +1,109 @@
+"""`bench`: run a strategy over a set of problems."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from leanevolve.cli.options import ModelOptions, ProjectOption, ResumeOption, WorkersOption
+from leanevolve.cli.strategy_options import StrategyOptions
+from leanevolve.cli.task import Outcome, task
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+MAX_ROWS = 200
+_STOPS = {
+    "search": "not found",
+    "statement": "not stated",
+    "budget": "stopped by a cap",
+    "provider": "stopped by the provider",
+    "audit": "refused by the audit",
+    "data": "left alone for a `sorry` in data",
+    "waits": "waiting on an open lemma",
+}
+
+
+@dataclass(frozen=True)
+class SetOptions:
+    split: Annotated[str | None, Option(help="Only the problems of this split.")] = None
+    limit: Annotated[int | None, Option(min=1, help="Only this many problems.")] = None
+    seed: Annotated[
+        int | None, Option(min=0, max=2**32, help="Draws --limit's problems and all samples.")
+    ] = None
+    header: Annotated[str | None, Option(help="Lean text for problems with no header.")] = None
+    with_answers: Annotated[
+        bool, Option("--with-answers", help="Fill in answers that are given in comments.")
+    ] = False
+    library: Annotated[
+        Path | None, Option(dir_okay=False, help="Start from this library, not an empty one.")
+    ] = None
+    library_mode: Annotated[
+        Literal["keep", "reset", "random"],
+        Option(help="Let the library grow, reset it for each problem, or draw from it at random."),
+    ] = "keep"
+
+
+def _show(out: "Console", result: Mapping[str, Any]) -> None:
+    from leanevolve.views.terminal import plain, table
+
+    problems = result["problems"]
+    rows = ([p["id"], p["status"], f"{p['seconds']:.1f}", p["reason"]] for p in problems[:MAX_ROWS])
+    out.print(table(["problem", "status", "seconds", "note"], rows))
+    if problems[MAX_ROWS:]:
+        out.print(f"… and {len(problems) - MAX_ROWS} more, which --json lists.")
+    for warning in result["warnings"]:
+        out.print(plain(warning, "yellow"), soft_wrap=True)
+    left = "".join(f"; {n} {_STOPS.get(stop, stop)}" for stop, n in result["unresolved"].items())
+    spend = f" {result['model_calls']} model calls, ${result['spend_usd']:.4f}."
+    out.print(
+        f"{result['solved']} proved and {result['refuted']} refuted of {result['total']}{left}."
+        + (spend if result["model_calls"] else "")
+    )
+    out.print(plain(f"The audited files are in {result['run_dir']}"), soft_wrap=True)
+
+
+@task(
+    "bench",
+    inputs="a JSONL set of problems, or a folder of Lean files",
+    outputs="a standalone Lean file for each proved or refuted problem, and a run folder",
+    cost="free with no model; with one, at most --max-usd",
+    time="at most --timeout for each problem, and a few seconds for each audit",
+    example="leanevolve bench minif2f.jsonl --split test --timeout 30",
+)
+def bench(
+    chosen: SetOptions,
+    strategy: StrategyOptions,
+    model: ModelOptions,
+    data: Annotated[Path | None, Argument(help="A JSONL file, or a folder of Lean files.")] = None,
+    project: ProjectOption = None,
+    workers: WorkersOption = None,
+    resume: ResumeOption = None,
+) -> Outcome:
+    """Prove or refute each problem of a set."""
+    from leanevolve.bench.command import Benching, Request
+    from leanevolve.bench.problems import Selection
+    from leanevolve.views.terminal import progress
+
+    request = Request(
+        data,
+        Selection(chosen.split, chosen.limit, chosen.seed),
+        chosen.header,
+        chosen.with_answers,
+        chosen.library,
+        chosen.library_mode,
+        project,
+        resume,
+        workers,
+        strategy.settings(),
+        dataclasses.asdict(model),
+    )
+    with progress("Reading the problems"):
+        benching = Benching(request)
+    benching.consent_to(f"{benching.facts['problems']} problems")
+    with progress("Starting Lean") as update:
+        result, error = benching.run(update)
+    return Outcome(result, lambda out: _show(out, result), error)

@@ -1,0 +1,62 @@
+"""One settled theorem as a file of its own, audited in the very form in which it is kept."""
+
+from dataclasses import replace
+
+from leanevolve.core.values import Result
+from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.kernel.audit import BuildRefusalError, audit_edit
+from leanevolve.kernel.holes import Declaration
+from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import (
+    KernelRefusalError,
+    WorkerDiedError,
+    WorkerFaultError,
+    WorkerTimeoutError,
+    claim,
+)
+from leanevolve.search.conclude import conclude
+from leanevolve.search.editing import refutation_edits, refuted_name
+from leanevolve.search.settle import Settlement
+
+
+def removal(text: str, declaration: Declaration) -> Edit:
+    """The edit that takes a declaration out, with the blank lines after it."""
+    start, end = declaration.command
+    rest = text[end:]
+    return Edit(start, len(text) - len(rest.lstrip("\n")), "")
+
+
+def standalone(
+    bench: Workbench, declaration: Declaration, settlement: Settlement
+) -> tuple[Result, str]:
+    """The audited result, and its file if it is proved or refuted."""
+    if not (settlement.complete or settlement.disproof):
+        return settlement.result, ""
+    conclusion = conclude(bench, [(declaration, settlement)])
+    [result], text = conclusion.results, bench.source.text
+    if result.status == "unresolved":
+        return result, ""
+    if not settlement.disproof:
+        return result, apply_edits(text, conclusion.edits)
+    # That audit held the refutation against the false theorem, which follows it. The file that is
+    # kept goes without the theorem, and so gets an audit of its own.
+    gone = removal(text, declaration)
+    kept = apply_edits(text, [*refutation_edits(text, declaration, settlement.disproof), gone])
+    kept, name = kept.rstrip("\n") + "\n", refuted_name(declaration.name)
+    original = replace(bench.source, text=apply_edits(text, [gone]))
+    allowed = bench.pool.settings.allowed_axioms
+    try:
+        [found] = audit_edit(bench.pool, original, kept, [claim(name, name)])
+        fault = found.fault(allowed, allowed)
+    except (
+        BuildRefusalError,
+        KernelRefusalError,
+        WorkerDiedError,
+        WorkerFaultError,
+        WorkerTimeoutError,
+    ) as refusal:
+        fault = str(refusal)[:500] or "it ran out of time"
+    if fault:
+        refused = {"stop": "audit", "reason": f"the audit refused it: {fault}"}
+        return settlement.result.model_copy(update=refused), ""
+    return result, kept
