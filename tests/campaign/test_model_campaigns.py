@@ -60,6 +60,7 @@ def test_the_score_climbs_over_generations_and_the_run_stops_when_all_is_proved(
     candidates = events(campaign.run, "candidate")
     assert len({candidate["verdict"]["score"] for candidate in candidates}) >= 8
     assert {candidate["island"] for candidate in candidates} == {0, 1}
+    assert events(campaign.run, "result")[-1]["proof"].startswith("theorem build_short")
     assert "best 100 of 100" in campaign.reply.stderr
 
 
@@ -123,6 +124,19 @@ def test_a_forged_run_with_a_whole_chain_does_not_replay(
     assert named in reply.error["message"]
     reply = cli("replay", "--run-dir", forged, "--digest", campaign.reply.result["digest"])
     assert "its digest is" in reply.error["message"]
+
+
+def test_goals_proved_side_by_side_end_in_one_file(cli, campaign):
+    both = threading.Barrier(2, timeout=120)
+
+    def script(request):
+        both.wait()
+        return fenced(PROOFS[["run_append", "compilers_agree"][request.index]])
+
+    with ScriptedModel(script) as model:
+        options = ["--config", campaign.folder / "evolve.json", "--proposal-steps", 2]
+        reply = cli("shinka", *model.options, *options, env=MODEL_ONLY)
+    assert reply.result["accepted"] == ["mkAdd_eval", "run_append", "compilers_agree"]
 
 
 @pytest.fixture

@@ -104,7 +104,7 @@ class _Recheck:
         elif now is None or (now.status, now.file) != (recorded.status, recorded.file):
             audit = self._auditor.proved if recorded.status == "proved" else self._auditor.refuted
             now = audit(goal, self._members[recorded.file])
-        for key in ("status", "rung", "statement", "statement_hash", "axioms"):
+        for key in ("status", "rung", "statement", "statement_hash", "axioms", "proof"):
             what = f"{place}, the {key} of {goal.name}"
             self._same(what, getattr(recorded, key), getattr(now, key), now.reason)
         self.results[goal.name] = recorded

@@ -1,5 +1,6 @@
 """What may be said of a goal. A run and its replay both get their `result`s from here."""
 
+from leanevolve.campaign.blocks import commands
 from leanevolve.campaign.population import Candidate
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict
@@ -52,7 +53,10 @@ class Auditor:
             "reason": f"the audit refused it: {found.reason}",
         }
         if found.status == "accepted":
+            declaration = refutation(goal).declaration if status == "refuted" else goal.declaration
+            parts = commands(candidate.content.decode().replace("\r\n", "\n"))
             change = {
+                "proof": next((part.code for part in parts if part.name == declaration), ""),
                 "status": status,
                 "rung": "audited",
                 "file": candidate.file,

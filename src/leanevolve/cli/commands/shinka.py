@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from leanevolve.cli.cluster import on_cluster
 from leanevolve.cli.commands.plan import plan
-from leanevolve.cli.options import ConfigOption, ModelOptions, ResumeOption, WorkersOption
+from leanevolve.cli.options import (
+    ConfigOption,
+    ModelOptions,
+    ResumeOption,
+    SchedulerOption,
+    WorkersOption,
+)
 from leanevolve.cli.task import Outcome, task
 
 if TYPE_CHECKING:
@@ -29,6 +36,7 @@ class CampaignOptions:
     parallel: Annotated[int | None, Option(min=1, help="Proposals in flight at once.")] = None
     seed: Annotated[int | None, Option(min=0, help="Seeds the draws and the samples.")] = None
     workers: WorkersOption = None
+    scheduler: SchedulerOption = None
 
 
 def _request(
@@ -101,11 +109,14 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     request = _request(options, model, resume)
     inputs = load_inputs(request)
     check_storage(inputs)
-    steps = inputs.steps_left
-    what = f"{steps} proposals, which cost at most {_dollars(ceiling(inputs, steps))}"
+    most = ceiling(inputs, inputs.steps_left)
+    what = f"{inputs.steps_left} proposals" + (f" (at most {_dollars(most)})" if most else "")
     given = consent(inputs.models, model.yes, what)
-    with progress("Starting Lean and Shinka") as update:
-        ending = run_campaign(request, inputs, given, update)
+    with (
+        progress("Starting Lean and Shinka") as update,
+        on_cluster(options.scheduler, "judging", update) as hook,
+    ):
+        ending = run_campaign(request, inputs, given, update, **hook)
 
     def show(out: "Console") -> None:
         _show_run(out, ending.result)
