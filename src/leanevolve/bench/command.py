@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +24,7 @@ from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import read_events
 from leanevolve.search.apply import run_project
-from leanevolve.search.running import CUT_SHORT, OpenRun, Running
+from leanevolve.search.running import CUT_SHORT, Hook, OpenRun, Running, locally
 from leanevolve.search.tooling import open_tools
 
 
@@ -85,7 +85,7 @@ class Benching(Running):
     def run(
         self,
         progress: Progress = silent,
-        cluster: Callable[[Runner], AbstractContextManager[object]] = nullcontext,
+        cluster: Hook[Runner] = locally,
     ) -> tuple[dict[str, Any], LeanEvolveError | None]:
         """The receipt's result, and the error that the command ends with, if any."""
         facts, settings = self.facts, self.settings
@@ -109,8 +109,9 @@ class Benching(Running):
             tooling = open_tools(run, self.project, settings, self.models, searchable, progress)
             with tooling as (tools, client):
                 runner = Runner(run, pool, tools, text_of, library, progress)
-                with cluster(runner):
+                with cluster(runner) as warnings:
                     runner.solve_all()
+            opened.result["warnings"] += warnings or []
             rows = runner.rows
             stops = Counter(row.stop for row in rows.values() if row.status == "unresolved")
             opened.result["unresolved"] = dict(stops)

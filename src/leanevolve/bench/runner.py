@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from leanevolve.bench.posing import Posed, UnposedError, imports_of, pose
 from leanevolve.bench.problems import Problem, recorded_shards
-from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.errors import InfrastructureError, InterruptError
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import Result
 from leanevolve.kernel.build import Progress
@@ -25,7 +25,7 @@ from leanevolve.search.running import CUT_SHORT
 from leanevolve.search.session import CHECK_SECONDS, Tools
 from leanevolve.search.settle import Settlement, settle
 from leanevolve.search.standalone import standalone
-from leanevolve.search.tooling import searches_at_once, warm_search
+from leanevolve.search.tooling import Settle, searches_per_worker, warm_search
 
 MAX_THREADS = 4096
 # The reasons of 50,000 results are held for the receipt. The record has them whole.
@@ -58,7 +58,7 @@ class Runner:
         library: Callable[[], AbstractContextManager[Store | None]],
         progress: Progress,
     ) -> None:
-        self._run, self._pool, self._tools = run, pool, tools
+        self._run, self.pool, self.tools = run, pool, replace(tools, record=self._record)
         self._text_of, self._library, self._progress = text_of, library, progress
         self._started = next(read_events(run.folder))
         self.rows: dict[str, Row] = {}
@@ -73,9 +73,24 @@ class Runner:
                     self.rows[event.data["name"]] = Row.of(event.data)
         self._statuses = Counter(row.status for row in self.rows.values())
         self._audits = threading.Semaphore(pool.size)
-        # Searches somewhere else, as on a cluster. Its answer is checked here.
-        self.remote: Callable[[Posed, Problem, Tools], Settlement] | None = None
-        self.capacity = lambda: searches_at_once(pool, tools)
+        self._settle: Settle = settle
+        self._capacity: Callable[[], int] = lambda: pool.size * searches_per_worker(tools)
+        self._stopped = False
+        self._mutex = threading.Lock()
+
+    def scale_out(self, remote: Settle, slots: Callable[[], int]) -> None:
+        self._settle = remote
+        # The extra ones are being posed or audited here.
+        self._capacity = lambda: slots() + self.pool.size
+
+    def _record(
+        self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> None:
+        with self._mutex:
+            # An audit may end after a stopped run was sealed.
+            if self._stopped:
+                raise InterruptError("The run has stopped.", "Go on with --resume.")
+            self._run.append(kind, data, files)
 
     def problems(self) -> Iterator[list[Problem]]:
         return recorded_shards(self._run.folder, self._started.files)
@@ -95,7 +110,7 @@ class Runner:
         try:
             self._report(())
             for problem in self._waiting():
-                while len(running) >= self.capacity():
+                while len(running) >= self._capacity():
                     done, running = wait(running, 0.5, FIRST_COMPLETED)
                     self._report(done)
                 running.add(threads.submit(self._solve, problem))
@@ -103,11 +118,13 @@ class Runner:
                 done, running = wait(running, return_when=FIRST_COMPLETED)
                 self._report(done)
         finally:
+            with self._mutex:
+                self._stopped = True
             threads.shutdown(wait=False)
 
     def _report(self, done: Iterable[Future[Row]]) -> None:
         self._statuses.update(future.result().status for future in done)
-        counts, model = self._statuses, self._tools.model
+        counts, model = self._statuses, self.tools.model
         self._progress(
             f"Finished {counts.total()} of {self._started.data['problems']} problems: "
             f"{counts['proved']} proved, {counts['refuted']} refuted"
@@ -117,7 +134,7 @@ class Runner:
     def _solve(self, problem: Problem) -> Row:
         text, started = self._text_of(problem), time.monotonic()
         try:
-            posed = pose(self._pool, problem.name, text)
+            posed = pose(self.pool, problem.name, text)
         except UnposedError as fault:
             unposed = {"stop": fault.stop, "reason": str(fault), "statement": problem.statement}
             unposed |= {"statement_hash": hash_json(text)}
@@ -129,27 +146,22 @@ class Runner:
             result = self._audited(posed, problem, self._settled(posed, problem))
         data = result.model_dump(mode="json")
         data |= {"name": problem.id, "reason": _ABSOLUTE_FOLDERS.sub("", result.reason)}
-        self._run.append("result", data)
+        self._record("result", data)
         self.rows[problem.id] = Row.of(data)
         return self.rows[problem.id]
 
     def _settled(self, posed: Posed, problem: Problem) -> Settlement:
-        bench, earlier = posed.bench, self._unaudited.pop(problem.id, None)
-        settlement = earlier or self._searched(posed, problem)
-        if not earlier and (settlement.complete or settlement.disproof):
-            data = {"subject": problem.id, "settlement": settlement.model_dump(mode="json")}
-            self._run.append("settled", data)
-        if earlier or self.remote:
-            [(_, settlement)] = rechecked(bench, [settlement], CHECK_SECONDS[0])
-        return settlement
-
-    def _searched(self, posed: Posed, problem: Problem) -> Settlement:
+        if earlier := self._unaudited.pop(problem.id, None):
+            [(_, settlement)] = rechecked(posed.bench, [earlier], CHECK_SECONDS[0])
+            return settlement
         with self._library() as library:
-            tools = replace(self._tools, library=library)
-            if self.remote:
-                return self.remote(posed, problem, tools)
+            tools = replace(self.tools, library=library)
             search = warm_search(posed.bench, problem.id, tools, problem.informal)
-            return settle(search, posed.declaration)
+            settlement = self._settle(search, posed.declaration, lambda _: ())
+        if settlement.complete or settlement.disproof:
+            kept = settlement.model_dump(mode="json")
+            self._record("settled", {"subject": problem.id, "settlement": kept})
+        return settlement
 
     def _audited(self, posed: Posed, problem: Problem, settlement: Settlement) -> Result:
         if not (settlement.complete or settlement.disproof):
@@ -167,7 +179,7 @@ class Runner:
         file = stored_name("proofs" if result.status == "proved" else "refutations", name, content)
         kept = settlement.model_dump(mode="json")
         data = {"subject": problem.id, "original": original, "settlement": kept}
-        self._run.append("audited", data, {original: posed_text, file: content})
+        self._record("audited", data, {original: posed_text, file: content})
         note = posed.left_out and f"its file goes without the open {', '.join(posed.left_out)}"
         reason = "; ".join(filter(None, [result.reason, note or ""]))
         return result.model_copy(update={"file": file, "reason": reason})

@@ -16,7 +16,7 @@ from leanevolve.campaign.inputs import (
     working_config,
 )
 from leanevolve.campaign.loop import Loop
-from leanevolve.campaign.population import Population
+from leanevolve.campaign.population import Judge, Population
 from leanevolve.campaign.prompt import Prompter
 from leanevolve.campaign.shinka_link import Shinka
 from leanevolve.campaign.turns import Campaign
@@ -230,7 +230,12 @@ def _guarded(work: Callable[[], object]) -> LeanEvolveError | None:
 
 
 def run_campaign(
-    request: Request, inputs: Inputs, consent: Any, progress: Progress, workflow: str = "shinka"
+    request: Request,
+    inputs: Inputs,
+    consent: Any,
+    progress: Progress,
+    workflow: str = "shinka",
+    cluster: Callable[[Evaluator], contextlib.AbstractContextManager[Judge]] | None = None,
 ) -> Ending:
     with contextlib.ExitStack() as stack:
         record = stack.enter_context(recording(workflow))
@@ -245,7 +250,14 @@ def run_campaign(
         lasting = workflow == "shinka" and not restored
         record(run, *((evaluator.project, config_file) if lasting else ()))
         events = list(read_events(run.folder))
-        population = Population(run, events, Frame.of(inputs.seed), evaluator.evaluate)
+        judge = stack.enter_context(cluster(evaluator)) if cluster else evaluator.evaluate
+        # The seed has its verdict here already, and the run cannot be sealed without it.
+        population = Population(
+            run,
+            events,
+            Frame.of(inputs.seed),
+            lambda content: (evaluator.evaluate if content == inputs.seed else judge)(content),
+        )
         population.add(inputs.seed, None, "seed", 0, 0)
         campaign = Campaign(evaluator, population, inputs.settings, inputs.schedule, events)
         stop = _guarded(lambda: _evolve(campaign, inputs, shinka, progress))

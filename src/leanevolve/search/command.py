@@ -1,8 +1,7 @@
 """`prove` from end to end: settings, consent, the run, and writing back."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from leanevolve.search.apply import apply_run, diff, run_project
 from leanevolve.search.inputs import find_inputs, list_goals, project_for, statement_input
 from leanevolve.search.journal import stored_name
 from leanevolve.search.prove import File, Prover, is_chosen, recorded_inputs
-from leanevolve.search.running import CUT_SHORT, OpenRun, Running
+from leanevolve.search.running import CUT_SHORT, Hook, OpenRun, Running, locally
 from leanevolve.search.tooling import open_tools
 
 
@@ -43,8 +42,9 @@ class Request:
 class Proving(Running):
     """Everything is checked, and consent given, before `run` creates or spends anything."""
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, pool: Pool | None = None) -> None:
+        """A `pool` decides the project, and is closed when the run ends."""
+        self._request, self._pool = request, pool
         started: dict[str, Any] = {}
         if request.statement is not None and (request.paths or request.write):
             raise UsageError(
@@ -52,11 +52,11 @@ class Proving(Running):
                 "Leave out one or the other.",
             )
         if request.resume:
-            self.project = run_project(request.resume, request.project)
+            self.project = pool.project if pool else run_project(request.resume, request.project)
             started = next(read_events(request.resume)).data
             self.inputs = recorded_inputs(request.resume, started)
         else:
-            self.project = project_for(request.paths, request.project)
+            self.project = pool.project if pool else project_for(request.paths, request.project)
             self.inputs = (
                 find_inputs(self.project, request.paths)
                 if request.statement is None
@@ -89,7 +89,7 @@ class Proving(Running):
     def run(
         self,
         progress: Progress = silent,
-        cluster: Callable[[Prover], AbstractContextManager[object]] = nullcontext,
+        cluster: Hook[Prover] = locally,
     ) -> tuple[dict[str, Any], LeanEvolveError | None]:
         """The receipt's result, and the error that the command ends with, if any."""
         request = self._request
@@ -100,7 +100,7 @@ class Proving(Running):
         originals = {name: given.original for given, name in names.items()}
         with (
             recording("prove") as record,
-            Pool(self.project, request.workers, progress=progress) as pool,
+            self._pool or Pool(self.project, request.workers, progress=progress) as pool,
         ):
             with self.open_run(pool, record, facts, originals) as opened:
                 run, result = opened.run, opened.result
@@ -110,10 +110,11 @@ class Proving(Running):
                 )
                 with tooling as (tools, client):
                     prover = Prover(run, pool, tools, self.names, progress)
-                    with cluster(prover):
+                    with cluster(prover) as warnings:
                         files = prover.prove(self.inputs)
                 error = _ending(files, client.failure if client else None, opened)
                 result |= self._details(run, files)
+                result["warnings"] += warnings or []
                 opened.seal(Counter(r.status for f in files for r in f.results), client, error)
             if request.write:
                 try:

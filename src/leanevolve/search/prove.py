@@ -30,7 +30,10 @@ from leanevolve.search.running import CUT_SHORT
 from leanevolve.search.schedule import Lemmas, Schedule, Task
 from leanevolve.search.session import CHECK_SECONDS, Search, Tools
 from leanevolve.search.settle import Settlement, blank_result, settle
-from leanevolve.search.tooling import searches_at_once
+from leanevolve.search.tooling import Settle, searches_per_worker
+
+# On a cluster, this many goals are out at once or waiting for a worker.
+REMOTE_SEARCHES = 256
 
 
 def recorded_inputs(folder: Path, started: Mapping[str, Any]) -> list[Input]:
@@ -59,7 +62,7 @@ class Prover:
     def __init__(
         self, run: Run, pool: Pool, tools: Tools, names: Sequence[str], progress: Progress
     ) -> None:
-        self._run, self._pool, self._tools = run, pool, tools
+        self._run, self.pool, self.tools = run, pool, tools
         self._names, self._progress = names, progress
         self._lemmas = Lemmas()
         self._tally: Counter[str] = Counter()
@@ -71,15 +74,18 @@ class Prover:
             # A search that a cap or the provider cut short gets another try.
             if event.kind == "settled" and event.data["result"]["stop"] not in CUT_SHORT
         }
-        # Settles a declaration somewhere else, as on a cluster. Its answer is checked here.
-        self.remote: Callable[[Input, Declaration, set[str]], Settlement] | None = None
-        self.threads = searches_at_once(pool, tools)
+        self.settle: Settle = settle
+        self._files_at_once, self._threads = pool.size, pool.size * searches_per_worker(tools)
+
+    def scale_out(self, remote: Settle, slots: Callable[[], int]) -> None:
+        self.settle = remote
+        self._files_at_once = self._threads = REMOTE_SEARCHES
 
     def prove(self, inputs: Sequence[Input]) -> list[File]:
         files = [File(given) for given in inputs]
         self._tally["unread"] = len(files)
         openers = (functools.partial(self._open, file) for file in files)
-        Schedule(openers, self._pool.size).run(self.threads)
+        Schedule(openers, self._files_at_once).run(self._threads)
         for name in self._names:
             if not any(answers_to(seen, name) for seen in self._seen):
                 raise UsageError(
@@ -96,7 +102,7 @@ class Prover:
             self._tally.update(changes)
             t = self._tally
             unread = f", {t['unread']} files to read" if t["unread"] else ""
-            spend = f", ${self._tools.model.totals().cost_usd:.2f}" if self._tools.model else ""
+            spend = f", ${self.tools.model.totals().cost_usd:.2f}" if self.tools.model else ""
             self._progress(
                 f"Searched {t['done']} of {t['goals']} goals{unread}: "
                 f"{t['closed']} with a proof, {t['false']} false{spend}"
@@ -104,7 +110,7 @@ class Prover:
 
     def _open(self, file: File) -> list[Task]:
         try:
-            file.bench = bench = file.given.open(self._pool)
+            file.bench = bench = file.given.open(self.pool)
         except ValidationError as error:
             file.error = error
             self._report(unread=-1)
@@ -112,7 +118,7 @@ class Prover:
         self._seen += [declaration.name for declaration in bench.declarations]
         chosen = [found for found in bench.declarations if is_chosen(found.name, self._names)]
         if bench.errors and (chosen or not bench.declarations):
-            label = file.given.label(self._pool.project)
+            label = file.given.label(self.pool.project)
             reason = f"{label} has an error, so it cannot be audited: {bench.errors[0]}"
             file.error = ValidationError(
                 reason, f"Fix that error in {label}, or put `sorry` there."
@@ -131,18 +137,14 @@ class Prover:
         try:
             if earlier := self._earlier.get((file.given.source, declaration.name)):
                 settlement = Settlement(**{key: earlier[key] for key in Settlement.model_fields})
-            elif self.remote:
-                settlement = self.remote(file.given, declaration, usable)
+                [(_, settlement)] = rechecked(bench, [settlement], CHECK_SECONDS[0])
             else:
-                search = Search(bench, declaration.name, self._tools)
+                search = Search(bench, declaration.name, self.tools)
                 search.grant(usable)
-                settlement = settle(search, declaration, self._lemmas.closed_among)
-            if not earlier:
+                settlement = self.settle(search, declaration, self._lemmas.closed_among)
                 self._run.append(
                     "settled", {"source": file.given.source, **settlement.model_dump(mode="json")}
                 )
-            if earlier or self.remote:
-                [(_, settlement)] = rechecked(bench, [settlement], CHECK_SECONDS[0])
             file.settled.append((declaration, settlement))
             closed = settlement.complete
         finally:
@@ -154,7 +156,7 @@ class Prover:
         for file in files:
             file.settled.sort(key=lambda item: item[0].keyword)
         hoped = {s.result.name for file in files for _, s in file.settled if s.complete}
-        self._conclude(files, self._pool, hoped)
+        self._conclude(files, self.pool, hoped)
         proved = _proved(files)
         while waiting := [file for file in files if _waits_only_on(file, proved)]:
             with self._staged([file for file in files if file.conclusion.edits]) as pool:
@@ -163,14 +165,14 @@ class Prover:
                 break
         # What was kept in the hope of a lemma that did not come must go.
         self._conclude(
-            [file for file in files if _needs_more_than(file, proved)], self._pool, proved
+            [file for file in files if _needs_more_than(file, proved)], self.pool, proved
         )
 
     def _conclude(self, files: Sequence[File], pool: Pool, elsewhere: set[str]) -> None:
         def audit(file: File) -> None:
             if file.bench and file.settled:
-                self._progress(f"Auditing {file.given.label(self._pool.project)}")
-                bench = file.bench if pool is self._pool else file.given.open(pool)
+                self._progress(f"Auditing {file.given.label(self.pool.project)}")
+                bench = file.bench if pool is self.pool else file.given.open(pool)
                 now = {declaration.name: declaration for declaration in bench.declarations}
                 settled = [(now[declaration.name], found) for declaration, found in file.settled]
                 file.conclusion = conclude(bench, settled, elsewhere - now.keys())
@@ -183,9 +185,9 @@ class Prover:
 
     @contextlib.contextmanager
     def _staged(self, files: Sequence[File]) -> Iterator[Pool]:
-        with restored(self._run.folder, self._pool.project.root, self._progress) as project:
+        with restored(self._run.folder, self.pool.project.root, self._progress) as project:
             stage(project, {file.given.source: file.edited for file in files})
-            with Pool(project, self._pool.size) as pool:
+            with Pool(project, self.pool.size) as pool:
                 yield pool
 
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shlex
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +32,13 @@ from leanevolve.search.tooling import needs_model
 
 # Stops that say nothing about the goal. A resumed run tries such a goal again.
 CUT_SHORT = ("budget", "provider")
+
+# Gets the searcher before it starts. It may yield a list, which it fills with warnings.
+type Hook[T] = Callable[[T], contextlib.AbstractContextManager[list[str] | None]]
+
+
+def locally(_: object) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
 
 
 @dataclass
@@ -108,7 +115,7 @@ class Running:
             again = f"leanevolve {self._kind} --resume {shlex.quote(shown(run.folder))}"
             try:
                 yield OpenRun(run, result, again)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, InterruptError):
                 pool.close()
                 run.finish("interrupted", {})
                 raise InterruptError(

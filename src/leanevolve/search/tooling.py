@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import UsageError
 from leanevolve.kernel.build import Progress
-from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.steps import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
@@ -16,10 +16,17 @@ from leanevolve.llm.config import Models
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run
 from leanevolve.search.session import Search, Tools
+from leanevolve.search.settle import Settlement
 from leanevolve.search.strategies.settings import StrategySettings
 
 if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
+
+
+# How a declaration is settled: by `settle`, or by something with its contract, as on a cluster.
+type Settle = Callable[
+    [Search, Declaration, Callable[[Collection[str]], Collection[str]]], Settlement
+]
 
 
 def needs_model(settings: StrategySettings, models: Models) -> bool:
@@ -67,9 +74,9 @@ def open_tools(
         )
 
 
-def searches_at_once(pool: Pool, tools: Tools) -> int:
+def searches_per_worker(tools: Tools) -> int:
     # While one search waits for its model, another can use the worker.
-    return pool.size * (2 if tools.model else 1)
+    return 2 if tools.model else 1
 
 
 def warm_search(bench: Workbench, subject: str, tools: Tools, informal: str = "") -> Search:

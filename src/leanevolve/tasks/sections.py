@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from leanevolve.campaign.settings import CampaignSettings
+from leanevolve.cluster.settings import ClusterSettings
 from leanevolve.core.errors import UsageError
 from leanevolve.core.schema import validate
 from leanevolve.core.settings import Storage, raw_section
@@ -10,12 +11,14 @@ from leanevolve.kernel.pool import KernelSettings
 from leanevolve.ledger.settings import LedgerSettings
 from leanevolve.llm.prompts import PromptSettings
 from leanevolve.llm.settings import Caps, ModelSection, Profiles, Roles
+from leanevolve.search.strategies.settings import StrategySettings
 from leanevolve.tasks.release import AuditSettings
 
 MODELS: dict[str, type[BaseModel]] = {
     "audit": AuditSettings,
     "budget": Caps,
     "campaign": CampaignSettings,
+    "cluster": ClusterSettings,
     "kernel": KernelSettings,
     "ledger": LedgerSettings,
     "model": ModelSection,
@@ -23,6 +26,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "prompts": PromptSettings,
     "roles": Roles,
     "storage": Storage,
+    "strategy": StrategySettings,
 }
 
 

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from leanevolve.cli.options import ModelOptions, ProjectOption, ResumeOption, WorkersOption
+from leanevolve.cli.cluster import on_cluster
+from leanevolve.cli.options import (
+    ModelOptions,
+    ProjectOption,
+    ResumeOption,
+    SchedulerOption,
+    WorkersOption,
+)
 from leanevolve.cli.strategy_options import StrategyOptions
 from leanevolve.cli.task import Outcome, task
 
@@ -82,6 +89,7 @@ def bench(
     project: ProjectOption = None,
     workers: WorkersOption = None,
     resume: ResumeOption = None,
+    scheduler: SchedulerOption = None,
 ) -> Outcome:
     """Prove or refute each problem of a set."""
     from leanevolve.bench.command import Benching, Request
@@ -104,6 +112,6 @@ def bench(
     with progress("Reading the problems"):
         benching = Benching(request)
     benching.consent_to(f"{benching.facts['problems']} problems")
-    with progress("Starting Lean") as update:
-        result, error = benching.run(update)
+    with progress("Starting Lean") as update, on_cluster(scheduler, "searching", update) as hook:
+        result, error = benching.run(update, **hook)
     return Outcome(result, lambda out: _show(out, result), error)

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from leanevolve.cli.cluster import on_cluster
 from leanevolve.cli.commands.plan import plan
 from leanevolve.cli.options import (
     ModelOptions,
     ProjectOption,
     ResumeOption,
     RunDirOption,
+    SchedulerOption,
     WorkersOption,
 )
 from leanevolve.cli.strategy_options import StrategyOptions
@@ -90,6 +92,7 @@ def prove(
     paths: Paths = None,
     write: Annotated[bool, Option("--write", help="Put the audited proofs in the files.")] = False,
     resume: ResumeOption = None,
+    scheduler: SchedulerOption = None,
 ) -> Outcome:
     """Prove or refute the open declarations. No file changes without --write."""
     from leanevolve.search.command import Proving
@@ -99,8 +102,11 @@ def prove(
     request = _request(paths, goal_options, strategy, model)
     proving = Proving(dataclasses.replace(request, write=write, resume=resume))
     proving.ask_consent()
-    with progress(f"Reading {len(proving.inputs)} files with holes") as update:
-        result, error = proving.run(update)
+    with (
+        progress(f"Reading {len(proving.inputs)} files with holes") as update,
+        on_cluster(scheduler, "searching", update) as hook,
+    ):
+        result, error = proving.run(update, **hook)
     return Outcome(result, lambda out: show_proved(out, result), error)
 
 

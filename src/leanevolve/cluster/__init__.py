@@ -1,0 +1,1 @@
+"""Work on a Dask cluster. Its workers propose, and this machine checks, records and pays."""

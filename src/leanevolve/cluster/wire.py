@@ -1,0 +1,81 @@
+"""What the coordinator and a worker say to each other. All of it travels as JSON text."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from leanevolve.core.schema import Strict
+from leanevolve.project.config import Config
+from leanevolve.project.lake import Project
+from leanevolve.search.settle import Settlement
+from leanevolve.search.strategies.settings import StrategySettings
+
+TOPIC = "leanevolve"
+
+
+def identity(project: Project) -> dict[str, str]:
+    """What must be equal on both sides, in the order in which a difference is reported."""
+    return {
+        "LeanEvolve version": version("leanevolve"),
+        "toolchain": project.toolchain.identity,
+        "project": project.fingerprint(),
+    }
+
+
+class Site(Strict):
+    """What a worker must have ready."""
+
+    identity: dict[str, str]
+    # The project's folder from where the coordinator was started; `None` with no project.
+    place: str | None
+    campaign: Config | None = None
+
+
+class Searching(Strict):
+    text: str
+    # The file, relative to the project; empty for text that has none.
+    source: str
+    declaration: str
+    subject: str
+    informal: str
+    usable: tuple[str, ...]
+    settings: StrategySettings
+    with_model: bool
+    with_library: bool
+
+
+class Job(Strict):
+    """With neither `search` nor `candidate`, the worker only gets ready."""
+
+    ticket: str
+    site: Site
+    search: Searching | None = None
+    # The candidate's bytes, one character each.
+    candidate: str | None = None
+
+
+class Answer(Strict):
+    value: Any = None
+    # Why this worker can take no job, and why it could not do this one.
+    refusal: str = ""
+    fault: str = ""
+
+
+class Ready(Strict):
+    lanes: Annotated[int, Field(ge=1)]
+
+
+class Searched(Strict):
+    settlement: Settlement
+    # The events of the search, for reading only: nothing in them was checked here.
+    log: list[dict[str, Any]]
+
+
+class Call(Strict):
+    """A worker's request for something that only the coordinator has."""
+
+    ticket: str
+    number: int
+    name: str
+    arguments: dict[str, Any]

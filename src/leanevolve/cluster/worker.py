@@ -1,0 +1,162 @@
+"""What runs in a Dask worker. Its Lean workers stay warm from task to task and from run to run."""
+
+import itertools
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any
+
+from cachetools import LRUCache
+from distributed import Status, get_worker
+
+from leanevolve.cluster.calls import RemoteLibrary, RemoteModel
+from leanevolve.cluster.wire import (
+    TOPIC,
+    Answer,
+    Call,
+    Job,
+    Ready,
+    Searched,
+    Searching,
+    Site,
+    identity,
+)
+from leanevolve.core.errors import InterruptError, LeanEvolveError, ValidationError
+from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.kernel.build import silent
+from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
+from leanevolve.project.config import ConfigFile
+from leanevolve.project.lake import Project
+from leanevolve.search.inputs import Input
+from leanevolve.search.session import Tools
+from leanevolve.search.settle import settle
+from leanevolve.search.tooling import retrievers, warm_search
+
+
+def _own_project(site: Site) -> Project:
+    """The project around the worker's folder or, as beside an `evolve.json`, under it."""
+    if site.place is None or nearest(Path.cwd(), *LAKEFILES):
+        project = Project.around_or_bare()
+    else:
+        project = Project(Path(site.place))
+    for part, own in identity(project).items():
+        if own != site.identity.get(part):
+            theirs = site.identity.get(part, "")
+            raise ValidationError(f"its {part} differs ({own[:24]}, not {theirs[:24]})", "")
+    return project
+
+
+class _Kit:
+    def __init__(self, site: Site, project: Project, threads: int) -> None:
+        self.site = site
+        self.evaluator = site.campaign and Evaluator(
+            ConfigFile(
+                project.root / "evolve.json", site.campaign.model_copy(update={"lean_project": "."})
+            )
+        )
+        self.pool = self.evaluator.pool if self.evaluator else Pool(project)
+        self.pool.size = min(self.pool.size, threads)
+        self.retriever = retrievers(project, None, silent)
+        # The goals of one file come one by one, and share its reading.
+        self._benches: LRUCache[Input, Workbench] = LRUCache(8)
+        self._mutex = threading.Lock()
+
+    def bench(self, given: Input) -> Workbench:
+        with self._mutex:
+            bench = self._benches.get(given)
+        bench = bench or given.open(self.pool)
+        with self._mutex:
+            self._benches[given] = bench
+        return bench
+
+
+_kits: dict[str, _Kit] = {}
+_kits_mutex = threading.Lock()
+_replies: dict[tuple[str, int], Future[str]] = {}
+
+
+def _kit(site: Site, look_again: bool) -> _Kit:
+    worker = get_worker()
+    with _kits_mutex:
+        held = _kits.get(worker.address)
+        if held and held.site == site and not look_again:
+            return held
+        project = _own_project(site)
+        if held and (held.site.identity, held.site.campaign) == (site.identity, site.campaign):
+            held.site = site
+            return held
+        if held:
+            _kits.pop(worker.address).pool.close()
+        _kits[worker.address] = _Kit(site, project, worker.state.nthreads)
+        return _kits[worker.address]
+
+
+class _Line:
+    """One task's way back to the coordinator, for any of the task's threads."""
+
+    def __init__(self, ticket: str) -> None:
+        self._ticket, self._worker = ticket, get_worker()
+        self._task = self._worker.state.tasks[self._worker.get_current_task()]
+        self._numbers = itertools.count()
+        self.log: list[dict[str, Any]] = []
+
+    def _check(self) -> None:
+        closing = self._worker.status not in (Status.running, Status.paused)
+        if closing or self._task.state == "cancelled":
+            raise InterruptError("The coordinator has gone.", "Resume its run.")
+
+    def send(self, name: str, arguments: dict[str, Any]) -> str:
+        call = Call(ticket=self._ticket, number=next(self._numbers), name=name, arguments=arguments)
+        reply = _replies[call.ticket, call.number] = Future()
+        try:
+            self._worker.log_event(TOPIC, call.model_dump_json())
+            while not wait([reply], 0.25).done:
+                self._check()
+            return reply.result()
+        finally:
+            del _replies[call.ticket, call.number]
+
+    def record(self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None) -> None:
+        self._check()
+        texts = {name: content.decode(errors="replace") for name, content in (files or {}).items()}
+        self.log.append({"kind": kind, "data": dict(data), "files": texts})
+
+
+def deliver(ticket: str, number: int, answer: str) -> None:
+    if reply := _replies.get((ticket, number)):
+        reply.set_result(answer)
+
+
+def _search(kit: _Kit, asked: Searching, line: _Line) -> Searched:
+    bench = kit.bench(Input(asked.source, asked.text.encode()))
+    declaration = next(found for found in bench.declarations if found.name == asked.declaration)
+    model = RemoteModel(line.send) if asked.with_model else None
+    library = RemoteLibrary(line.send) if asked.with_library else None
+    tools = Tools(asked.settings, model, library, line.record, kit.retriever)
+    search = warm_search(bench, asked.subject, tools, asked.informal)
+    search.grant(asked.usable)
+    # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
+    settlement = settle(search, declaration, lambda lemmas: lemmas)
+    return Searched(settlement=settlement, log=line.log)
+
+
+def work(text: str) -> str:
+    """The one kind of task: a `Job` in, an `Answer` out."""
+    job = Job.model_validate_json(text)
+    try:
+        kit = _kit(job.site, look_again=job.search is None and job.candidate is None)
+    except LeanEvolveError as error:
+        return Answer(refusal=error.message).model_dump_json()
+    value: object = Ready(lanes=kit.pool.size)
+    try:
+        if job.search:
+            value = _search(kit, job.search, _Line(job.ticket))
+        elif kit.evaluator and job.candidate is not None:
+            value = kit.evaluator.evaluate(job.candidate.encode("latin-1"))
+    except Exception as fault:
+        # As text, since an exception would reach the coordinator as a pickle.
+        return Answer(fault=repr(fault)).model_dump_json()
+    return Answer(value=value).model_dump_json()
