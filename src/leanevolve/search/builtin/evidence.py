@@ -80,8 +80,8 @@ def _proof(reason: Reason) -> list[str]:
     return [HOLE]
 
 
-def negation_outline(reason: Reason) -> str:
-    """Tactics for the negation of a statement that the reason shows to be false."""
+def outline(reason: Reason) -> str:
+    """Tactics for the statement, or for its negation if the reason shows it to be false."""
     return "\n".join(_proof(reason))
 
 

@@ -76,7 +76,7 @@ def examine(bench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspic
     if best.score > -samples.LIKELY:
         deadline = Deadline(min(deadline.left, DOUBTFUL_SECONDS))
     for reason in finding.reasons:
-        outline = evidence.negation_outline(reason)
+        outline = evidence.outline(reason)
         if proposal := _complete(bench, negation, outline, finding, deadline):
             return Refutation(negation, proposal, evidence.values(reason))
     return Suspicion(evidence.values(best)) if best.score == -samples.CERTAIN else None
@@ -85,6 +85,18 @@ def examine(bench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspic
 def refute(bench: Workbench, goal: Goal, seconds: float) -> Refutation | None:
     found = examine(bench, goal, seconds)
     return found if isinstance(found, Refutation) else None
+
+
+def witnessed(bench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
+    """A proof of a goal with no context, from the witnesses that falsify its negation."""
+    deadline = Deadline(seconds)
+    if not (negation := bench.negation(goal)):
+        return None
+    finding = samples.counterexamples(bench, negation, seconds)
+    outlines = (evidence.outline(reason.parts[0]) for reason in finding.reasons if reason.parts)
+    return next(
+        filter(None, (_complete(bench, goal, o, finding, deadline) for o in outlines)), None
+    )
 
 
 def contradictory(bench: Workbench, goal: Goal, seconds: float) -> bool:

@@ -1,0 +1,202 @@
+"""Moves for goals about `Nat` and `Int` that `omega` and `grind` leave."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice, product
+
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.kernel.steps import Workbench
+from leanevolve.search.builtin import refute
+from leanevolve.search.builtin.enumeration import DECIDE, by_enumeration
+from leanevolve.search.builtin.residues import by_residues
+from leanevolve.search.builtin.sequences import by_evaluation
+from leanevolve.search.builtin.terms import NoValueError, Problem, Term, read_problem
+
+MAX_OPENING_STEPS = 24
+MAX_WITNESSES = 20_000
+_STEP_SECONDS = 2
+
+
+def _tidyings(problem: Problem) -> Iterator[str]:
+    """Steps that lose nothing: introduce, take hypotheses apart, and substitute definitions."""
+    target = problem.target
+    if problem.renamed:
+        yield "expose_names"
+    if target.head == "∀":
+        yield f"intro {target.args[0]}"
+    elif target.head in "→¬" and target.variables:
+        yield f"intro {problem.fresh('h')}"
+    for label, fact in problem.facts.items():
+        if fact.head == "∧":
+            yield f"obtain ⟨{label}, {problem.fresh(label)}⟩ := {label}"
+        if fact.head == "∃":
+            yield f"obtain ⟨{fact.args[0]}, {label}⟩ := {label}"
+    exponents = {v for t in problem.subterms() if t.head == "^" for v in t.args[1].variables}
+    for label, fact in problem.facts.items():
+        for name, value in (fact.args, fact.args[::-1]) if fact.head == "=" else ():
+            towers = name.head in exponents and (value.constant or 0) > 2**20
+            if name.head in problem.variables.keys() - value.variables and not towers:
+                yield f"subst {label}"
+        while fact.head == "∀" and (fact := fact.args[1]).head != "∀":
+            call, body = fact.args if fact.head == "=" else (fact, fact)
+            if (
+                call.is_local
+                and call.head not in body.variables
+                and not any(a.args for a in call.args)
+            ):
+                places = [n for n, other in problem.facts.items() if call.head in other.variables]
+                places = [
+                    *(n for n in places if n != label),
+                    *"⊢" * (call.head in target.variables),
+                ]
+                if places:
+                    yield f"simp only [{label}] at {' '.join(places)}"
+
+
+def _opened(bench: Workbench, goal: Goal, problem: Problem) -> tuple[list[str], Problem | None]:
+    """The tidying steps that apply, and the problem that they leave, if any."""
+    lines: list[str] = []
+    for _ in range(MAX_OPENING_STEPS):
+        steps = (Proposal(proof=line) for line in _tidyings(problem))
+        attempts = (a for step in steps for a in bench.try_each(goal, [step], _STEP_SECONDS))
+        if not (attempt := next((a for a in attempts if not a.failure), None)):
+            break
+        if attempt.closes:
+            return [*lines, attempt.proposal.proof], None
+        goal = attempt.premises[0]
+        if not (following := read_problem(bench, goal)):
+            break
+        lines, problem = [*lines, attempt.proposal.proof], following
+    return lines, problem
+
+
+def _hints(problem: Problem) -> Iterator[str]:
+    """True facts about the nonlinear terms, for a tactic that treats those as unknowns."""
+    terms = [term for term in problem.subterms() if term.variables]
+    for term in terms:
+        args = " ".join(arg.show(100) for arg in term.args)
+        if term.head == "@Nat.gcd":
+            yield from (f"Nat.{rule} {args}" for rule in ("gcd_dvd_left", "gcd_dvd_right"))
+        if term.head == "@Nat.lcm":
+            yield f"Nat.gcd_mul_lcm {args}"
+        if (term.head, term.type) == ("^", "Nat") and (term.args[0].constant or 0) > 1:
+            yield f"@Nat.lt_pow_self {term.args[1].show(100)} {term.args[0].show(100)} (by decide)"
+    squared = {t.args[0].head: t.args[0] for t in terms if t.head in "*^" and t.args[0].is_local}
+    names = [n if v.type == "Int" else f"({n} : Int)" for n, v in squared.items() if not v.args][:3]
+    squares = [*names, *(f"({a} {sign} {b})" for a, b in combinations(names, 2) for sign in "-+")]
+    yield from (f"Int.sq_nonneg {square}" for square in squares)
+
+
+def _with_hints(problem: Problem) -> Iterator[str]:
+    if hints := [f"have := {hint}" for hint in _hints(problem)]:
+        yield "\n".join([*hints, "grind"])
+
+
+def _by_induction(problem: Problem) -> Iterator[str]:
+    """Induction on what stands in an exponent or an argument, from where its hypotheses start."""
+    indices = [
+        arg
+        for term in problem.target.walk()
+        for arg in (term.args[1:] if term.head == "^" else term.args if term.is_local else ())
+    ]
+    names = {name for index in indices for name in index.variables}
+    hints = [f"  have := {hint}" for hint in _hints(problem)]
+    for name in sorted(name for name in names if problem.variables.get(name) == "Nat"):
+        own = [
+            fact for fact in problem.facts.values() if fact.variables == {name} and fact.computable
+        ]
+        start = next((n for n in range(64) if all(fact.value({name: n}) for fact in own)), 0)
+        ih, rest = problem.fresh("ih"), "grind"
+        step = [*hints, f"  {rest}"]
+        if start:
+            step = [
+                f"  by_cases base : {name} < {start}",
+                f"  · obtain rfl : {name} = {start - 1} := by omega",
+                f"    first | {DECIDE} | grind",
+                f"  have : {start} * {name} ≤ {name} * {name} := Nat.mul_le_mul_right _ (by omega)",
+                f"  have : {start} * ({name} * {name}) ≤ {name} * ({name} * {name}) := Nat.mul_le_mul_right _ (by omega)",
+                *step,
+            ]
+        yield "\n".join(
+            [f"induction {name} with", "| zero => grind", f"| succ {name} {ih} =>", *step]
+        )
+
+
+def _by_witnesses(problem: Problem) -> Iterator[str]:
+    """Numbers by search, or simple terms in the variables that fit all of a few samples."""
+    unknowns, conditions, shape = list[Term](), list[Term](), list[str]()
+    pending = [problem.target]
+    while pending:
+        term = pending.pop()
+        if term.head == "∃":
+            unknowns.append(term.args[0])
+            shape.append(f"{{{len(unknowns) - 1}}}")
+            pending.append(term.args[1])
+        elif term.head == "∧" and not term.computable and term.args[0].computable:
+            conditions.append(term.args[0])
+            shape.append("?_")
+            pending.append(term.args[1])
+        else:
+            conditions.append(term)
+    if not unknowns or not conditions[-1].computable:
+        return
+    free = sorted(problem.target.variables & problem.variables.keys())
+    given = [f for f in problem.facts.values() if f.computable and f.variables <= set(free)]
+    grid = (
+        dict(zip(free, point, strict=True))
+        for point in product((3, 0, 8, 1, 13, 6), repeat=len(free))
+    )
+    points = list(islice((p for p in islice(grid, 999) if all(f.value(p) for f in given)), 12))
+    reach = int(MAX_WITNESSES ** (1 / len(unknowns)))
+    menus = [list(islice(_candidates(u.type, free, problem), reach)) for u in unknowns]
+    for choice in product(*menus) if points else ():
+        pairs = list(zip(unknowns, choice, strict=True))
+        samples = ({**p, **{u.head: term.value(p) for u, term in pairs}} for p in points)
+        if all(condition.value(sample) for sample in samples for condition in conditions):
+            closer = "grind" if free else DECIDE
+            yield f"refine ⟨{', '.join(shape).format(*choice)}, ?_⟩ <;> {closer}"
+            return
+
+
+def _candidates(kind: str, free: list[str], problem: Problem) -> Iterator[Term]:
+    numbers = [Term(str(n), kind) for n in range(4)]
+    variables = [Term(name, kind) for name in free if problem.variables[name] == kind]
+    yield from (*numbers, *variables)
+    for head, left, right in product("+*-/", variables, [*numbers[1:], *variables]):
+        yield Term(head, kind, (left, right))
+    for n in range(1, 20 if free else MAX_WITNESSES):
+        yield Term(str(n + 3), kind)
+        if kind == "Int":
+            yield Term("−", kind, (Term(str(n), kind),))
+
+
+def _by_computation(problem: Problem) -> Iterator[str]:
+    if not problem.target.variables and problem.target.head != "@False":
+        yield DECIDE
+
+
+_MOVES = (
+    _by_computation,
+    by_evaluation,
+    _by_witnesses,
+    by_enumeration,
+    by_residues,
+    _with_hints,
+    _by_induction,
+)
+
+
+def proposals(bench: Workbench, goal: Goal) -> Iterator[Proposal]:
+    """Complete proofs to try, the likeliest and cheapest first. None for other kinds of goal."""
+    if not (original := read_problem(bench, goal)):
+        return
+    opening, problem = _opened(bench, goal, original)
+    if not problem:
+        yield Proposal(proof="\n".join(opening))
+        return
+    for move in _MOVES:
+        try:
+            yield from (Proposal(proof="\n".join([*opening, proof])) for proof in move(problem))
+        except NoValueError:
+            continue
+    if not original.names and (witnessed := refute.witnessed(bench, goal, _STEP_SECONDS)):
+        yield witnessed
