@@ -38,7 +38,7 @@ def Elaborator.start (self : Elaborator) (request : Json) : IO (UInt64 × Comman
   let some env ← self.imported.get | throw <| .userError "nothing is imported"
   let setup ← field ModuleSetup request "setup"
   let options ← Language.Lean.reparseOptions setup.options.toOptions
-  -- Under `Elab.async` a failed proof leaves no message here, and cannot be cancelled.
+  -- Under `Elab.async` a proof cannot be cancelled.
   let state := Command.mkState (env.setMainModule setup.name) {} (Elab.async.set options false)
   return (hash (toJson setup).compress, state)
 
@@ -49,6 +49,8 @@ def Elaborator.check (self : Elaborator) (token : IO.CancelToken) (request : Jso
   let run (exact : Bool) :=
     let job : Job := { input, token, policy, lint, exact, outcomes := self.outcomes
                        parses := self.parses, memo := self.desk.memo }
+    -- `lean` runs proofs in tasks, which changes the names that it makes up in them.
+    let state := withScope state fun scope => { scope with opts := Elab.async.set scope.opts exact }
     job.run { key := hash (key, policy, lint, exact), state } position
   let mut checked ← run (← field Bool request "exact")
   if checked.doubtful then checked ← run true

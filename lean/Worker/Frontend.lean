@@ -86,7 +86,10 @@ def runCommand (input : Parser.InputContext) (token : IO.CancelToken) (state : C
   unless lint do Command.lintersRef.set #[]
   try
     let state := { state with infoState := { enabled := trees } }
-    return (← runFrom input token state (Command.elabCommandTopLevel stx) stx).2
+    let (_, after) ← runFrom input token state (Command.elabCommandTopLevel stx) stx
+    -- Under `Elab.async`, a proof's messages are in the tasks that it left running.
+    let later := after.snapshotTasks.flatMap (·.task.get.getAll)
+    return { after with messages := later.foldl (· ++ ·.diagnostics.msgLog) after.messages }
   finally Command.lintersRef.set linters
 
 def isLocal (env : Kernel.Environment) (name : Name) := env.constants.map₂.contains name

@@ -80,11 +80,15 @@ def answers_to(full_name: str, name: str) -> bool:
     return f".{full_name}".endswith(f".{name}")
 
 
+def _modifiers(helper: str) -> set[str]:
+    return mentioned(helper[: split_commands(helper)[0].keyword])
+
+
 def without_unused(proposal: Proposal) -> Proposal:
     """Drop the helpers that nothing names. One with an attribute may be used unnamed."""
     needed, kept = mentioned(proposal.proof), []
     for name, text in reversed(helper_texts(proposal.helpers)):
-        if last_part(name) in needed or "@" in mentioned(text.partition(name)[0]):
+        if last_part(name) in needed or "@" in _modifiers(text):
             kept.append(text)
             needed |= mentioned(text)
     return Proposal(proof=proposal.proof, helpers="\n\n".join(reversed(kept)))
@@ -122,7 +126,7 @@ def merge(known: dict[str, str], proposal: Proposal, taken: Collection[str] = ()
 def made_private(helper: str) -> str:
     """A private helper cannot clash with a name in a module that imports this one."""
     keyword = split_commands(helper)[0].keyword
-    if mentioned(helper[:keyword]) & {"private", "protected", "public"}:
+    if _modifiers(helper) & {"private", "protected", "public"}:
         return helper
     return f"{helper[:keyword]}private {helper[keyword:]}"
 

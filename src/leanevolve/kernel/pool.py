@@ -29,7 +29,6 @@ from leanevolve.kernel.worker import (
 )
 from leanevolve.project.lake import Project
 
-RETRIES = 3
 MEMORY_PER_LANE = 2 * 2**30
 
 
@@ -162,9 +161,9 @@ class Pool:
         while not self.closed:
             try:
                 return work()
-            except WorkerDiedError:
+            except WorkerDiedError as death:
                 deaths += 1
-                if deaths > RETRIES and not self.closed:
+                if deaths > death.retries and not self.closed:
                     raise
         raise InterruptError("The Lean workers were stopped.", "Run the command again.")
 

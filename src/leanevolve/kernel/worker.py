@@ -28,6 +28,8 @@ type Json = dict[str, Any]
 class WorkerDiedError(Exception):
     """The process ended or was killed for its memory. That says nothing about the text."""
 
+    retries = 3
+
 
 class WorkerTimeoutError(Exception):
     """The request ran out of time. That says nothing about the text either."""
@@ -147,7 +149,9 @@ class Worker:
                     raise self._died("ended")
                 self._buffer += chunk
             elif self.child.memory() > self._max_memory:
-                raise self._died(f"passed its memory limit of {self._max_memory / 2**30:g} GiB")
+                death = self._died(f"passed its memory limit of {self._max_memory / 2**30:g} GiB")
+                death.retries = 1  # if a fresh worker needs as much, the text is the cause
+                raise death
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]
         return line

@@ -1,0 +1,177 @@
+"""Steps, salvage and the library, on one warm workbench."""
+
+import contextlib
+
+import pytest
+from support.projects import make_project
+
+from leanevolve.core.values import Proposal
+from leanevolve.graph.assemble import assemble
+from leanevolve.kernel.audit import audit_edit
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import KernelRefusalError, claim
+from leanevolve.library.store import Store
+from leanevolve.project.lake import Project
+from leanevolve.search import schemas
+from leanevolve.search.conclude import conclude
+from leanevolve.search.fill import mend
+from leanevolve.search.session import Search, Tools
+from leanevolve.search.settle import Fill, Settlement, blank_result, fills_of
+
+DEFINITIONS = """axiom Magic : Nat → Prop
+axiom spell : Magic 0
+def twice : Nat → Nat
+  | 0 => 0
+  | n + 1 => twice n + 2
+@[irreducible] def hidden (n : Nat) := n + n
+"""
+TEXT = (
+    DEFINITIONS
+    + """theorem first (n : Nat) : twice n = n + n := by
+  sorry
+theorem second (n : Nat) : twice n % 2 = 0 := sorry
+theorem both (n : Nat) : n ≤ n + 1 ∧ n = n := by
+  constructor
+  sorry
+  rfl
+theorem magic : Magic 0 := sorry
+def late (n : Nat) : Nat := if n = 0 then panic! "zero" else match n with | 1 => sorry | _ => 2
+"""
+)
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    root = make_project(tmp_path_factory.mktemp("steps"), {"Proj.lean": ""})
+    with contextlib.chdir(root), Pool(Project(root), 1) as pool:
+        yield Workbench(pool, TEXT)
+
+
+def searching(bench, index=0, **tools):
+    declaration = bench.declarations[index]
+    return Search(bench, declaration.name, Tools(**tools)), declaration.goals[0]
+
+
+def concluded(bench, search, index=0):
+    declaration = bench.declarations[index]
+    fills = fills_of(search, declaration)
+    settlement = Settlement(result=blank_result(bench, declaration), fills=fills, complete=True)
+    return conclude(bench, [(declaration, settlement)]).results[0]
+
+
+def test_holes_in_proofs_and_helpers_become_premises_and_assemble(bench):
+    search, goal = searching(bench)
+    sketch = Proposal(
+        helpers="theorem second (n : Nat) : twice (n + 1) = twice n + 2 := by\n  sorry",
+        proof="induction n with\n| zero => sorry\n| succ k ih =>\n  have h : k ≤ k := sorry\n  rw [second]",
+    )
+    assert search.submit(goal, sketch, "test").failure == "error"
+    sketch = sketch.model_copy(update={"proof": sketch.proof + "\n  sorry"})
+    helper, zero, known, last = search.submit(goal, sketch, "test").premises
+    assert known.state == "k : Nat\nih : twice k = k + k\n⊢ k ≤ k"
+    bench.pool.lanes[0].close()  # so the goals must be rebuilt in another worker
+    for premise, proof in [(helper, "rfl"), (zero, "rfl"), (known, "exact?")]:
+        assert search.submit(premise, Proposal(proof=proof), "test").closes
+    assert search.graph.closure(goal.id) == 0.75
+    search.submit(last, Proposal(proof="rw [ih]\nomega"), "test")
+    result = concluded(bench, search)
+    assert result.status == "proved" and "exact?" not in result.proof
+    assert "private theorem second_2" in result.proof
+
+
+@pytest.mark.parametrize(
+    ("proposal", "failure"),
+    [
+        (Proposal(proof="exact first n"), "error"),
+        (Proposal(proof="sorry"), "error"),
+        (Proposal(proof="exact sorryAx _ false"), "error"),
+        (Proposal(proof="exact lie n", helpers="axiom lie (n : Nat) : twice n = n + n"), "gate"),
+        (Proposal(proof="rfl", helpers="instance : Add Nat := ⟨fun n _ => twice n⟩"), "gate"),
+        (Proposal(proof="trivial\ntheorem other : True := trivial"), "error"),
+    ],
+)
+def test_a_proposal_cannot_cheat(bench, proposal, failure):
+    search, goal = searching(bench)
+    assert search.submit(goal, proposal, "test").failure == failure and not search.closed(goal)
+
+
+def test_an_axiom_of_the_file_is_no_proof_and_an_open_lemma_is_a_premise(bench):
+    search, goal = searching(bench, 3)
+    assert "spell" in search.submit(goal, Proposal(proof="exact spell"), "test").messages[0].text
+    search, goal = searching(bench, 1)
+    step = search.submit(goal, Proposal(proof="rw [first]\nomega"), "test").step
+    assert step.waits_on == ("first",) and not search.closed(goal)
+
+
+def test_a_proof_leaves_the_goals_after_its_hole_alone(bench):
+    search, goal = searching(bench, 2)
+    search.submit(goal, Proposal(proof="skip\nall_goals omega"), "test")
+    assert concluded(bench, search, 2).status == "proved"
+
+
+def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(bench):
+    def settled(index, proof):
+        declaration = bench.declarations[index]
+        fill = Fill(hole=0, shapes=(), proposals=(Proposal(proof=proof),))
+        result = blank_result(bench, declaration)
+        return declaration, Settlement(result=result, fills=(fill,), complete=True)
+
+    conclusion = conclude(bench, [settled(0, "rfl"), settled(2, "omega")])
+    assert [(r.status, r.stop) for r in conclusion.results] == [
+        ("unresolved", "audit"),
+        ("proved", ""),
+    ]
+    assert len(conclusion.edits) == 1
+
+
+def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(bench):
+    proof = "have : ∀ m : Nat, (match m with | 1 => 1 | _ => 2) > 0 := by intro m; split <;> omega\n  induction n <;> grind [twice]"
+    edited = TEXT.replace("by\n  sorry", f"by\n  {proof}")
+    assert not audit_edit(bench.pool, bench.source, edited, [claim("first", "first")])[0].unfinished
+    for change in [("n + n := by", "twice n := by"), ("twice n + 2", "twice n + 3")]:
+        with pytest.raises(KernelRefusalError, match="changes the meaning"):
+            audit_edit(bench.pool, bench.source, TEXT.replace(*change), [])
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "induction n with\n| zero => exact nope\n| succ k ih =>\n  rw [twice, ih]\n  omega",
+        "induction n with\n| zero => rfl\n| succ k ih =>\n  rw [twice]",
+        "induction n with\n| zero => rfl\n| succ k ih =>\n  ring_nf at ih ⊢\n  rw [twice, ih]\n  omega",
+        "induction n with\n| zero => rfl\n| succ k ih =>\n  have e : twice (k + 1) = twice k + 2 := nope k\n  omega",
+        "induction n\n· rfl\n  rfl\n· simp only [nope, twice]\n  omega",
+    ],
+)
+def test_a_failed_proof_gives_up_its_working_parts(bench, broken):
+    search, goal = searching(bench)
+    assert search.mend(goal, Proposal(proof=broken), 30).failure == "error"
+    assert search.closed(goal) and assemble(search.graph, goal.id).proof.startswith(broken[:14])
+
+
+def test_mending_a_whole_file(bench):
+    theorem = "theorem t (n : Nat) : twice n = n + n := by\n  induction n with\n  | zero => exact nope\n  | succ k ih => rw [twice, ih]; omega\n"
+    assert "| succ k ih => rw [twice, ih]; omega" in mend(bench.pool, DEFINITIONS + theorem, 30)
+    assert mend(bench.pool, DEFINITIONS + "theorem t : Magic 1 := by\n  exact nope\n", 2) is None
+
+
+def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(bench, tmp_path):
+    library = Store(tmp_path / "library.sqlite")
+    earlier = Workbench(bench.pool, DEFINITIONS + "theorem a (n : Nat) : hidden n = 2 * n := sorry")
+    search, goal = searching(earlier)
+    search.submit(goal, Proposal(proof="unfold hidden\nomega"), "test")
+    schemas.keep(library, earlier, search.graph, goal, "test")
+    library.add("∀ n : Nat, hidden n = 7", "exact fun _ => rfl", constants=["hidden"])
+    later = Workbench(
+        bench.pool,
+        DEFINITIONS + "theorem b (k : Nat) : hidden k + 1 ≠ 2 * k + 1 → False := sorry\n"
+        "theorem c (k : Nat) : hidden k = 7 := sorry",
+    )
+    search, goal = searching(later, 1, library=library)
+    assert not search.recombine(goal, 20)
+    library.prune([library.all()[1].name])
+    search, goal = searching(later, library=library)
+    assert search.recombine(goal, 20)
+    result = concluded(later, search)
+    assert result.status == "proved" and library.all()[0].name in result.proof
