@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PARTS = {
     "Start": ["README.md", "docs/install.md", "docs/tutorial.md"],
     "How to": [],
-    "Reference": ["commands.md", "settings.md", "docs/tasks.md", "docs/api.md", "docs/formats.md"],
+    "Reference": ["commands.md", "settings.md", "docs/tasks.md", "docs/python.md"],
     "Design": ["docs/architecture.md", "docs/performance.md", "SECURITY.md"],
     "Project": ["CONTRIBUTING.md", "CHANGELOG.md"],
 }
