@@ -1,0 +1,1 @@
+"""Checking and proving from Python. `leanevolve` exports the public names."""

@@ -1,0 +1,169 @@
+"""An open file, and the steps that have been checked at its declarations so far."""
+
+import copy
+import textwrap
+from collections.abc import Sequence
+
+from leanevolve.api.answers import Checked, Note, OpenDeclaration, OpenGoal, OpenHole, Shown, Trial
+from leanevolve.core.values import Goal, Message, Proposal, Rung
+from leanevolve.graph.assemble import assemble
+from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.kernel.holes import Declaration
+from leanevolve.kernel.pool import Deadline, Pool
+from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.search.editing import proof_edits
+from leanevolve.search.fill import as_tactics
+from leanevolve.search.inputs import Input
+from leanevolve.search.session import CHECK_SECONDS, Search, Tools
+from leanevolve.search.settle import Fill, Settlement, blank_result
+
+ORIGIN = "agent"
+
+
+def _tidy(text: str) -> str:
+    return textwrap.dedent(text.removeprefix("\ufeff").replace("\r\n", "\n")).strip("\n")
+
+
+def _proposal(proof: str, helpers: str = "") -> Proposal:
+    proof = _tidy(proof)
+    return Proposal(
+        proof=_tidy(as_tactics(proof)) if proof.split()[:1] == ["by"] else proof,
+        helpers=_tidy(helpers),
+    )
+
+
+def _open(goals: Sequence[Goal]) -> tuple[OpenGoal, ...]:
+    return tuple(OpenGoal(id=goal.id, state=goal.state) for goal in dict.fromkeys(goals))
+
+
+def _note(message: Message, proposal: Proposal) -> Note:
+    # Lean read the helpers, then a line with `by`, then the proof.
+    by = proposal.helpers.count("\n") + 2
+    if proposal.helpers and message.line < by:
+        return Note(part="helpers", **dict(message))
+    return Note(part="proof", **dict(message) | {"line": max(message.line - by, 1)})
+
+
+def _trial(attempt: Attempt) -> Trial:
+    rung: Rung = "kernel_checked" if attempt.step else "elaborated"
+    unknown = attempt.failure in ("timeout", "crash")
+    return Trial(
+        proof=attempt.proposal.proof,
+        status=("unresolved" if unknown else "refused")
+        if attempt.failure
+        else ("leaves_goals" if attempt.premises else "closes"),
+        rung=rung if attempt.failure in (None, "kernel") else "none",
+        failure=attempt.failure,
+        messages=tuple(_note(message, attempt.proposal) for message in attempt.messages),
+        goals=() if attempt.failure else _open(attempt.premises),
+        lean_seconds=round(attempt.seconds, 4),
+    )
+
+
+class Draft:
+    """One declaration's graph of checked steps. Each call brings the pool that it may use."""
+
+    def __init__(self, given: Input, bench: Workbench, declaration: Declaration) -> None:
+        self.given, self.bench, self.declaration = given, bench, declaration
+        self.name = declaration.name
+        self._search = Search(bench, self.name, Tools())
+        self.graph = self._search.graph
+        for goal in declaration.goals:
+            self._search.add_goal(goal)
+
+    def _on(self, pool: Pool) -> Search:
+        search = copy.copy(self._search)
+        search.bench = copy.copy(self.bench)
+        search.bench.pool = pool
+        search.deadline = Deadline(CHECK_SECONDS[0])
+        return search
+
+    @property
+    def begun(self) -> bool:
+        return any(self.graph.steps[goal.id] for goal in self.declaration.goals)
+
+    @property
+    def open(self) -> list[Goal]:
+        return [left for goal in self.declaration.goals for left in self._search.open_goals(goal)]
+
+    @property
+    def waits_on(self) -> list[str]:
+        return sorted({n for goal in self.declaration.goals for n in self.graph.waits_on(goal.id)})
+
+    def proposals_for(self, now: Declaration) -> list[tuple[Goal, Proposal]]:
+        """The best proofs so far, with their holes, for the declaration as it was read again."""
+        begun = {g.state: g.id for g in self.declaration.goals if self.graph.steps[g.id]}
+        return [(g, assemble(self.graph, begun[g.state])) for g in now.goals if g.state in begun]
+
+    def inherit(self, pool: Pool, earlier: "Draft") -> None:
+        """Check again what was found before the file changed. What no longer holds is dropped."""
+        for goal, proposal in earlier.proposals_for(self.declaration):
+            self._on(pool).submit(goal, proposal, ORIGIN)
+
+    def check(self, pool: Pool, goal: Goal, proof: str, helpers: str) -> Checked:
+        attempt = self._on(pool).submit(goal, _proposal(proof, helpers), ORIGIN)
+        left, waits_on = self.open, self.waits_on
+        if attempt.failure:
+            advice = "Correct the proof, or put `sorry` for the part that fails to keep the rest."
+        elif left:
+            advice = "Check a proof at each id under `open`, or run the prover on the declaration."
+        elif waits_on:
+            advice = f"Prove {', '.join(waits_on)} too, since this rests on it, and then audit."
+        else:
+            advice = f"Audit {self.name}: it is not proved until then."
+        return Checked(
+            **dict(_trial(attempt)),
+            declaration=self.name,
+            open=_open(left),
+            waits_on=tuple(waits_on),
+            next=advice,
+        )
+
+    def try_each(
+        self, pool: Pool, goal: Goal, tactics: Sequence[str], seconds: float
+    ) -> list[Trial]:
+        bench, proposals = self._on(pool).bench, [_proposal(tactic) for tactic in tactics]
+        attempts: list[Attempt] = []
+        # The list is cut short where a worker had to be ended.
+        while rest := proposals[len(attempts) :]:
+            found = bench.try_each(goal, rest, seconds * len(rest) + 1, seconds, stop=False)
+            attempts += found or [Attempt(rest[0], "timeout")]
+        return [_trial(attempt) for attempt in attempts]
+
+    def listed(self) -> OpenDeclaration:
+        found, text = self.declaration, self.bench.source.text
+        return OpenDeclaration(
+            name=self.name,
+            file=self.given.source,
+            line=found.line,
+            statement=found.statement,
+            holes=tuple(
+                OpenHole(
+                    line=found.line + text.count("\n", found.keyword, hole.span[0]),
+                    goals=_open(hole.goals),
+                    obstacle=hole.obstacle,
+                )
+                for hole in found.holes
+            ),
+        )
+
+    def shown(self) -> Shown:
+        found, text = self.declaration, self.bench.source.text
+        fills = tuple(
+            Fill(hole=i, shapes=(), proposals=tuple(assemble(self.graph, g.id) for g in hole.goals))
+            for i, hole in enumerate(found.holes)
+            if any(self.graph.steps[goal.id] for goal in hole.goals)
+        )
+        settlement = Settlement(result=blank_result(self.bench, found), fills=fills)
+        start, end = found.command
+        edits = proof_edits(text, [(found, settlement)])[found]
+        draft = apply_edits(text[start:end], (Edit(a - start, b - start, t) for a, b, t in edits))
+        return Shown(
+            **dict(self.listed()),
+            text=text[start:end],
+            imports=tuple(self.bench.source.modules),
+            errors=tuple(map(str, self.bench.errors[:10])),
+            draft=draft if fills else "",
+            open=_open(self.open),
+            rung="kernel_checked" if fills else "none",
+        )

@@ -1,0 +1,194 @@
+"""The project's files as they are now, and finding a goal in them by its name or id."""
+
+import re
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leanevolve.api.drafts import Draft
+from leanevolve.api.following import FollowingPool
+from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.files import read_bytes, read_text
+from leanevolve.core.schema import suggestion
+from leanevolve.core.values import Goal
+from leanevolve.graph.helpers import answers_to, last_part
+from leanevolve.kernel.build import Progress
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
+from leanevolve.project.lake import Project
+from leanevolve.search.inputs import Input, find_inputs, home, reading
+
+type Where = str | Path
+
+_GOAL_ID = re.compile(r"[0-9a-f]{24}")
+
+
+def is_inside(root: Path, path: Path) -> bool:
+    """With symbolic links followed. What Lake keeps, dependencies included, is not inside."""
+    real = path.resolve()
+    return real.is_relative_to(root) and ".lake" not in real.relative_to(root).parts
+
+
+def confined(root: Path, given: Where) -> Path:
+    try:
+        path = (root / given).resolve()
+        inside = is_inside(root, path)
+        exists = inside and path.exists()
+    except (OSError, RuntimeError, ValueError):
+        raise UsageError(f"{given!r:.200} is not a path.", "Check the path.") from None
+    if not inside:
+        raise UsageError(f"{given} is outside the project.", f"Give a path inside {root}.")
+    if not exists:
+        raise UsageError(f"{given} does not exist.", f"Give a path relative to {root}.")
+    return path
+
+
+@dataclass
+class OpenFile:
+    given: Input
+    bench: Workbench
+    # The pool and its edition when this was last found to be current.
+    seen: tuple[Pool, int]
+    drafts: list[Draft] = field(default_factory=list)
+
+
+class Files:
+    def __init__(self, project: Project) -> None:
+        self.root = home(project).resolve()
+        self._open: dict[str, OpenFile] = {}
+        self._mutexes: dict[str, threading.Lock] = {}
+        self._homes: dict[str, list[str]] = {}
+        self._homes_seen: tuple[Pool, int] | None = None
+
+    def inputs(self, project: Project, paths: Sequence[Where]) -> list[Input]:
+        """The files with holes under `paths`, or in the whole project."""
+        chosen = [confined(self.root, path) for path in paths]
+        for path in chosen:
+            if not path.is_dir():
+                self._source(path)
+        found = find_inputs(project, chosen)
+        return [given for given in found if is_inside(self.root, self.root / given.source)]
+
+    def _source(self, given: Where) -> str:
+        path = confined(self.root, given)
+        if path.suffix != ".lean" or not path.is_file():
+            raise UsageError(f"{path.name} is not a Lean file.", "Give a file that ends in .lean.")
+        return path.relative_to(self.root).as_posix()
+
+    def read(self, pool: FollowingPool, lease: Pool, source: str) -> OpenFile:
+        with self._mutexes.setdefault(source, threading.Lock()):
+            seen, path = (pool, pool.edition), confined(self.root, source)
+            given, old = Input(source, read_bytes(path)), self._open.get(source)
+            if old and old.given == given and old.seen[0] is pool:
+                with reading(source):
+                    text, key = old.bench.source.text, old.bench.source.key
+                    if old.seen == seen or lease.source(text, given.path(pool.project)).key == key:
+                        old.seen = seen
+                        return old
+            read_text(path)  # for its check of the encoding
+            new = OpenFile(given, given.open(lease), seen)
+            earlier = {draft.name: draft for draft in old.drafts} if old else {}
+            for declaration in new.bench.declarations:
+                new.drafts.append(Draft(given, new.bench, declaration))
+                if declaration.name in earlier:
+                    new.drafts[-1].inherit(lease, earlier[declaration.name])
+            self._open[source] = new
+            return new
+
+    def read_all(
+        self, pool: FollowingPool, lease: Pool, sources: Sequence[str], progress: Progress
+    ) -> tuple[list[Draft], list[str]]:
+        """The open declarations of the files that Lean can load, and each file's first error."""
+        drafts: list[Draft] = []
+        errors: list[str] = []
+        threads = ThreadPoolExecutor(pool.size)
+        try:
+            futures = [threads.submit(self.read, pool, lease, source) for source in sources]
+            for index, (source, future) in enumerate(zip(sources, futures, strict=True)):
+                progress(f"Reading {source} ({index + 1} of {len(sources)})")
+                try:
+                    file = future.result()
+                except ValidationError as error:
+                    errors.append(f"{source}: {error.message}")
+                    continue
+                drafts += file.drafts
+                errors += [f"{source}: {message}" for message in file.bench.errors[:1]]
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        return drafts, errors
+
+    def drafts(self) -> list[Draft]:
+        """Those of every file read so far, as it was then."""
+        return [draft for file in list(self._open.values()) for draft in file.drafts]
+
+    def find(
+        self, pool: FollowingPool, lease: Pool, key: str, file: Where | None, progress: Progress
+    ) -> tuple[Draft, Goal | None]:
+        """The declaration that a name or a goal's id belongs to and, for an id, the goal."""
+        key = key.strip()
+        is_id = bool(_GOAL_ID.fullmatch(key))
+        if file:
+            sources = [self._source(file)]
+        elif is_id:
+            sources = _sources(draft for draft in self.drafts() if key in draft.graph.goals)[:1]
+        else:
+            sources = self._candidates(pool, key)
+        if len(sources) == 1:
+            drafts, errors = self.read(pool, lease, sources[0]).drafts, list[str]()
+        else:
+            drafts, errors = self.read_all(pool, lease, sources, progress)
+        if is_id:
+            for draft in drafts:
+                if key in draft.graph.goals:
+                    return draft, draft.graph.goals[key]
+            raise UsageError(
+                f"No goal has the id {key}. Ids end when the file or an import changes.",
+                "Show the declaration by its name for the current ids.",
+            )
+        found = [draft for draft in drafts if draft.name == key]
+        found = found or [draft for draft in drafts if answers_to(draft.name, key)]
+        if not found:
+            hint = suggestion(key[:200], [draft.name for draft in drafts])
+            broken = f" {errors[0]}" if errors else ""
+            raise UsageError(
+                f'No open declaration is named "{key:.200}"{hint}.{broken}',
+                "List the goals for their names. A file that is no module must be given as `file`.",
+            )
+        if found[1:]:
+            places = ", ".join(f"{draft.name} in {draft.given.source}" for draft in found[:10])
+            raise UsageError(f'"{key}" may mean {places}.', "Give the full name, and `file`.")
+        if not file:
+            self._homes[key] = _sources(found)
+        return found[0], None
+
+    def _candidates(self, pool: FollowingPool, name: str) -> list[str]:
+        if self._homes_seen != (pool, pool.edition):
+            self._homes, self._homes_seen = {}, (pool, pool.edition)
+        if name in self._homes:
+            return self._homes[name]
+        inputs = [] if pool.project.is_bare else self.inputs(pool.project, ())
+        word = last_part(name).encode(errors="replace")
+        # An example or an instance has a name that its file does not spell.
+        likely = [given for given in inputs if word in given.original]
+        known = _sources(draft for draft in self.drafts() if answers_to(draft.name, name))
+        known = [source for source in known if (self.root / source).exists()]
+        sources = [given.source for given in likely or ([] if known else inputs)]
+        return list(dict.fromkeys(sources + known))
+
+
+def _sources(drafts: Iterable[Draft]) -> list[str]:
+    return list(dict.fromkeys(draft.given.source for draft in drafts))
+
+
+def only_goal(draft: Draft, goal: Goal | None) -> Goal:
+    """The goal that was named by its id, or else the declaration's only one."""
+    goals = list(dict.fromkeys(draft.declaration.goals))
+    if goal or len(goals) == 1:
+        return goal or goals[0]
+    if not goals:
+        why = next((h.obstacle for h in draft.declaration.holes), "its `sorry` comes from a macro")
+        raise UsageError(f"{draft.name} takes no proof: {why}.", f"Edit {draft.given.source}.")
+    listed = "".join(f"\n{goal.id}:\n{goal.state}" for goal in goals)
+    raise UsageError(f"{draft.name} has {len(goals)} goals:{listed}", "Give one of their ids.")

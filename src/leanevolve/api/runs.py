@@ -1,0 +1,125 @@
+"""A session's `prove` runs. They start from its drafts, and share one set of caps."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from leanevolve.api.answers import Proved, Settled
+from leanevolve.api.drafts import ORIGIN, Draft
+from leanevolve.api.jobs import Job
+from leanevolve.core.errors import NoResultError
+from leanevolve.kernel.holes import Declaration
+from leanevolve.kernel.pool import Pool
+from leanevolve.llm.client import Client
+from leanevolve.llm.config import load_models
+from leanevolve.search.command import Proving, Request
+from leanevolve.search.prove import Prover
+from leanevolve.search.session import Search
+from leanevolve.search.settle import Settlement, blank_result, fills_of, settle
+
+NO_MODEL = {"model": "builtin"}
+
+type Awaiting = Callable[[Collection[str]], Collection[str]]
+
+
+def _resubmit(search: Search, declaration: Declaration, drafts: Sequence[Draft]) -> None:
+    """The run checks and records a draft's steps for itself."""
+    for goal in declaration.goals:
+        search.add_goal(goal, "hole")
+    path = search.bench.source.file
+    for draft in drafts:
+        if draft.name == declaration.name and draft.bench.source.file == path:
+            for goal, proposal in draft.proposals_for(declaration):
+                search.submit(goal, proposal, ORIGIN)
+
+
+def _as_drafted(
+    drafts: Sequence[Draft], search: Search, declaration: Declaration, _: Awaiting
+) -> Settlement:
+    _resubmit(search, declaration, drafts)
+    # The audit decides whether the lemmas that it waits on are proved.
+    search.grant([name for goal in declaration.goals for name in search.graph.waits_on(goal.id)])
+    fills = fills_of(search, declaration)
+    complete = bool(fills) and len(fills) == len(declaration.holes)
+    ending = {} if complete else {"stop": "search", "reason": "some of its holes have no proof yet"}
+    result = blank_result(search.bench, declaration)
+    measures = {"stage": search.stage, "attempts": search.attempts}
+    return Settlement(
+        result=result.model_copy(update=measures | ending), fills=fills, complete=complete
+    )
+
+
+class Runs:
+    def __init__(self, model: Mapping[str, Any] | None) -> None:
+        self._model = model
+        self._spent_usd, self._calls = 0.0, 0
+        # Runs that may spend go one at a time, so that each knows what is left.
+        self._spending = threading.Lock()
+
+    def audit(self, pool: Pool, request: Request, drafts: Sequence[Draft], job: Job) -> Proved:
+        request = replace(request, strategy={"name": "builtin"}, model=NO_MODEL)
+        return _run(Proving(request, pool), functools.partial(_as_drafted, drafts), job)
+
+    def prove(self, pool: Pool, request: Request, drafts: Sequence[Draft], job: Job) -> Proved:
+        clients: set[Client] = set()
+
+        def searched(search: Search, declaration: Declaration, awaiting: Awaiting) -> Settlement:
+            if isinstance(search.tools.model, Client):
+                clients.add(search.tools.model)
+            _resubmit(search, declaration, drafts)
+            roots = declaration.goals
+            left = [g for root in roots for g in search.open_goals(root) if g not in roots]
+            for index, goal in enumerate(left):
+                search.free(goal, search.left / 2 / (len(left) - index))
+            return settle(search, declaration, awaiting)
+
+        def hang_up() -> None:
+            for client in list(clients):
+                client.close()
+
+        with self._options(clients) as model, job.stopping(hang_up):
+            proving = Proving(replace(request, model=model), pool)
+            proving.ask_consent()
+            return _run(proving, searched, job)
+
+    @contextlib.contextmanager
+    def _options(self, clients: Collection[Client]) -> Iterator[Mapping[str, Any]]:
+        if self._model is None:
+            yield NO_MODEL
+            return
+        with self._spending:
+            caps = load_models(self._model).caps
+            try:
+                yield {
+                    **self._model,
+                    "max_usd": max(caps.max_usd - self._spent_usd, 0),
+                    "max_calls": max(caps.max_calls - self._calls, 0),
+                }
+            finally:
+                for totals in (client.totals() for client in clients):
+                    self._spent_usd += totals.cost_usd
+                    self._calls += totals.calls
+
+
+def _run(
+    proving: Proving, how: Callable[[Search, Declaration, Awaiting], Settlement], job: Job
+) -> Proved:
+    def prepared(prover: Prover) -> contextlib.nullcontext[None]:
+        prover.settle = how
+        return contextlib.nullcontext()
+
+    result, error = proving.run(job.progress, prepared)
+    if error and not isinstance(error, NoResultError):
+        raise error
+    sources = {given.label(proving.project): given.source for given in proving.inputs}
+    goals = [
+        Settled(
+            **{key: found[key] for key in Settled.model_fields}
+            | {"file": sources.get(found["file"], "")}
+        )
+        for found in result["goals"]
+    ]
+    return Proved(**{key: result[key] for key in Proved.model_fields} | {"goals": goals})

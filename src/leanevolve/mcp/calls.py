@@ -1,0 +1,58 @@
+"""Running a blocking call for a request: progress goes out, and cancellation comes in."""
+
+import asyncio
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+from leanevolve.api.jobs import Job
+from leanevolve.core.errors import LeanEvolveError
+
+TICK_SECONDS = 0.25
+# Clients may give up on a request that stays silent.
+HEARTBEAT_SECONDS = 2.0
+
+
+def in_background[T](work: Callable[[], T]) -> Future[T]:
+    """On a thread that never keeps the process from ending."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+async def answer[T](context: Context[Any, Any], work: Callable[[Job], T]) -> T:
+    latest, sent, sent_at = "Waiting for Lean", "Waiting for Lean", time.monotonic()
+
+    def hear(text: str) -> None:
+        nonlocal latest
+        latest = text
+
+    job, counts = Job(hear), itertools.count(1)
+    future = asyncio.wrap_future(in_background(lambda: work(job)))
+    try:
+        while not (await asyncio.wait([future], timeout=TICK_SECONDS))[0]:
+            if latest != sent or time.monotonic() - sent_at > HEARTBEAT_SECONDS:
+                sent, sent_at = latest, time.monotonic()
+                await context.report_progress(next(counts), None, sent)
+        return future.result()
+    except LeanEvolveError as error:
+        raise ToolError(
+            f"{error.exit_class.name}: {error.message}\nRecovery: {error.recovery}"
+        ) from None
+    finally:
+        if future.cancel():
+            in_background(job.cancel)
