@@ -68,9 +68,11 @@ def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) (lines : Array 
     let blocks ← field (Array String) request "blocks"
     let state ← blocks.foldlM (judge.add token) { env := judge.imports }
     let entries ← judge.entries.get
-    Preserve.check state.env <| ← (← field (Array String) request "original").mapM fun digest =>
+    let original ← (← field (Array String) request "original").mapM fun digest =>
       entries[digest]?.elim (refuse "a declaration was never sent") (pure ·.declaration)
-    let claims ← (← field (Array Claim) request "claims").mapM fun claim =>
+    let claims ← field (Array Claim) request "claims"
+    Preserve.check state.env original (claims.map (·.target.toName))
+    let claims ← claims.mapM fun claim =>
       (claimReport <$> (judge.decide token state claim).run : IO Json)
     return [("claims", toJson claims), ("checked", toJson state.checked)]
   if ← token.isSet then return { fields := [("timeout", true)] }

@@ -15,10 +15,7 @@ def dropLabels (e : Expr) : Expr := e.replace fun e =>
   else none
 
 def generated (name : Name) : Bool :=
-  let name := privateToUserName name
-  name.hasMacroScopes || name.isInternalDetail || name.components.any fun part =>
-    ["eq_def", "eq_unfold", "congr_simp", "hcongr", "induct", "mutual_induct", "fun_cases"].any
-      fun suffix => (toString part).startsWith suffix
+  (privateToUserName name).components.any (·.isInternalDetail)
 
 structure State where
   env : Kernel.Environment
@@ -52,14 +49,16 @@ def State.unchanged (state : State) : Declaration → Bool
       | _ => false
   | _ => false
 
-/-- `env` serves only for comparing: the copies added to it give no credit. -/
-def check (env : Kernel.Environment) (original : Array Declaration) : ExceptT String IO Unit := do
+/-- `env` serves only for comparing: the copies added to it give no credit. `targets` must be kept
+even if their names look generated. -/
+def check (env : Kernel.Environment) (original : Array Declaration) (targets : Array Name) :
+    ExceptT String IO Unit := do
   let mut state : State := { env }
   for declaration in original do
     if state.unchanged declaration then continue
     let old := headName declaration
     let changed := s!"the edit changes the meaning of '{privateToUserName old}'"
-    unless generated old do refuse changed
+    unless generated old && !targets.contains old do refuse changed
     let name := Name.num `_original state.copies.size
     let assumed (c : ConstantVal) :=
       Declaration.axiomDecl { c with name, type := state.translate c.type, isUnsafe := false }

@@ -29,11 +29,10 @@ structure Scanned where
   found : Array Open
 
 /-- The declaration that the user wrote, given one that Lean may have derived from it. -/
-partial def writtenName (name : Name) : Name :=
-  match name with
-  | .str parent last =>
-    if last != "_example" && (privateToUserName name).isInternalDetail then writtenName parent else name
-  | _ => name
+def writtenName (added : Array ConstantInfo) : Name → Name
+  | name@(.str parent last) =>
+    if last.startsWith "_" && added.any (·.name == parent) then writtenName added parent else name
+  | name => name
 
 def elaboratorEntry (key : Name) (value : α) : KeyedDeclsAttribute.AttributeEntry α :=
   { key, declName := ``sorryAx, isBuiltin := true, value }
@@ -56,7 +55,7 @@ def siteOf (before after : Command.State) (start : Nat) (env : Environment) (con
       pure (mctx, (mctx.getDecl goal).lctx, (pure (mctx.getDecl goal).type : MetaM Expr))
     | .ofTermInfo i => pure (context.mctx, i.lctx, i.expectedType?.elim (inferType i.expr) pure)
     | _ => return none
-  let owner := writtenName (context.parentDecl?.getD .anonymous)
+  let owner := writtenName (newConstants before.env after.env) (context.parentDecl?.getD .anonymous)
   -- A proof that used a section variable which the declaration lacks would change its type.
   let scope := scopeOf before
   let isVariable (d : LocalDecl) := d.index < scope.varUIds.size && (d.binderInfo.isInstImplicit
@@ -89,10 +88,10 @@ def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before :
     let some site ← siteOf before after (byteRange stx).1 saved.env context info | continue
     let type (s : Site) := s.frame.toOption.map (·.type)
     unless sites.any fun s => s.range == site.range && type s == type site do sites := sites.push site
-  let unfinished := (newConstants before.env after.env).filter fun c =>
-    (c.value? (allowOpaque := true)).any (·.hasNonSyntheticSorry) && !c.isUnsafe && !c.isPartial
-      && !(c.name.isInternalDetail && sites.size > 0)
-  let others := if sites.isEmpty then unfinished.map (writtenName ·.name) else #[]
+  -- A `sorry` that a macro wrote has no place in the text, but its declaration is still open.
+  let added := if sites.isEmpty then newConstants before.env after.env else #[]
+  let others := added.filter (·.value? (allowOpaque := true) |>.any (·.hasNonSyntheticSorry))
+    |>.map (writtenName added ·.name)
   let found ← (sites.map (·.owner) ++ others).toList.eraseDups.toArray.mapM fun name => do
     let sites := sites.filter (·.owner == name)
     let info := after.env.toKernelEnv.find? name
