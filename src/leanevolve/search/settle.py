@@ -131,10 +131,11 @@ def _disproof(search: Search, declaration: Declaration) -> Disproof | None:
 
 
 def _fill_holes(search: Search, declaration: Declaration) -> None:
-    whole, pure = search.deadline, search.tools.settings.pure
+    pure = search.tools.settings.pure
     goals = [goal for goal in declaration.goals if not search.closed(goal)]
     for index, goal in enumerate(goals):
-        search.deadline = Deadline(whole.left / (len(goals) - index))
+        later = search.left * (1 - 1 / (len(goals) - index))
+        search.deadline = Deadline(search.left - later)
         try:
             tested = declaration.whole and declaration.whole.shape == goal.shape
             if pure or tested or not search.refute(goal, min(3, REFUTE_SHARE * search.left)):
@@ -142,7 +143,7 @@ def _fill_holes(search: Search, declaration: Declaration) -> None:
         except OutOfTimeError:
             continue
         finally:
-            search.deadline = whole
+            search.deadline = Deadline(search.left + later)
             if search.tools.library and not pure:
                 schemas.keep(search.tools.library, search.bench, search.graph, goal, search.subject)
 

@@ -9,4 +9,11 @@ if TYPE_CHECKING:
 
 
 def run_strategy(search: "Search", goal: Goal) -> None:
-    search.free(goal, search.left)
+    model = search.tools.model
+    if model is None or search.tools.settings.name == "builtin":
+        search.free(goal, search.left)
+        return
+    # They build on the session, which needs this package for its settings.
+    from leanevolve.search.strategies.choice import run_with
+
+    run_with(search, model, goal)

@@ -1,0 +1,260 @@
+"""What the model strategies share at one hole: prompts going out, and proofs coming in."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leanevolve.core.values import Goal, Proposal, Step
+from leanevolve.graph.helpers import answers_to, last_part, mentioned, split_commands
+from leanevolve.kernel.pool import Deadline
+from leanevolve.kernel.steps import Attempt, laid_out
+from leanevolve.llm.exchange import Message, Model, Reply, system, user
+from leanevolve.llm.prompts import render
+from leanevolve.llm.replies import lean_code
+from leanevolve.search import schemas
+from leanevolve.search.session import CHECK_SECONDS, Search
+from leanevolve.search.strategies import context
+from leanevolve.search.strategies.calls import Calls, GiveUpError
+from leanevolve.search.strategies.complaints import complaints, errors_of, in_brief
+from leanevolve.search.strategies.context import PROOF_WORDS, Piece, clipped, pieces
+from leanevolve.search.strategies.lemmas import Lemmas, unknown_names
+from leanevolve.search.strategies.reading import Place, Reading, code_blocks, readings
+
+MAX_STATE = 8000
+MAX_READINGS = 12
+REFUTE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a reply."""
+
+    goal: Goal
+    # Lean's word on the reply as it was written; `None` if it held no proof.
+    attempt: Attempt | None = None
+    # The checked step that it gave, perhaps after its failing parts were cut out.
+    step: Step | None = None
+    # For the model, if the goal is still open.
+    feedback: str = ""
+
+
+class Desk:
+    def __init__(self, search: Search, model: Model, root: Goal) -> None:
+        self.search, self.root, self.bench = search, root, search.bench
+        self.settings = search.tools.settings.ablated()
+        self.model = Calls(search, model)
+        self.lemmas = Lemmas(search, self.settings.lemmas)
+        self.declaration = next(d for d in self.bench.declarations if root in d.goals)
+        # For each goal under the root: the theorem that it lies in, and the helpers that it sees.
+        self._scopes: dict[str, tuple[str, tuple[Piece, ...]]] = {}
+        self._offers: dict[str, schemas.Offer] = {}
+        self._tried: set[tuple[str, ...]] = set()
+        self._unusable = 0
+
+    @property
+    def done(self) -> bool:
+        return self.search.closed(self.root)
+
+    def _pending(self, piece: Piece) -> bool:
+        """Whether it is one of the user's open lemmas, which no proof may rest on."""
+        granted = any(answers_to(name, piece.name) for name in self.search.usable)
+        return piece.kind in PROOF_WORDS and piece.unfinished and not granted
+
+    @functools.cached_property
+    def known(self) -> list[Piece]:
+        """The project's own commands before the declaration."""
+        source = self.bench.source
+        imported = context.imported_pieces(self.bench.pool.project, tuple(source.modules))
+        return [*imported, *pieces(source.text[: self.declaration.command[0]])]
+
+    @functools.cached_property
+    def background(self) -> dict[str, Any]:
+        """What every prompt may show of the problem."""
+        limit = self.settings.context_characters
+        theorem = self.bench.source.text[slice(*self.declaration.command)]
+        facts = self.bench.ask(self.root, "describe", hints=[]) or {"constants": []}
+        wanted = mentioned(f"{theorem}\n{' '.join(facts['constants'])}")
+        shown = [piece for piece in self.known if not self._pending(piece)]
+        informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
+        return {
+            "file": context.excerpt(shown, wanted, limit),
+            "theorem": clipped(theorem, limit // 2),
+            "informal": "" if informal in theorem else clipped(informal, limit // 4),
+            "version": self.bench.pool.project.toolchain.version,
+        }
+
+    def prompt(self, template: str, goal: Goal | None = None, **values: Any) -> Message:
+        _, helpers = self._scope(goal or self.root)
+        at = {
+            "state": clipped((goal or self.root).state, MAX_STATE),
+            "is_root": goal in (None, self.root),
+            "helpers": [piece.shown for piece in helpers],
+        }
+        return user(render(template, **self.background | at | values))
+
+    def opening(self, template: str, goal: Goal | None = None, **values: Any) -> list[Message]:
+        """The first messages of a conversation that asks for Lean."""
+        rules = render("prover_system", version=self.background["version"])
+        return [system(rules), self.prompt(template, goal, **values)]
+
+    def examples(self, goal: Goal) -> list[str]:
+        """Proved schemas of the library, which a reply at this goal may then cite by name."""
+        library = self.search.tools.library
+        if not library or not library.relevant(goal.state, 1):
+            return []
+        offer = self._offers[goal.id] = schemas.Offer(library, self.bench, goal, self.share)
+        return [clipped(schema.source(), 1200) for schema in offer.schemas]
+
+    @property
+    def share(self) -> float:
+        """Time for free help between two calls."""
+        return min(self.settings.mend_seconds, self.search.left / 8)
+
+    def prepass(self, goal: Goal) -> bool:
+        """Give a goal to the free provers before any model sees it."""
+        left, seconds = self.search.left, self.share
+        if goal == self.root:
+            # The search for a counterexample has had some of the first third.
+            third = max(left - self.search.tools.timeout * 2 / 3, left / 9)
+            seconds = min(self.settings.prepass_seconds, third)
+        return self.settings.prepass and self._free(goal, seconds)
+
+    def _free(self, goal: Goal, seconds: float) -> bool:
+        key = (goal.shape, *(piece.statement for piece in self._scope(goal)[1]))
+        if key in self._tried or seconds <= 0:
+            return self.search.closed(goal)
+        ablated = self.settings.name == "evolve" and not self.settings.evolve.recombination
+        if (self.search.builtin if ablated else self.search.free)(goal, seconds):
+            return True
+        self._tried.add(key)
+        return False
+
+    def close_holes(self, step: Step) -> None:
+        """Each premise goes to the free provers, unless one has a counterexample."""
+        search, time = self.search, Deadline(self.share)
+        pending = [search.graph.goals[p] for p in step.premises if not search.graph.closed(p)]
+        for index, goal in enumerate(pending):
+            share = Deadline(time.left / (len(pending) - index))
+            if goal.id not in search.graph.refuted and not self._free(goal, share.left * 0.75):
+                search.refute(goal, min(REFUTE_SECONDS, max(share.left, time.left / 4)))
+
+    def _scope(self, goal: Goal) -> tuple[str, tuple[Piece, ...]]:
+        return self._scopes.get(goal.id, (last_part(self.declaration.name), ()))
+
+    def name_goal(self, goal: Goal, owner: str) -> None:
+        """Make known a goal that is a lemma of its own."""
+        self.search.add_goal(goal)
+        self._scopes[goal.id] = (owner, ())
+
+    def enter(self, goal: Goal, step: Step) -> None:
+        """Note which helpers each premise of a step can see."""
+        owner, above = self._scope(goal)
+        own, commands = pieces(step.proposal.helpers), split_commands(step.proposal.helpers)
+        for gap in (gap for gap in step.gaps if gap.part == "helpers"):
+            index = sum(command.end <= gap.start for command in commands)
+            scope = (last_part(own[index].name), (*above, *own[:index]))
+            self._scopes |= dict.fromkeys(gap.goals, scope)
+        for premise in step.premises:
+            self._scopes.setdefault(premise, (owner, (*above, *own)))
+
+    def _readings(
+        self, goal: Goal, blocks: Sequence[str], kept: Mapping[str, str]
+    ) -> list[Reading]:
+        owner, helpers = self._scope(goal)
+        theorems = [*(piece for piece in self.known if piece.kind in PROOF_WORDS), *helpers]
+        # The reply's own proof of one of the user's open lemmas is better than none.
+        declared = [piece for piece in theorems if piece in helpers or not self._pending(piece)]
+        taken = {owner, *(last_part(piece.name) for piece in (*self.known, *helpers))}
+        found = readings(blocks, Place(goal.state, owner, declared, kept, taken))[:MAX_READINGS]
+        for offer in filter(None, [self._offers.get(goal.id) or self._offers.get(self.root.id)]):
+            names = {schema.name for schema in offer.schemas}
+            cites = (not names.isdisjoint(mentioned(laid_out(r.proposal))) for r in found)
+            found = [
+                reading._replace(proposal=offer.completed(reading.proposal)) if cited else reading
+                for reading, cited in zip(found, cites, strict=True)
+            ]
+        return found
+
+    def read(
+        self, goals: Sequence[Goal], reply: str, kept: Mapping[str, str] = {}
+    ) -> tuple[Goal, Attempt] | None:
+        """The reading of a reply that gets furthest, at whichever of the goals that is."""
+        blocks = code_blocks(reply)
+        time = Deadline(max(min(self.search.left, CHECK_SECONDS[0]), CHECK_SECONDS[1]))
+        likely: list[tuple[Goal, Attempt]] = []
+        for goal in goals:
+            found = self._readings(goal, blocks or [lean_code(reply)], kept)
+            proposals = [reading.proposal for reading in found]
+            tried = self.bench.try_each(goal, proposals, max(time.left, 1), max(time.left, 1) / 2)
+            if closing := next((attempt for attempt in tried if attempt.closes), None):
+                return goal, closing
+            # Text with no fence is prose, unless Lean can make something of it.
+            pairs = zip(found, tried, strict=False)
+            likely += [(goal, a) for r, a in pairs if r.likely and (blocks or not a.failure)]
+        return min(likely, key=lambda item: _distance(item[1]), default=None)
+
+    def take(
+        self,
+        goals: Sequence[Goal],
+        reply: Reply,
+        role: str = "prover",
+        kept: Mapping[str, str] = {},
+        holes: bool = True,
+    ) -> Outcome:
+        """Submit a reply. With `holes`, outside a baseline, what works of it is kept."""
+        goal, tried = self.read(goals, reply.text, kept) or (goals[0], None)
+        self._unusable = 0 if tried else self._unusable + 1
+        if self._unusable >= self.settings.unusable_replies and not self.settings.pure:
+            advice = "raise --max-tokens" if reply.cut_off or reply.empty else "try another model"
+            raise GiveUpError(f"{self._unusable} replies in a row held no Lean proof; {advice}")
+        if not tried:
+            self.search.diagnosis = self.search.diagnosis or "a reply held no Lean proof"
+            return Outcome(goal, feedback=render("unusable", cut_off=reply.cut_off))
+        return self.submit(goal, tried.proposal, role, holes, reply.cut_off)
+
+    def volunteered(self, goal: Goal, reply: str, role: str) -> bool:
+        """Take a finished proof from a reply that was asked for something else."""
+        found = self.read([goal], reply) if code_blocks(reply) else None
+        if found and found[1].closes:
+            self.search.submit(goal, found[1].proposal, role)
+        return self.search.closed(goal)
+
+    def submit(
+        self, goal: Goal, proposal: Proposal, origin: str, holes: bool = True, cut_off: bool = False
+    ) -> Outcome:
+        search = self.search
+        attempt = working = search.submit(goal, proposal, origin)
+        if holes and not self.settings.pure:
+            if attempt.failure and self.share > 0:
+                working = search.salvage(goal, attempt, max(self.share, 2)) or attempt
+            if working.step:
+                self.enter(goal, working.step)
+                self.close_holes(working.step)
+        if search.closed(goal):
+            return Outcome(goal, attempt, working.step)
+        left = [premise for premise in working.premises if not search.closed(premise)]
+        refuted = {p: search.counterexamples[p.id] for p in left if p.id in search.counterexamples}
+        errors = complaints(attempt)
+        feedback = render(
+            "feedback",
+            cut_off=cut_off,
+            errors=errors,
+            near={name: self.lemmas.near(name) for name in unknown_names(attempt)},
+            waits_on=sorted(set(working.step.waits_on if working.step else ()) - search.usable),
+            refuted=[(clipped(p.state, MAX_STATE), found.values) for p, found in refuted.items()],
+            left=[clipped(p.state, MAX_STATE // 2) for p in left[:3] if working.step],
+        )
+        search.diagnosis = f"last, {in_brief(errors[0] if errors else 'a proof left holes')}"
+        return Outcome(goal, attempt, working.step, feedback)
+
+
+def _distance(attempt: Attempt) -> tuple[int, int]:
+    """How far an attempt is from a proof: whether it fails, and how much of it lies unread."""
+    errors = errors_of(attempt)
+    lines = laid_out(attempt.proposal).split("\n")
+    if not errors:
+        return 0, 0
+    # A restated theorem that does not give the goal was no answer to it.
+    misfit = "".join(lines[errors[0].line - 1 : errors[0].line]).endswith("<;> assumption")
+    return 1 + misfit, len(lines) - errors[0].line

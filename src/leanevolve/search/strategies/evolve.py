@@ -1,0 +1,153 @@
+"""`evolve`: quality-diversity search over drafts, whose fitness is their verified closure."""
+
+import math
+import random
+import re
+from collections.abc import Iterable, Mapping
+
+from leanevolve.core.values import Goal, Step
+from leanevolve.search import schemas
+from leanevolve.search.strategies.complaints import written
+from leanevolve.search.strategies.context import clipped, pieces
+from leanevolve.search.strategies.desk import Desk, Outcome
+from leanevolve.search.strategies.drafts import Draft
+
+# A parent with a quarter more closure is drawn e times as often.
+TEMPERATURE = 0.25
+# Deeper or wider drafts share a cell, so the archive stays small.
+MAX_DEPTH, MAX_WIDTH = 4, 4
+REPAIRS_IN_A_ROW = 2
+SHOWN_OPENINGS = 4
+
+type Cell = tuple[int, int, str]
+
+
+def cell_of(draft: Draft) -> Cell:
+    """Its shape: depth, open goals and the kind of its opening step."""
+    opening = draft.steps.get(draft.root.id)
+    words = re.findall(r"[a-z_]+", opening.proposal.proof) if opening else []
+    tactic = next((word for word in words if not word.startswith(("intro", "rintro"))), "")
+    kind = "helpers" if opening and opening.proposal.helpers else tactic
+    depth = max(depth for _, _, depth in draft.walk())
+    return min(depth, MAX_DEPTH), min(len(draft.open_goals), MAX_WIDTH), kind
+
+
+class Archive:
+    """MAP-Elites: the fittest draft of each shape."""
+
+    def __init__(self, drafts: Iterable[Draft]) -> None:
+        self.cells: dict[Cell, Draft] = {}
+        for draft in drafts:
+            self.add(draft)
+
+    def add(self, draft: Draft) -> None:
+        """The later of equals wins, so that the search keeps moving."""
+        if draft.viable:
+            holder = self.cells.setdefault(cell := cell_of(draft), draft)
+            if draft.closure >= holder.closure:
+                self.cells[cell] = draft
+
+    def refiled(self) -> "Archive":
+        """A goal that is closed or refuted in one draft changes all that share it."""
+        return Archive(self.cells.values())
+
+
+class Evolution:
+    def __init__(
+        self, desk: Desk, drafts: Iterable[Draft] = (), kept: Mapping[str, str] = {}
+    ) -> None:
+        self.desk, self.search, self.limits = desk, desk.search, desk.settings.evolve
+        self.archive = Archive([Draft(desk.search, desk.root), *drafts])
+        self._kept = kept
+        self._random = random.Random(desk.settings.seed)
+        # The last failed step at each goal, and how many repairs led to it.
+        self._failures: dict[str, tuple[Outcome, int]] = {}
+        self._recombined: set[str] = set()
+
+    def run(self) -> None:
+        desk = self.desk
+        desk.model.begin("evolve", self.limits.rounds)
+        for number in range(self.limits.rounds):
+            if desk.done or self.search.left <= 0 or not (drawn := self._draw()):
+                return
+            parent, goal, operator = drawn
+            steps = self._recombine(goal) if operator == "recombination" else self._ask(*drawn)
+            for step in steps:
+                self.archive.add(parent.extended(step))
+            self._keep_schemas(steps)
+            self.archive = self.archive.refiled()
+            best = max(draft.closure for draft in self.archive.cells.values())
+            facts = {"operator": operator, "accepted": len(steps), "closure": float(best)}
+            cells = len(self.archive.cells)
+            self.search.record("round", {"round": number, "goal": goal.id, "cells": cells, **facts})
+
+    def _operator(self, goal: Goal) -> str:
+        """What costs nothing goes first. Empty if no operator applies."""
+        limits, library = self.limits, self.search.tools.library
+        new = limits.recombination and goal.id not in self._recombined
+        if new and library and library.relevant(goal.state, 1):
+            return "recombination"
+        _, repairs = self._failures.get(goal.id, (None, REPAIRS_IN_A_ROW))
+        if limits.repair and repairs < REPAIRS_IN_A_ROW:
+            return "repair"
+        # With no decomposition, a repair still needs a whole proof to start from.
+        return "decomposition" if limits.decomposition else "proof" if limits.repair else ""
+
+    def _draw(self) -> tuple[Draft, Goal, str] | None:
+        drafts = list(self.archive.cells.values())
+        goals = dict.fromkeys(goal for draft in drafts for goal in draft.open_goals)
+        operators = {goal: self._operator(goal) for goal in goals}
+        if not (parents := [d for d in drafts if any(map(operators.get, d.open_goals))]):
+            return None
+        weights = [math.exp(parent.closure / TEMPERATURE) for parent in parents]
+        [parent] = self._random.choices(parents, weights)
+        goal = self._random.choice([goal for goal in parent.open_goals if operators[goal]])
+        return parent, goal, operators[goal]
+
+    def _recombine(self, goal: Goal) -> list[Step]:
+        desk, library = self.desk, self.search.tools.library
+        self._recombined.add(goal.id)
+        found = schemas.applications(library, desk.bench, goal, desk.share) if library else []
+        outcomes = (desk.submit(goal, p, "library") for p in found if not self.search.closed(goal))
+        return [outcome.step for outcome in outcomes if outcome.step]
+
+    def _ask(self, parent: Draft, goal: Goal, operator: str) -> list[Step]:
+        """Decomposition and repair: the model proposes a step at the goal."""
+        desk = self.desk
+        failed, repairs = self._failures[goal.id] if operator == "repair" else (None, -1)
+        others = self.search.graph.steps[goal.id][-SHOWN_OPENINGS:]
+        messages = desk.opening(
+            "evolve",
+            goal,
+            holes=self.limits.decomposition,
+            lemmas=desk.lemmas.about(goal),
+            examples=desk.examples(goal) if self.limits.recombination else [],
+            failed=failed and failed.attempt and written(failed.attempt.proposal),
+            feedback=failed and failed.feedback,
+            others=[] if failed else [clipped(written(s.proposal), 1000) for s in others],
+            kept=[piece.shown for text in self._kept.values() for piece in pieces(text)],
+        )
+        reply = desk.model.complete(messages)
+        # A proof of the whole theorem is welcome wherever it was asked for.
+        if goal != desk.root and desk.volunteered(desk.root, reply.text, "prover"):
+            return []
+        outcome = desk.take([goal], reply, kept=self._kept, holes=self.limits.decomposition)
+        self._failures.pop(goal.id, None)
+        if outcome.attempt and outcome.attempt.failure:
+            self._failures[goal.id] = outcome, repairs + 1
+        wanted = outcome.step and (self.limits.decomposition or not outcome.step.premises)
+        return [outcome.step] if outcome.step and wanted else []
+
+    def _keep_schemas(self, steps: list[Step]) -> None:
+        """Closed subgraphs join the library at once, and may then serve any open goal."""
+        search = self.search
+        if search.tools.library and not self.desk.done:
+            goals = (search.graph.goals[g] for step in steps for g in (step.goal, *step.premises))
+            for goal in filter(search.closed, goals):
+                schemas.keep(search.tools.library, search.bench, search.graph, goal, search.subject)
+                self._recombined.clear()
+
+
+def evolve(desk: Desk) -> None:
+    if not desk.prepass(desk.root):
+        Evolution(desk).run()

@@ -1,0 +1,76 @@
+import contextlib
+import functools
+from types import SimpleNamespace
+
+import pytest
+from support.model import ScriptedModel
+from support.projects import make_project
+from support.strategies import FILE
+
+from leanevolve.core.settings import section
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
+from leanevolve.llm.config import load_models
+from leanevolve.project.lake import Project
+from leanevolve.runs.record import Run, read_events
+from leanevolve.search.session import Search
+from leanevolve.search.settle import settle
+from leanevolve.search.strategies.settings import StrategySettings
+from leanevolve.search.tooling import open_tools
+
+TREES = """\
+namespace Forest
+inductive Tree | leaf | node (left right : Tree)
+
+def Tree.size : Tree → Nat
+  | .leaf => 1
+  | .node l r => l.size + r.size
+
+def unrelated := 5
+end Forest
+"""
+# The free provers get little time, and no lemma index is opened, unless a test asks for them.
+QUICK = {"prepass": False, "mend_seconds": 0.3, "lemmas": 0, "timeout": 300}
+
+
+@pytest.fixture(scope="package")
+def bench_for(tmp_path_factory):
+    files = {"Proj.lean": "import Proj.Trees\n", "Proj/Trees.lean": TREES}
+    project = Project(make_project(tmp_path_factory.mktemp("strategies"), files))
+    with Pool(project, 1) as pool:
+        yield functools.cache(lambda text: Workbench(pool, text))
+
+
+@pytest.fixture(scope="package")
+def solve(bench_for):
+    """Settle the last declaration of a file against a scripted model, short of the audit."""
+
+    def run(script, text=FILE, library=None, options=None, informal="", **given):
+        bench = bench_for(text)
+        settings = section("strategy", StrategySettings, QUICK | given)
+        with contextlib.ExitStack() as stack:
+            model = stack.enter_context(ScriptedModel(script))
+            models = load_models(model.settings | (options or {}))
+            record = stack.enter_context(Run.create("prove", {}))
+            tools, _ = stack.enter_context(
+                open_tools(record, bench.pool.project, settings, models, library, lambda _: None)
+            )
+            search = Search(bench, bench.declarations[-1].name, tools, informal)
+            settlement = settle(search, bench.declarations[-1])
+        events = list(read_events(record.folder))
+        return SimpleNamespace(
+            proved=settlement.complete,
+            settlement=settlement,
+            result=settlement.result,
+            search=search,
+            model=model,
+            requests=model.requests,
+            of=lambda kind: [event.data for event in events if event.kind == kind],
+        )
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def no_shared_replies(workspace, monkeypatch):
+    monkeypatch.setenv("LEANEVOLVE_MODEL__CACHE", "false")

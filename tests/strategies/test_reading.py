@@ -1,0 +1,149 @@
+"""However a model lays out a right proof, it is taken; its statement never is."""
+
+import json
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.strategies import (
+    CLAIM,
+    DEFINITIONS,
+    FILE,
+    FINISH,
+    HEADING,
+    HELPER,
+    HELPER_HEADING,
+    INDUCTION,
+    RIGHT,
+    fenced,
+)
+
+from leanevolve.search.session import Search, Tools
+from leanevolve.search.strategies.context import excerpt, pieces
+from leanevolve.search.strategies.desk import Desk
+from leanevolve.search.strategies.reading import Place, code_blocks, readings
+
+
+def indented(text, columns=2):
+    return textwrap.indent(text, " " * columns)
+
+
+TACTICS = (
+    f"have walk_eq (n acc : Nat) : walk n acc = acc + n * n := by\n{indented(INDUCTION)}\n{FINISH}"
+)
+TERM = "⟨n + 987, by rw [walk_eq]; grind⟩"
+RECURSIVE = """\
+lemma walk_eq : ∀ n acc, walk n acc = acc + n * n
+  | 0, _ => rfl
+  | n + 1, acc => by rw [walk, walk_eq n]; grind"""
+
+RIGHT_REPLIES = {
+    "tactics": fenced(TACTICS),
+    "untagged": fenced(TACTICS, ""),
+    "no fence": TACTICS,
+    "by": fenced(f"by\n{indented(TACTICS)}"),
+    "by on the first line": fenced(f"by {indented(TACTICS, 3).lstrip()}"),
+    "after :=": fenced(f":= by\n{indented(TACTICS)}", "lean4"),
+    "a comment first": fenced(f"-- the theorem needs a lemma\nby\n{indented(TACTICS)}"),
+    "an intro too many": fenced(f"intro n\n{TACTICS}"),
+    "helper and by": fenced(f"{HELPER}\n\nby\n  {FINISH}"),
+    "helper and tactics": fenced(f"{HELPER}\n\n{FINISH}"),
+    "helper and term": fenced(f"{HELPER}\n\n{TERM}"),
+    "helper and function": fenced(f"{HELPER}\n\nfun n => {TERM}"),
+    "restated": RIGHT,
+    "restated with a term": fenced(f"{HELPER}\n{HEADING} :=\n  {TERM}"),
+    "restated flush": fenced(f"{HEADING} := by\n{TACTICS}"),
+    "restated with intro": fenced(
+        f"{HELPER}\ntheorem square : ∀ n, {CLAIM} := by\n  intro n\n  {FINISH}"
+    ),
+    "other names": fenced(f"{HELPER}\n{HEADING} := {TERM}".replace("square", "mine")),
+    "other variables": fenced(
+        f"{HELPER}\ntheorem t (m : Nat) : {CLAIM} := {TERM}".replace(" n 0", " m 0")
+        .replace("4 * n", "4 * m")
+        .replace("⟨n", "⟨m")
+    ),
+    "example": fenced(f"{HELPER}\nexample (n : Nat) : {CLAIM} := by\n  {FINISH}"),
+    "equations": fenced(f"{RECURSIVE}\n\ntheorem square : ∀ n, {CLAIM}\n  | n => {TERM}"),
+    "whole file": fenced(
+        f"import Mathlib\nset_option maxHeartbeats 0\nopen Nat Real\n\nnamespace A\n{DEFINITIONS}\n"
+        f"/-- Doc. -/\n{HELPER}\n\n{HEADING} := by\n  {FINISH}\n\nend A\n#print axioms square"
+    ),
+    "an open that it needs": fenced(
+        f"open Nat\n{HELPER}\n{HEADING} := by\n  have := succ_ne_zero n\n  {FINISH}"
+    ),
+    "a broken helper that it does not use": fenced(
+        f"theorem junk : 1 = 2 := rfl\n{HELPER}\n{HEADING} := by\n  {FINISH}"
+    ),
+    "several blocks": f"First:\n{fenced(HELPER)}\nThen:\n{fenced(FINISH)}\nIt uses\n{fenced('rw')}",
+    "corrected": f"{fenced('by simp')}\nNo, rather:\r\n{RIGHT}".replace("\n", "\r\n"),
+    "json": json.dumps({"proof": TACTICS}),
+}
+
+
+def desk_for(bench, hole=0):
+    declaration = bench.declarations[-1]
+    return Desk(Search(bench, declaration.name, Tools()), None, declaration.goals[hole])
+
+
+@pytest.mark.parametrize("layout", RIGHT_REPLIES)
+def test_a_right_proof_is_taken(bench_for, layout):
+    desk = desk_for(bench_for(FILE))
+    _, attempt = desk.read([desk.root], RIGHT_REPLIES[layout])
+    desk.search.submit(desk.root, attempt.proposal, "prover")
+    assert desk.done, attempt
+
+
+def test_a_restated_theorem_serves_a_goal_that_has_not_introduced_its_variables(bench_for):
+    desk = desk_for(bench_for(f"{DEFINITIONS}\ntheorem square : ∀ n, {CLAIM} := sorry\n"))
+    assert desk.volunteered(desk.root, RIGHT, "prover")
+
+
+def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(bench_for):
+    sketch = (
+        f"{DEFINITIONS}\n{HEADING} := by\n  cases n with\n  | zero => sorry\n  | succ m => sorry"
+    )
+    desk = desk_for(bench_for(sketch), hole=1)
+    assert desk.volunteered(desk.root, RIGHT, "prover")
+
+
+@pytest.mark.parametrize("proof", [f"by\n{indented(INDUCTION)}", "sorry"])
+def test_a_repeated_lemma_of_the_user_is_used_only_if_it_is_proved(bench_for, proof):
+    text = f"{DEFINITIONS}\n{HELPER_HEADING} := {proof}\n\n{HEADING} := sorry\n"
+    desk = desk_for(bench_for(text))
+    assert desk.volunteered(desk.root, RIGHT, "prover")
+    assert bool(desk.search.graph.best_step(desk.root.id).proposal.helpers) == (proof == "sorry")
+
+
+def test_the_errors_of_a_wrong_proof_are_those_of_its_plain_meaning(bench_for):
+    desk = desk_for(bench_for(FILE))
+    wrong = RIGHT.replace("987,", "986,") + f"\nIt uses\n{fenced('rw')}"
+    _, attempt = desk.read([desk.root], wrong)
+    assert attempt.proposal.proof == FINISH.replace("987", "986")
+
+
+def test_a_prompt_shows_the_imported_definitions_that_the_goal_reaches(bench_for):
+    text = "import Proj\nopen Forest\ntheorem open_one : False := sorry\n"
+    desk = desk_for(bench_for(f"{text}theorem pos (t : Tree) : 0 < t.size := sorry\n"))
+    shown = desk.prompt("sample")["content"]
+    assert "l.size + r.size" in shown and "inductive Tree" in shown and "⊢ 0 < t.size" in shown
+    assert "unrelated" not in shown and "open_one" not in shown
+
+
+def test_a_long_file_is_cut_to_what_the_goal_reaches():
+    filler = "".join(f"def filler{n} := {n}\ntheorem t{n} : True := trivial\n" for n in range(2000))
+    known = pieces(f"import Std\ndef base := 1\ndef wanted := base\n{filler}")
+    shown = excerpt(known, {"wanted"}, 2000)
+    assert len(shown) <= 2000
+    assert shown.startswith("import Std\n\ndef base := 1\n\ndef wanted") and "filler1999" in shown
+
+
+WORDS = 'theorem example lemma by := : a square open in end def | ( ) -- /- " ``` ```lean { @[ 1'
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*WORDS.split(), "\n", "\n", "\n  "]), max_size=25))
+def test_any_reply_can_be_read(words):
+    reply = " ".join(words).replace("\n ", "\n")
+    for reading in readings(code_blocks(reply) or [reply], Place("n : Nat\n⊢ True", "square")):
+        assert all(piece.kind == "theorem" for piece in pieces(reading.proposal.helpers)[:1])
