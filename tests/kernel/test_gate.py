@@ -49,7 +49,8 @@ def test_allowed(text):
 def test_tokens_are_ordered_slices_of_any_text(text):
     end = 0
     for token in code_tokens(text):
-        assert end <= token.start < token.end and text[token.start : token.end] == token.text
+        assert end <= token.start < token.end <= len(text)
+        assert token.text in ('"', text[token.start : token.end])
         end = token.end
 
 

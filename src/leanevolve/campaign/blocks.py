@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from leanevolve.graph.helpers import THEOREM_WORDS, code_end, split_commands
+from leanevolve.graph.helpers import THEOREM_WORDS, split_commands
 from leanevolve.kernel.gate import code_tokens, split_candidate
 
 DEFINITIONS = ("def", "abbrev", "inductive", "structure", "class", "instance")
@@ -64,7 +64,7 @@ def commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
             scopes.append(after if keyword == "namespace" else "")
         elif keyword == "end":
             scopes = scopes[:-1]
-        code = piece[tokens[0].start : code_end(piece, tokens[-1].end, len(piece))].rstrip()
+        code = piece[tokens[0].start : tokens[-1].end]
         found.append(Command(piece, keyword, name, code, tuple(scopes)))
     return found
 

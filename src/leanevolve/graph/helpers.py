@@ -20,8 +20,6 @@ _COMMAND_WORDS = (
 # These begin a command at any indentation. The others also occur inside commands.
 _ANYWHERE = (*THEOREM_WORDS, "def", "abbrev", "example", "namespace", "section", "end")
 _INDENTED_PREFIX = re.compile(r"@\[|(?:private|protected|noncomputable) +(?:theorem|lemma|def)\b")
-# A literal is no token, so a command goes on over its last token's line and indented literals.
-_REST = re.compile(r"""[^\n]*+(?:\n[ \t]++[\d"'][^\n]*+)*+""")
 
 
 class Command(NamedTuple):
@@ -30,11 +28,6 @@ class Command(NamedTuple):
     # The theorem that it declares, if it is one, and where its keyword is.
     name: str
     keyword: int
-
-
-def code_end(text: str, last_token_end: int, limit: int) -> int:
-    rest = _REST.match(text, last_token_end, limit)
-    return rest.end() if rest else limit
 
 
 def split_commands(text: str) -> list[Command]:
@@ -49,7 +42,9 @@ def split_commands(text: str) -> list[Command]:
         )
         if indented or (at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#")):
             if not in_prefix and previous != "in":
-                end = code_end(text, last_end, text.rindex("\n", 0, token.start))
+                end = text.index("\n", last_end)
+                if "/-" in text[last_end:end]:  # the comment may run on over lines
+                    end = text.rindex("\n", 0, token.start)
                 commands.append(Command(start, end, name, keyword))
                 start, name = end + 1, ""
             in_prefix = token.text in _PREFIX_WORDS

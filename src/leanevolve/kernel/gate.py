@@ -65,9 +65,9 @@ class Token(NamedTuple):
 
 _PART = r"(?:«[^«»]*+»|(?![λΠΣ])[^\W\d](?:(?![λΠΣ])[\w'!?])*+)"
 _PIECE = re.compile(
-    rf"""(?P<skip>--[^\n]*+|'(?:\\(?:x..|u....|.)|[^'\\\n])'|0[xX][0-9a-fA-F]++|\d++|\.\.++)
+    rf"""(?P<skip>--[^\n]*+)|(?P<character>'(?:\\(?:x..|u....|.)|[^'\\\n])')
     |(?P<comment>/-)|(?P<raw>r\#*+")|(?P<template>[smf]!")|(?P<string>")
-    |(?P<word>[\#.]?{_PART}(?:\.{_PART})*+)|(?P<mark>:=|\S)""",
+    |(?P<word>[\#.]?{_PART}(?:\.{_PART})*+)|(?P<mark>:=|0[xX][0-9a-fA-F]++|\d++|\.\.++|\S)""",
     re.VERBOSE,
 )
 _COMMENT_EDGE = re.compile(r"/-|-/")
@@ -90,7 +90,7 @@ def _comment_end(text: str, position: int) -> int:
 
 
 def code_tokens(text: str) -> Iterator[Token]:
-    """Words and marks outside comments and literals. A dotted name is one word."""
+    """All but comments. A dotted name is one token, and a quoted literal's text is one quote."""
     position = 0
     # One entry per open brace: whether its closing brace goes back into an interpolated string.
     braces: list[bool] = []
@@ -106,13 +106,14 @@ def code_tokens(text: str) -> Iterator[Token]:
         elif kind == "string":
             position = _skip(_STRING_REST, text, position)
         elif kind == "template" or (found[0] == "}" and braces and braces.pop()):
+            kind = "template"
             position = _skip(_TEMPLATE_REST, text, position)
             if text[position - 1] == "{":
                 braces.append(True)
-        elif kind != "skip":
-            if found[0] == "{":
-                braces.append(False)
-            yield Token(found[0], found.start(), position)
+        elif found[0] == "{":
+            braces.append(False)
+        if kind not in ("skip", "comment"):
+            yield Token(found[0] if kind in ("word", "mark") else '"', found.start(), position)
 
 
 def check_text(text: str, holes: bool = False) -> None:

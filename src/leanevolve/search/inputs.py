@@ -116,7 +116,8 @@ def with_hole(statement: str) -> str:
     words = [token.text for token in tokens]
     for ending in ([":=", "by", "sorry"], [":=", "sorry"], [":=", "by"], [":="]):
         if words[-len(ending) :] == ending:
-            return f"{statement[: tokens[-len(ending)].end]} by\n  sorry\n"
+            given = statement[: tokens[-1 - (ending[-1] == "sorry")].end]
+            return f"{given}{'' if 'by' in ending else ' by'}\n  sorry\n"
     if not _HOLE_WORDS.isdisjoint(words):
         return statement
     return f"{statement[: tokens[-1].end] if tokens else ''} := by\n  sorry\n"
