@@ -67,7 +67,8 @@ class Benching(Running):
             self.facts = shards.facts | self._setting()
         else:
             raise UsageError("No problem set is named.", "leanevolve bench FILE.jsonl")
-        super().__init__("bench", request.strategy, request.model, request.resume, started)
+        strategy = {**request.strategy, "seed": self.facts["seed"]}
+        super().__init__("bench", strategy, request.model, request.resume, started)
 
     def _setting(self) -> dict[str, Any]:
         request, library = self._request, self._request.library
@@ -102,8 +103,9 @@ class Benching(Running):
             path = named or run.work / "library.sqlite"
 
             def library() -> AbstractContextManager[Store | None]:
-                seed = facts["seed"] or 0
-                return nullcontext() if settings.pure else library_for_one(path, mode, seed)
+                return (
+                    nullcontext() if settings.pure else library_for_one(path, mode, settings.seed)
+                )
 
             searchable = Store(path) if mode == "keep" and not settings.pure else None
             tooling = open_tools(run, self.project, settings, self.models, searchable, progress)

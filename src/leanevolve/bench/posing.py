@@ -1,17 +1,19 @@
 """From a problem's text to the one open theorem that it asks for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leanevolve.bench.problems import Problem
-from leanevolve.core.errors import InfrastructureError, ValidationError
+from leanevolve.core.errors import ValidationError
 from leanevolve.graph.helpers import answers_to
 from leanevolve.graph.splice import apply_edits
 from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.worker import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
 from leanevolve.project.lake import Project
-from leanevolve.search.inputs import Input, with_hole
+from leanevolve.search.inputs import with_hole
 from leanevolve.search.standalone import removal
 
 _IMPORT = re.compile(r"^[ \t]*(?:public |meta )*import[ \t].*", re.MULTILINE)
@@ -54,35 +56,64 @@ def imports_of(text: str) -> tuple[str, ...]:
     return tuple(line.strip() for line in _IMPORT.findall(text))
 
 
-def _opened(pool: Pool, text: str) -> Workbench:
-    try:
-        return Input("", text.encode()).open(pool)
-    except (ValidationError, InfrastructureError) as fault:
-        cause = fault.message.partition("does not build:\n")[2] or fault.message
-        raise UnposedError(f"the header does not load: {cause.partition('\n')[0]}") from None
+def _brief(text: str) -> str:
+    return " ".join(text.partition("\n\n")[0].split())[:1000]
 
 
-def pose(pool: Pool, name: str, text: str) -> Posed:
-    bench = _opened(pool, text)
-    if bench.errors:
-        raise UnposedError(f"the statement does not elaborate: {bench.errors[0]}"[:1000])
-    if not bench.declarations:
+class Poser:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        # Why a list of imports does not load. Finding out costs a Lean process.
+        self._unloadable: dict[str, str] = {}
+
+    def _open(self, text: str) -> Workbench:
+        key = None
+        try:
+            source = self._pool.source(text)
+            key = source.key
+            if key in self._unloadable:
+                raise UnposedError(self._unloadable[key])
+            self._pool.run(source, lambda lane: None)
+            key = None
+            return Workbench(self._pool, text)
+        except (WorkerFaultError, ValidationError) as fault:
+            cause = str(fault).rpartition("does not build:\n")[2]
+            reason = f"its imports do not load: {_brief(cause)}"
+            self._unloadable |= {key: reason} if key else {}
+            raise UnposedError(reason) from None
+        except (WorkerDiedError, WorkerTimeoutError) as fault:
+            cause = _brief(str(fault)) or "it ran out of time"
+            raise UnposedError(f"Lean could not read the statement: {cause}") from None
+
+    def pose(self, name: str, text: str) -> Posed:
+        bench = self._open(text)
+        if bench.errors:
+            raise UnposedError(f"the statement does not elaborate: {_brief(str(bench.errors[0]))}")
+        target = _target(name, bench.declarations)
+        others = [found for found in bench.declarations if found is not target]
+        if not others:
+            return Posed(bench, target)
+        names = tuple(found.name for found in others)
+        text = bench.source.text
+        bench = self._open(apply_edits(text, {removal(text, found) for found in others}))
+        # An unknown name may become a variable without an error, so the goals are compared too.
+        if bench.errors or list(map(_meaning, bench.declarations)) != [_meaning(target)]:
+            reason = f"its statement needs {', '.join(names)}, which is left as `sorry`"
+            hint = "; --with-answers fills in the published answer" * bool(_ANSWER.search(text))
+            raise UnposedError(reason + hint, "data")
+        return Posed(bench, bench.declarations[0], names)
+
+
+def _target(name: str, declarations: Sequence[Declaration]) -> Declaration:
+    if not declarations:
         raise UnposedError("the statement has no open theorem")
-    named = (found for found in bench.declarations if found.whole and answers_to(found.name, name))
-    target = next(named, bench.declarations[-1])
-    others = [found for found in bench.declarations if found.command != target.command]
-    if not others:
-        return Posed(bench, target)
-    names = tuple(found.name for found in others)
-    text = bench.source.text
-    bench = _opened(pool, apply_edits(text, {removal(text, found) for found in others}))
-    # An unknown name may become a variable without an error, so the goals are compared too.
-    alone = [found for found in bench.declarations if _meaning(found) == _meaning(target)]
-    if bench.errors or not alone:
-        reason = f"its statement needs {', '.join(names)}, which is left as `sorry`"
-        hint = "; --with-answers fills in the published answer" if _ANSWER.search(text) else ""
-        raise UnposedError(reason + hint, "data")
-    return Posed(bench, alone[0], names)
+    theorems = [found for found in declarations if found.whole]
+    if named := [found for found in theorems if answers_to(found.name, name)]:
+        return named[-1]
+    parts = [found.name for found in theorems if found.name.startswith(f"{name}_")]
+    if len(parts) > 1:
+        raise UnposedError(f"it has several parts ({', '.join(parts)}); give each its own file")
+    return declarations[-1]
 
 
 def _meaning(declaration: Declaration) -> list[str]:

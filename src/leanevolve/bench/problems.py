@@ -15,6 +15,7 @@ from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_file, hash_json
 from leanevolve.core.places import LAKEFILES
 from leanevolve.core.schema import suggestion
+from leanevolve.kernel.gate import code_tokens
 from leanevolve.runs.record import EVENTS
 
 # A JSON array is read whole, so it has a limit. JSON lines have one only for each line.
@@ -121,8 +122,9 @@ def _lean_files(folder: Path) -> list[Path]:
 def _from_files(files: Sequence[Path]) -> Iterator[Problem]:
     for file in files:
         text = read_text(file).replace("\r\n", "\n")
-        # Other files are the set's own definitions, or only import its problems.
-        if re.search(r"\b(theorem|lemma|example|sorry)\b", text):
+        words = [token.text for token in code_tokens(text)]
+        # Other files are the set's own definitions and scripts.
+        if "sorry" in words or ("theorem" in words and words[-1] in (":=", "by")):
             informal = ["", *re.findall(r"/--(.*?)-/", text, re.DOTALL)][-1].strip()
             yield Problem(file.stem, text, "", informal, split=file.parent.name.lower())
 

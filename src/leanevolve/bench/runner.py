@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from leanevolve.bench.posing import Posed, UnposedError, imports_of, pose
+from leanevolve.bench.posing import Posed, Poser, UnposedError, imports_of
 from leanevolve.bench.problems import Problem, recorded_shards
 from leanevolve.core.errors import InfrastructureError, InterruptError
 from leanevolve.core.hashing import hash_json
@@ -72,6 +72,7 @@ class Runner:
                 if event.data["stop"] not in (*CUT_SHORT, "audit"):
                     self.rows[event.data["name"]] = Row.of(event.data)
         self._statuses = Counter(row.status for row in self.rows.values())
+        self._poser = Poser(pool)
         self._audits = threading.Semaphore(pool.size)
         self._settle: Settle = settle
         self._capacity: Callable[[], int] = lambda: pool.size * searches_per_worker(tools)
@@ -134,7 +135,7 @@ class Runner:
     def _solve(self, problem: Problem) -> Row:
         text, started = self._text_of(problem), time.monotonic()
         try:
-            posed = pose(self.pool, problem.name, text)
+            posed = self._poser.pose(problem.name, text)
         except UnposedError as fault:
             unposed = {"stop": fault.stop, "reason": str(fault), "statement": problem.statement}
             unposed |= {"statement_hash": hash_json(text)}

@@ -34,8 +34,6 @@ from leanevolve.project.config import Config
 from leanevolve.project.lake import BUILD_SECONDS, Project
 
 POLL_SECONDS = 0.5
-# How long a run waits for a fitting worker when all that it has seen were refused.
-REFUSED_SECONDS = 10
 TRIES = 3
 MAX_ANSWER_CHARACTERS = 2**26
 _RESUME = "then repeat the command with --resume RUN_DIR"
@@ -159,9 +157,9 @@ class Cluster:
 
     def _mind_the_wait(self, waited: float, refusals: list[str]) -> None:
         start = f"Start `dask worker ADDRESS` in an exact copy of the project, {_RESUME}."
-        if refusals and waited > REFUSED_SECONDS:
+        if refusals and all(refusals) and waited > self._settings.refused_seconds:
             self._fail(ValidationError(f"Every worker was refused: {refusals[0]}", start))
-        elif waited > self._settings.wait_seconds:
+        elif not refusals and waited > self._settings.wait_seconds:
             self._fail(InfrastructureError(f"No worker came in {waited:.0f} seconds.", start))
         elif not refusals and waited > 1:
             self._progress("Waiting for a Dask worker to join")

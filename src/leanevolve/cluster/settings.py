@@ -19,6 +19,8 @@ class ClusterSettings(Strict):
     """How long the scheduler may take to answer."""
     wait_seconds: Annotated[float, Field(gt=0)] = 3600
     """How long a run waits while the cluster has no worker at all."""
+    refused_seconds: Annotated[float, Field(ge=0)] = 10
+    """How long it waits while the cluster has only workers that were refused."""
 
     @model_validator(mode="after")
     def _whole_tls(self) -> Self:

@@ -138,11 +138,11 @@ class Running:
         return run
 
     def _created(self, pool: Pool, facts: Mapping[str, Any], files: Mapping[str, bytes]) -> Run:
-        project, settings = pool.project, self.settings.model_dump(mode="json")
+        project = pool.project
         data = {
             "strategy": self.settings.name,
-            "preset": settings.get("preset"),
-            "settings": settings,
+            "preset": self.settings.preset,
+            "settings": self.settings.model_dump(mode="json"),
             "model": self.models.describe(),
             "consent": self._consent,
             "containment": pool.sandbox.report(),
