@@ -69,6 +69,12 @@ def test_runs_are_compared_on_what_they_share_and_it_says_so():
         compare([first, run({}, [40])])
 
 
+def test_a_problem_that_one_run_could_not_read_stays_in_the_denominator():
+    unread = [result("p1", "unresolved", stop="statement", statement="as written")]
+    runs = [run({0, 1}, range(2), data_sha256="d"), run({0}, range(2), unread, data_sha256="d")]
+    assert [summary["rate"] for summary in compare(runs)["runs"]] == [1, 0.5]
+
+
 def test_only_audited_proofs_are_solved_and_stops_are_told_from_failures():
     results = [
         result("late", "unresolved"),

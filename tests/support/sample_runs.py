@@ -12,7 +12,8 @@ WEIGHTS = {"zero_right": 10, "succ_right": 15, "commutes": 25, "associates": 30,
 
 def replied(subject, usd, text):
     file = f"calls/{sha256(text)}.json"
-    content = json.dumps({"request": "Prove it.", "reply": text}).encode()
+    completion = {"tool_calls": [{"name": "search", "arguments": {"query": "add_comm"}}]}
+    content = json.dumps({"request": "Prove it.", "reply": text, "completion": completion}).encode()
     return "model_call", call(subject, usd, file=file), {file: content}
 
 

@@ -99,6 +99,7 @@ def test_the_timeline_plays_by_keyboard_and_shows_replies_diffs_and_messages(vis
         page.keyboard.press("ArrowRight")
         seen += frame.inner_text()
     assert f"then simplify.\n{MARKUP}" in seen
+    assert "query: add_comm" in seen
     assert "+  induction n" in seen and "error: unsolved goals" in seen
     page.keyboard.press("Home")
     page.keyboard.press("ArrowRight")

@@ -15,10 +15,12 @@ FORMAT = "leanevolve-comparison-v1"
 
 
 def labels(runs: Sequence[History]) -> list[str]:
-    """A run's strategy, and as much more as tells it from the others."""
-    names = [str(run.started.get("strategy") or run.kind) for run in runs]
+    """A run's strategy and preset, and as much more as tells it from the others."""
+    names = [
+        f"{run.started.get('strategy') or run.kind} {run.started.get('preset') or ''}".strip()
+        for run in runs
+    ]
     for details in (
-        [run.started.get("preset") for run in runs],
         [run.model for run in runs],
         [run.id for run in runs],
         [f"#{n + 1}" for n in range(len(runs))],
@@ -38,9 +40,12 @@ def _shared(runs: Sequence[History]) -> tuple[list[str], list[str]]:
     """The names that every run has with the same statement, and those with different ones."""
     same: list[str] = []
     different: list[str] = []
+    # A problem that one run could not read is recorded as it was written, not as Lean prints it.
+    data = {run.started.get("data_sha256") for run in runs}
+    one_set = len(data) == 1 and None not in data
     for name in sorted(set.intersection(*(set(run.results) for run in runs))):
         statements = {" ".join(run.results[name].statement.split()) for run in runs} - {""}
-        (different if len(statements) > 1 else same).append(name)
+        (different if len(statements) > 1 and not one_set else same).append(name)
     return same, different
 
 

@@ -51,7 +51,8 @@ def _p(value: float) -> str:
 def _budgets(runs: list[dict[str, Any]], key: str, say: Callable[[Any], str]) -> tuple[Any, Any]:
     """The columns and rows of a curve, at up to five budgets spread over those where one rises."""
     rises = sorted({budget for run in runs for budget, _ in run[key]})
-    budgets = sorted({rises[(len(rises) - 1) * n // 4] for n in range(5)})
+    spread = (rises[(len(rises) - 1) * n // 4] for n in range(5))
+    budgets = {say(budget): budget for budget in spread}.values()
     rows = [
         [run["label"]]
         + [percent(max((r for cost, r in run[key] if cost <= b), default=0)) for b in budgets]

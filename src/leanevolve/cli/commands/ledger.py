@@ -211,7 +211,8 @@ def _replay(
                 )
             replayed.append(run)
         except LeanEvolveError as error:
-            failed[run] = type(error)(f"Run {run} did not replay. {error}", error.recovery)
+            cause = error.message.replace(scratch, "Its copy")
+            failed[run] = type(error)(f"Run {run} did not replay. {cause}", error.recovery)
     result = {"replayed": replayed, "failed": {run: str(error) for run, error in failed.items()}}
     return result, next(iter(failed.values()), None)
 

@@ -43,7 +43,7 @@ class Axis:
         power = 10 ** math.floor(math.log10(top / 5))
         step = next(power * n for n in (1, 2, 5, 10) if top / (power * n) <= 5.5)
         step = max(step, 1) if self.whole else step
-        values = [round(n * step, 9) for n in range(int(top / step + 1e-9) + 1)]
+        values: list[float] = [round(n * step, 9) for n in range(int(top / step + 1e-9) + 1)]
         # The most that can be reached is worth a mark of its own, where there is room.
         if self.whole and top % 1 == 0 and top - values[-1] >= step / 2:
             values.append(top)

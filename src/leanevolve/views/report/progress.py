@@ -88,7 +88,8 @@ def solve_rates(comparison: dict[str, Any]) -> list[Chart]:
     charts = []
     for key, what in (("by_attempts", "attempts"), ("by_spend", "spend")):
         series = {run["label"]: run[key] for run in comparison["runs"]}
-        if top := max((budget for curve in series.values() for budget, _ in curve), default=0):
+        top = max((budget for curve in series.values() for budget, _ in curve), default=0)
+        if top > (1 if key == "by_attempts" else 0):
             x = (
                 Axis("Attempts per problem", top * MARGIN, whole=True)
                 if key == "by_attempts"

@@ -153,6 +153,10 @@ class Timeline:
 
     def _call(self, data: dict[str, Any]) -> Frame:
         saved = json.loads(self.text(data.get("file", "")) or "{}")
+        tools = (
+            f"{call['name']}\n" + "\n".join(f"  {k}: {v}" for k, v in call["arguments"].items())
+            for call in saved.get("completion", {}).get("tool_calls", ())
+        )
         tokens = data.get("input_tokens", 0) + data.get("output_tokens", 0)
         return {
             "title": "A model call failed" if data.get("error") else "The model replied",
@@ -166,6 +170,7 @@ class Timeline:
             ),
             "blocks": filled(
                 ("Reply", str(saved.get("reply", "")), "code"),
+                ("Tools that it called", "\n\n".join(tools), "code"),
                 ("Error", data.get("error", ""), "prose"),
             ),
         }
