@@ -41,7 +41,8 @@ def _note(message: Message, proposal: Proposal) -> Note:
     by = proposal.helpers.count("\n") + 2
     if proposal.helpers and message.line < by:
         return Note(part="helpers", **dict(message))
-    return Note(part="proof", **dict(message) | {"line": max(message.line - by, 1)})
+    moved = message.model_copy(update={"line": max(message.line - by, 1)})
+    return Note(part="proof", **dict(moved))
 
 
 def _trial(attempt: Attempt) -> Trial:
@@ -103,7 +104,9 @@ class Draft:
     def check(self, pool: Pool, goal: Goal, proof: str, helpers: str) -> Checked:
         attempt = self._on(pool).submit(goal, _proposal(proof, helpers), ORIGIN)
         left, waits_on = self.open, self.waits_on
-        if attempt.failure:
+        if attempt.failure and "restates" in " ".join(m.text for m in attempt.messages):
+            advice = "Tactics such as `intro` are no step alone. Keep them, and add the next ones."
+        elif attempt.failure:
             advice = "Correct the proof, or put `sorry` for the part that fails to keep the rest."
         elif left:
             advice = "Check a proof at each id under `open`, or run the prover on the declaration."
@@ -128,6 +131,9 @@ class Draft:
         while rest := proposals[len(attempts) :]:
             found = bench.try_each(goal, rest, seconds * len(rest) + 1, seconds, stop=False)
             attempts += found or [Attempt(rest[0], "timeout")]
+        for attempt in attempts:
+            for premise in attempt.premises:
+                self._search.add_goal(premise)
         return [_trial(attempt) for attempt in attempts]
 
     def listed(self) -> OpenDeclaration:

@@ -15,10 +15,12 @@ from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
+from leanevolve.runs.reading import known
 from leanevolve.search.command import Proving, Request
 from leanevolve.search.prove import Prover
 from leanevolve.search.session import Search
 from leanevolve.search.settle import Settlement, blank_result, fills_of, settle
+from leanevolve.search.tooling import Settle
 
 NO_MODEL = {"model": "builtin"}
 
@@ -65,6 +67,9 @@ class Runs:
 
     def prove(self, pool: Pool, request: Request, drafts: Sequence[Draft], job: Job) -> Proved:
         clients: set[Client] = set()
+        if self._model is None and not request.strategy["name"]:
+            # The settings may name a strategy that needs a model.
+            request = replace(request, strategy={**request.strategy, "name": "builtin"})
 
         def searched(search: Search, declaration: Declaration, awaiting: Awaiting) -> Settlement:
             if isinstance(search.tools.model, Client):
@@ -104,9 +109,7 @@ class Runs:
                     self._calls += totals.calls
 
 
-def _run(
-    proving: Proving, how: Callable[[Search, Declaration, Awaiting], Settlement], job: Job
-) -> Proved:
+def _run(proving: Proving, how: Settle, job: Job) -> Proved:
     def prepared(prover: Prover) -> contextlib.nullcontext[None]:
         prover.settle = how
         return contextlib.nullcontext()
@@ -115,11 +118,5 @@ def _run(
     if error and not isinstance(error, NoResultError):
         raise error
     sources = {given.label(proving.project): given.source for given in proving.inputs}
-    goals = [
-        Settled(
-            **{key: found[key] for key in Settled.model_fields}
-            | {"file": sources.get(found["file"], "")}
-        )
-        for found in result["goals"]
-    ]
-    return Proved(**{key: result[key] for key in Proved.model_fields} | {"goals": goals})
+    goals = [known(Settled, g | {"file": sources.get(g["file"], "")}) for g in result["goals"]]
+    return known(Proved, result | {"goals": goals})

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
 from leanevolve.api.jobs import Job
-from leanevolve.core.errors import LeanEvolveError
+from leanevolve.core.errors import InfrastructureError, LeanEvolveError
 
 TICK_SECONDS = 0.25
 # Clients may give up on a request that stays silent.
@@ -34,6 +35,10 @@ def in_background[T](work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def _tool_error(error: LeanEvolveError) -> ToolError:
+    return ToolError(f"{error.exit_class.name}: {error.message}\nRecovery: {error.recovery}")
+
+
 async def answer[T](context: Context[Any, Any], work: Callable[[Job], T]) -> T:
     latest, sent, sent_at = "Waiting for Lean", "Waiting for Lean", time.monotonic()
 
@@ -50,9 +55,11 @@ async def answer[T](context: Context[Any, Any], work: Callable[[Job], T]) -> T:
                 await context.report_progress(next(counts), None, sent)
         return future.result()
     except LeanEvolveError as error:
-        raise ToolError(
-            f"{error.exit_class.name}: {error.message}\nRecovery: {error.recovery}"
-        ) from None
+        raise _tool_error(error) from None
+    except Exception as bug:
+        logging.getLogger(__name__).exception("Internal error")
+        recovery = "Report this as a bug, with the server's standard error."
+        raise _tool_error(InfrastructureError(f"Internal error: {bug!r}", recovery)) from None
     finally:
         if future.cancel():
             in_background(job.cancel)

@@ -108,7 +108,8 @@ def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServe
         """Try several tactics on one goal, and see for each whether it closes the goal, which
         goals it leaves, or why it fails. `exact?` and `simp?` give their advice in `messages`.
 
-        Nothing is kept and the kernel is not asked: pass the one that you choose to check_proof.
+        You may try further tactics at the ids of the goals left. No step is kept and the kernel is
+        not asked: pass the tactics that you choose, one after another, to check_proof.
         """
         return await answer(
             context,
