@@ -73,8 +73,11 @@ def siteOf (before after : Command.State) (start : Nat) (env : Environment) (con
 def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before : Command.State)
     (stx : Syntax) : IO Scanned := do
   let text := slice input (byteRange stx)
-  let suspect := ["sorry", "admit", "stop"].any fun word => (text.splitOn word).length > 1
-  let after ← runCommand input token before stx false (trees := suspect)
+  let has (word : String) := (text.splitOn word).length > 1
+  -- `#guard_msgs` pins what Lean says: it needs the linters, and a `sorry` in it is meant to stay.
+  let pinned := has "#guard_msgs"
+  let suspect := !pinned && ["sorry", "admit", "stop"].any has
+  let after ← runCommand input token before stx pinned (trees := suspect || pinned)
   let firstLine := (input.fileMap.toPosition (stx.getPos?.getD 0)).line
   let notes := (← notesOf after.messages).filter (·.isError) |>.map fun n => { n with line := n.line - firstLine }
   let scanned : Scanned := { after := { after with messages := {}, infoState := {} }, notes, found := #[] }

@@ -46,6 +46,10 @@ theorem sketch (n : Nat) : n ≤ n + 1 := by
 theorem leaning : 2 < 2 * 2 ∧ 2 = 2 := ⟨square 2, sorry⟩
 
 theorem vacuous (n : Nat) (h : n < 0) : n = 7 := sorry
+
+/-- warning: declaration uses `sorry` -/
+#guard_msgs in
+theorem pinned : 1 = 1 := sorry
 end Proj
 """
 USER = """import Proj.Basic

@@ -126,6 +126,8 @@ def scratch(pool: Pool) -> Iterator[Scratch]:
 
 def allowing_holes(source: Source) -> Source:
     """A project may make warnings errors, and an open `sorry` is a warning."""
+    if "warningAsError" not in f"{source.setup['options']} {source.text}":
+        return source
     options = {**source.setup["options"], "weak.warn.sorry": False}
     return replace(source, setup={**source.setup, "options": options})
 

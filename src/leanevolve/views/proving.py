@@ -1,5 +1,6 @@
 """What `goals`, `prove` and `apply` show in a terminal."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,9 +28,13 @@ def show_diff(out: Console, diff: str) -> None:
         out.print(plain(line, _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
 
 
+def _gist(reason: str) -> str:
+    return textwrap.shorten(reason.partition("\n")[0], 160, placeholder="…")
+
+
 def show_proved(out: Console, result: Mapping[str, Any]) -> None:
     show_diff(out, result["diff"])
-    rows = ([g["name"], g["status"], f"{g['seconds']:.1f}", g["reason"]] for g in result["goals"])
+    rows = ([g["name"], g["status"], f"{g['seconds']:.1f}", _gist(g["reason"])] for g in result["goals"])
     if result["goals"]:
         out.print(table(["goal", "status", "seconds", "note"], rows))
     for warning in result["warnings"]:
