@@ -1,5 +1,6 @@
 """Moves for goals about `Nat` and `Int` that `omega` and `grind` leave."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations, islice, product
 
@@ -69,56 +70,73 @@ def _opened(bench: Workbench, goal: Goal, problem: Problem) -> tuple[list[str], 
     return lines, problem
 
 
+def _common_divisor(gcd: Term) -> Iterator[str]:
+    """What the gcd of two linear terms in one variable divides."""
+    if len(gcd.variables) != 1 or not gcd.computable:
+        return
+    [name] = gcd.variables
+    a, b = (arg.value({name: 101}) - arg.value({name: 100}) for arg in gcd.args)
+    a, b = (slope // (math.gcd(a, b) or 1) for slope in (a, b))
+    first, second = gcd.args
+    gaps = {b * first.value({name: n}) - a * second.value({name: n}) for n in (0, 1, 7)}
+    if len(gaps) == 1 and (gap := gaps.pop()) and min(a, b) >= 0:
+        sides = [(b, first, "left"), (a, second, "right")][:: 1 if gap > 0 else -1]
+        difference = " - ".join(f"{factor} * {term.show(100)}" for factor, term, _ in sides)
+        multiples = (f"(Nat.dvd_mul_left_of_dvd (Nat.gcd_dvd_{s} _ _) _)" for *_, s in sides)
+        yield f"have : {gcd} ∣ {difference} := Nat.dvd_sub {' '.join(multiples)}"
+        yield f"rw [show {difference} = {abs(gap)} by omega] at this"
+        yield "have := And.intro (Nat.pos_of_dvd_of_pos this (by decide)) (Nat.le_of_dvd (by decide) this)"
+
+
 def _hints(problem: Problem) -> Iterator[str]:
     """True facts about the nonlinear terms, for a tactic that treats those as unknowns."""
     terms = [term for term in problem.subterms() if term.variables]
     for term in terms:
-        args = " ".join(arg.show(100) for arg in term.args)
+        args = [arg.show(100) for arg in term.args]
         if term.head == "@Nat.gcd":
-            yield from (f"Nat.{rule} {args}" for rule in ("gcd_dvd_left", "gcd_dvd_right"))
+            yield from _common_divisor(term)
         if term.head == "@Nat.lcm":
-            yield f"Nat.gcd_mul_lcm {args}"
+            yield f"have := Nat.gcd_mul_lcm {args[0]} {args[1]}"
         if (term.head, term.type) == ("^", "Nat") and (term.args[0].constant or 0) > 1:
-            yield f"@Nat.lt_pow_self {term.args[1].show(100)} {term.args[0].show(100)} (by decide)"
-    squared = {t.args[0].head: t.args[0] for t in terms if t.head in "*^" and t.args[0].is_local}
-    names = [n if v.type == "Int" else f"({n} : Int)" for n, v in squared.items() if not v.args][:3]
-    squares = [*names, *(f"({a} {sign} {b})" for a, b in combinations(names, 2) for sign in "-+")]
-    yield from (f"Int.sq_nonneg {square}" for square in squares)
+            yield f"have := @Nat.lt_pow_self {args[1]} {args[0]} (by decide)"
+    factors = (term.args for term in terms if term.head in "*^")
+    repeated = {a.head: a for a, b in factors if a.is_local and (a == b or b.constant)}
+    names = [n if v.type == "Int" else f"({n} : Int)" for n, v in repeated.items() if not v.args]
+    pairs = [f"({a} {sign} {b})" for a, b in combinations(names[:3], 2) for sign in "-+"]
+    yield from (f"have := Int.sq_nonneg {base}" for base in [*names[:3], *pairs])
 
 
 def _with_hints(problem: Problem) -> Iterator[str]:
-    if hints := [f"have := {hint}" for hint in _hints(problem)]:
+    if hints := list(_hints(problem)):
         yield "\n".join([*hints, "grind"])
 
 
 def _by_induction(problem: Problem) -> Iterator[str]:
     """Induction on what stands in an exponent or an argument, from where its hypotheses start."""
-    indices = [
-        arg
-        for term in problem.target.walk()
-        for arg in (term.args[1:] if term.head == "^" else term.args if term.is_local else ())
-    ]
-    names = {name for index in indices for name in index.variables}
-    hints = [f"  have := {hint}" for hint in _hints(problem)]
-    for name in sorted(name for name in names if problem.variables.get(name) == "Nat"):
-        own = [
-            fact for fact in problem.facts.values() if fact.variables == {name} and fact.computable
+    terms = list(problem.target.walk())
+    exponents = {name for term in terms if term.head == "^" for name in term.args[1].variables}
+    indices = {name for term in terms if term.is_local for a in term.args for name in a.variables}
+    ih, step = problem.fresh("ih"), [*_hints(problem), "grind"]
+    for n in sorted(name for name in exponents | indices if problem.variables.get(name) == "Nat"):
+        own = [f for f in problem.facts.values() if f.variables == {n} and f.computable]
+        start = next((k for k in range(64) if all(fact.value({n: k}) for fact in own)), 0)
+        base = [
+            f"by_cases base : {n} < {start}",
+            f"· obtain rfl : {n} = {start - 1} := by omega",
+            "  grind",
+            *(
+                f"have : {start} * {lower} ≤ {n} * {lower} := Nat.mul_le_mul_right _ (by omega)"
+                for lower in (n, f"{n} ^ 2")
+            ),
         ]
-        start = next((n for n in range(64) if all(fact.value({name: n}) for fact in own)), 0)
-        ih, rest = problem.fresh("ih"), "grind"
-        step = [*hints, f"  {rest}"]
-        if start:
-            step = [
-                f"  by_cases base : {name} < {start}",
-                f"  · obtain rfl : {name} = {start - 1} := by omega",
-                f"    first | {DECIDE} | grind",
-                f"  have : {start} * {name} ≤ {name} * {name} := Nat.mul_le_mul_right _ (by omega)",
-                f"  have : {start} * ({name} * {name}) ≤ {name} * ({name} * {name}) := Nat.mul_le_mul_right _ (by omega)",
-                *step,
-            ]
-        yield "\n".join(
-            [f"induction {name} with", "| zero => grind", f"| succ {name} {ih} =>", *step]
-        )
+        lines = [*(base if start else ()), *step]
+        yield "\n  ".join([f"induction {n} with\n| zero => grind\n| succ {n} {ih} =>", *lines])
+        if n in indices:
+            yield (
+                f"induction {n} using Nat.strongRecOn with | _ {n} {ih}\n"
+                f"rcases {n} with _ | _ | {n}\n· grind\n· grind\n"
+                f"· have := {ih} {n}\n  have := {ih} ({n} + 1)\n  clear {ih}\n  grind"
+            )
 
 
 def _by_witnesses(problem: Problem) -> Iterator[str]:
@@ -170,7 +188,7 @@ def _candidates(kind: str, free: list[str], problem: Problem) -> Iterator[Term]:
 
 
 def _by_computation(problem: Problem) -> Iterator[str]:
-    if not problem.target.variables and problem.target.head != "@False":
+    if not problem.target.variables and problem.target.head not in ("@False", "∃"):
         yield DECIDE
 
 

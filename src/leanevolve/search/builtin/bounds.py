@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 
-from leanevolve.search.builtin.terms import NoValueError, Term, power
+from leanevolve.search.builtin.terms import NUMERIC, NoValueError, Term, numeral, power
 
 type Range = tuple[float, float]
 type Box = Mapping[str, Range]
@@ -13,6 +13,9 @@ type Polynomial = Counter[tuple[str, ...]]
 
 FARTHEST = 2**20
 MAX_DEGREE = 8
+ROUNDS = 4
+# A box with so few points is quicker to check than to narrow.
+SMALL_ENOUGH = 400
 _ANY = (-math.inf, math.inf)
 
 
@@ -40,10 +43,10 @@ def _nonlinear(term: Term, ranges: list[Range], facts: list[str]) -> Range:
         return low * floor, _times(high, ceiling)
     if term.head == "^":
         rule = "Nat.pow_le_pow_left (by omega) _"
-        if floor < ceiling:
+        if term.args[1].variables:
             widened = "Nat.pow_le_pow_right (by omega) (by omega)"
-            rule = widened if low == high else f"Nat.le_trans ({rule}) ({widened})"
-        if not (low or floor == ceiling):
+            rule = widened if not term.args[0].variables else f"Nat.le_trans ({rule}) ({widened})"
+        if not low and term.args[1].variables:
             return 0, math.inf
         # Past this, a power exceeds whatever it is likely to be compared with.
         least = min(floor, 256) if floor < ceiling else floor
@@ -69,10 +72,12 @@ def interval(term: Term, box: Box, facts: list[str]) -> Range:
         return value, value
     if not term.args:
         return box[term.head]
+    least = 0 if term.type == "Nat" else -math.inf
+    if any(arg.type not in NUMERIC for arg in term.args):
+        return least, math.inf
     ranges = [interval(arg, box, facts) for arg in term.args]
     (low, high), (floor, ceiling) = ranges[0], ranges[-1]
     divisor = term.args[-1].constant
-    least = 0 if term.type == "Nat" else -math.inf
     match term.head:
         case "↑":
             return low, high
@@ -92,7 +97,7 @@ def interval(term: Term, box: Box, facts: list[str]) -> Range:
             return first, last
     if term.type == "Nat" and [arg.type for arg in term.args] == ["Nat", "Nat"]:
         return _nonlinear(term, ranges, facts)
-    return (0, math.inf) if term.type == "Nat" else _ANY
+    return least, math.inf
 
 
 def _gap(fact: Term) -> tuple[Term, Term, Range] | None:
@@ -177,15 +182,11 @@ def _by_signs(fact: Term, box: Box) -> list[str] | None:
         if low == high:
             lines.append(f"obtain rfl : {name} = {low} := by omega")
             continue
-        form = f"{low} + k" if low > -math.inf else f"{high} - k"
-        distance = f"{name} - ({low})" if low > -math.inf else f"{high} - {name}"
-        witness = f"Int.toNat ({distance})".replace(
-            f"({low})", str(low) if low >= 0 else f"({low})"
-        )
-        form = form.replace("k", f"{name}'")
-        lines.append(
-            f"obtain ⟨{name}, rfl⟩ : ∃ {name}' : Nat, {name} = {form} := ⟨{witness}, by omega⟩"
-        )
+        form, distance = f"{high} - {name}'", f"{high} - {name}"
+        if low > -math.inf:
+            form, distance = f"{low} + {name}'", f"{name} - {numeral(int(low))}"
+        claim = f"∃ {name}' : Nat, {name} = {form}"
+        lines.append(f"obtain ⟨{name}, rfl⟩ : {claim} := ⟨Int.toNat ({distance}), by omega⟩")
     return [*lines, "grind"]
 
 
@@ -229,7 +230,7 @@ def _shave(facts: list[Term], box: dict[str, Range], name: str, upper: bool) -> 
     proof, claim = beyond(cut) or [], f"{name} ≤ {cut - 1}" if upper else f"{cut + 1} ≤ {name}"
     box[name] = new
     if proof == ["omega"]:
-        return [f"have : {claim} := by omega"]
+        return []  # whoever needs the bound finds it as easily
     return [f"have : {claim} := by", *(f"  {line}" for line in ["false_or_by_contra", *proof])]
 
 
@@ -237,12 +238,9 @@ def narrow(facts: Iterable[Term], box: Box) -> tuple[Box, list[str]]:
     """Narrower ranges, and the tactics that prove them. One may come out empty."""
     narrowed, lines = dict(box), []
     about = {name: [fact for fact in facts if name in fact.variables] for name in box}
-    for _ in range(4):
-        before = len(lines)
-        for upper, name in product((False, True), box):
-            lines += _shave(about[name], narrowed, name, upper)
-            if narrowed[name][0] > narrowed[name][1]:
-                return narrowed, lines
-        if len(lines) == before:
+    for _, upper, name in product(range(ROUNDS), (True, False), box):
+        sizes = [max(0, high - low + 1) for low, high in narrowed.values()]
+        if 0 in sizes or math.prod(sizes) <= SMALL_ENOUGH:
             break
+        lines += _shave(about[name], narrowed, name, upper)
     return narrowed, lines

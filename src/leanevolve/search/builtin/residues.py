@@ -16,7 +16,7 @@ def _is_polynomial(term: Term) -> bool:
         return term.args[1].constant is not None and _is_polynomial(term.args[0])
     if term.head in "+*−" or (term.head, term.type) == ("-", "Int"):
         return all(map(_is_polynomial, term.args))
-    return not term.args
+    return not term.args or (term.head == "↑" and not term.args[0].args)
 
 
 def _is_exponential(term: Term) -> bool:
@@ -46,6 +46,10 @@ def _orbit(base: int, modulus: int) -> tuple[list[int], int]:
     return seen, seen.index(residue)
 
 
+def _split(name: str, cases: int) -> str:
+    return f"rcases {name} with {' | '.join([name] * cases)} <;> " if cases > 1 else ""
+
+
 def _cycle(term: Term, modulus: int) -> str:
     base, kind = term.args[0], term.type
     residues, start = _orbit(base.value({}), modulus)
@@ -57,68 +61,86 @@ def _cycle(term: Term, modulus: int) -> str:
         when = [f"e = {e}"] if e < start else when
         rows.append(" ∧ ".join([*when, f"{raised} % {modulus} = {residue}"]))
     mod = "mod" if kind == "Nat" else "emod"
-    split = (
-        f"rcases ih with {' | '.join('h' * len(rows))} <;> " if len(rows) > 1 else "have h := ih; "
-    )
     return (
         f"have cycle (e : Nat) : {' ∨ '.join(rows)} := by\n"
         "  induction e with\n"
         "  | zero => decide\n"
         "  | succ e ih =>\n"
         f"    rw [{kind}.pow_succ, {kind}.mul_{mod}]\n"
-        f"    {split}simp [Nat.add_mod e, h] <;> omega\n"
+        f"    {_split('ih', len(rows))}simp [Nat.add_mod e, ih] <;> omega\n"
         f"have := cycle {term.args[1].show(100)}"
     )
 
 
-def _table(atoms: Sequence[Term], keys: Sequence[Term], modulus: int) -> str:
+def _unknowns(term: Term) -> Iterator[Term]:
+    """The variables of a polynomial, each with its cast if it has one."""
+    if term.is_local or (term.head == "↑" and term.variables):
+        yield term
+    else:
+        yield from (unknown for arg in term.args for unknown in _unknowns(arg))
+
+
+def _possible(problem: Problem, unknown: Term, modulus: int) -> list[int]:
+    """The residues of a variable that its own congruences leave."""
+    [name] = unknown.variables
+    congruences = [
+        fact
+        for fact in problem.facts.values()
+        if fact.variables == {name} and fact.computable and not any(_atoms(fact))
+        if fact.head == "∣" or (fact.head == "=" and fact.args[0].head == "%")
+    ]
+    numbers = range(modulus * MAX_ROWS if congruences else modulus)
+    return sorted({n % modulus for n in numbers if all(f.value({name: n}) for f in congruences)})
+
+
+def _table(problem: Problem, atoms: Sequence[Term], keys: set[str], modulus: int) -> str:
     """The residues that the atoms, and those of their variables among `keys`, can have together."""
-    variables = list(dict.fromkeys(t for atom in atoms for t in atom.walk() if t.is_local))
-    if modulus ** len(variables) > MAX_ROWS:
+    unknowns = {min(t.variables): t for atom in atoms for t in _unknowns(atom)}
+    choices = {name: _possible(problem, term, modulus) for name, term in unknowns.items()}
+    if not 0 < math.prod(map(len, choices.values())) <= MAX_ROWS:
         raise NoValueError
-    columns = [*(variable for variable in variables if variable in keys), *atoms]
-    names = [variable.head for variable in variables]
+    columns = [*(term for name, term in unknowns.items() if name in keys), *atoms]
     rows = {
-        tuple(column.value(dict(zip(names, point, strict=True))) % modulus for column in columns)
-        for point in product(range(modulus), repeat=len(names))
+        tuple(column.value(dict(zip(choices, point, strict=True))) % modulus for column in columns)
+        for point in product(*choices.values())
     }
     table = " ∨ ".join(
         " ∧ ".join(f"{c.show(70)} % {modulus} = {r}" for c, r in zip(columns, row, strict=True))
         for row in sorted(rows)
     )
-    lines = [f"have : {table} := by"]
-    for name in names:
-        cases = " ∨ ".join(f"{name} % {modulus} = {residue}" for residue in range(modulus))
+    lines, splits = [f"have : {table} := by"], []
+    for name, residues in choices.items():
+        cases = " ∨ ".join(f"{unknowns[name]} % {modulus} = {residue}" for residue in residues)
         lines.append(f"  have r{name} : {cases} := by omega")
-    rules = "Nat.pow_mod, Nat.mul_mod, Nat.add_mod"
+        splits += [_split(f"r{name}", len(residues))]
+    rules = ["Nat.pow_mod", "Nat.mul_mod", "Nat.add_mod"]
     if atoms[0].type == "Int":
-        rules = "Int.pow_succ, Int.mul_emod, Int.add_emod, Int.sub_emod"
-    splits = (f"rcases r{name} with {' | '.join([f'r{name}'] * modulus)}" for name in names)
-    residues = ", ".join(f"r{name}" for name in names)
-    return "\n".join([*lines, f"  {' <;> '.join(splits)} <;> simp [{rules}, {residues}]"])
+        rules = ["Int.pow_succ", "Int.mul_emod", "Int.add_emod", "Int.sub_emod"]
+    rules += (f"r{name}" for name in choices)
+    return "\n".join([*lines, f"  {''.join(splits)}simp [{', '.join(rules)}]"])
 
 
-def _linear_variables(term: Term, atoms: Sequence[Term]) -> Iterator[Term]:
+def _linear_variables(term: Term, atoms: Sequence[Term]) -> Iterator[str]:
     if term not in atoms or _is_exponential(term):
-        yield from [term] * term.is_local
+        yield from [term.head] * term.is_local
         yield from (found for arg in term.args for found in _linear_variables(arg, atoms))
 
 
 def _argument(problem: Problem, statements: Sequence[Term], modulus: int) -> str:
     atoms = list(dict.fromkeys(atom for term in statements for atom in _atoms(term)))
-    keys = [found for term in statements for found in _linear_variables(term, atoms)]
+    keys = {name for term in statements for name in _linear_variables(term, atoms)}
     groups: dict[frozenset[str], list[Term]] = {}
     for atom in atoms:
         if not _is_exponential(atom):
             groups.setdefault(atom.variables, []).append(atom)
-    shared = [t for atom in atoms for t in atom.walk() if sum(t.head in g for g in groups) > 1]
-    lines = [_table(group, keys + shared, modulus) for group in groups.values()]
+    keys |= {name for name in problem.variables if sum(name in group for group in groups) > 1}
+    lines = [_table(problem, group, keys, modulus) for group in groups.values()]
     lines += [_cycle(atom, modulus) for atom in atoms if _is_exponential(atom)]
     if not lines:
         raise NoValueError
     periods = (_orbit(a.args[0].value({}), modulus) for a in atoms if _is_exponential(a))
     common = math.lcm(modulus, *(len(residues) - start for residues, start in periods))
-    return "\n".join([*_summaries(problem.facts, common), *lines, "omega"])
+    return "\n".join([*_summaries(problem.facts, common), *lines, "first | omega | grind"])
 
 
 def _summaries(facts: Mapping[str, Term], modulus: int) -> Iterator[str]:

@@ -52,6 +52,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
     "∣": lambda a, b: b % a == 0 if a else b == 0,
     ",": lambda a, b: (a, b),
     "@Int.toNat": lambda a: max(a, 0),
+    "@ite": lambda condition, a, b: a if condition else b,
     "@Nat.succ": lambda a: a + 1,
 }
 
@@ -138,6 +139,8 @@ class Term(NamedTuple):
         elif head == "↑":
             inner = args[0].head if not args[0].args and args[0].is_local else f"({args[0]} : Nat)"
             own, text = 100, f"({inner} : Int)"
+        elif head == "@ite":
+            own, text = 0, f"if {args[0]} then {args[1]} else {args[2]}"
         elif head == ",":
             own, text = 100, f"({args[0]}, {args[1]})"
         else:
