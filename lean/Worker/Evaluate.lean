@@ -108,7 +108,7 @@ partial def treeOf (e : Expr) : MetaM Json := withIncRecDepth do
     withLocalDeclD ((← getLCtx).getUnusedName name) type fun x => node head #[x, body.instantiate1 x]
   if let some n := e.nat? <|> e.rawNatLit? then return ← node (toString n) #[]
   if let .forallE name type body _ := e then
-    return ← if e.isArrow then node "→" #[type, body] else binder "∀" name type body
+    return ← (if e.isArrow then node "→" #[type, body] else binder "∀" name type body)
   if let some (_, .lam name type body _) := e.app2? ``Exists then return ← binder "∃" name type body
   let kinds := (← getFunInfoNArgs e.getAppFn e.getAppNumArgs).paramInfo
   let explicit := (e.getAppArgs.zip kinds).filterMap fun (a, kind) => if kind.isExplicit then some a else none

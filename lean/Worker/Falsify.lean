@@ -71,7 +71,7 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
     let numeric := self.program.catalog.kinds[kind]! matches .nat | .int | .char
     let mut worst : Reason := { score := sign * if numeric then 2 else 1, tag := "open", site := index }
     for value in self.domains[kind]!.take width do
-      let found := tried (max (self.width.sqrt + 3) (width / 3)) value
+      let found := tried (max (self.width.toFloat.sqrt.toUInt64.toNat + 3) (width / 3)) value
       if sign * found.score < sign * worst.score then
         worst := if sign * found.score < 0 then found else { worst with score := found.score }
       if sign * worst.score ≤ -2 then break
@@ -92,12 +92,12 @@ def Effort.style (self : Effort) (round ceiling : Nat) : IO Style := do
   let hinted := round > 16 && (← oneIn 4)
   let usable := self.numbers.filter (·.natAbs ≤ if round < 256 then min ceiling 1000 else ceiling)
   let alphabet ← pick #["ab", "abc", "aA b", "a1 ,Z0z9", String.ofList ('a' :: self.letters.toList)]
+  let low ← pick (α := Int) #[0, 1, -high, -high]
+  let letters ← if self.letters.size > 1 && (← oneIn 3) then (Array.range 3).mapM fun _ => pick self.letters
+    else pure alphabet.toList.toArray
+  let length ← if ← oneIn 3 then some <$> IO.rand 0 size else pure none
   return {
-    size, high, low := ← pick (α := Int) #[0, 1, -high, -high]
-    numbers := if hinted then usable else #[]
-    letters := ← if self.letters.size > 1 && (← oneIn 3) then (Array.range 3).mapM fun _ => pick self.letters
-      else pure alphabet.toList.toArray
-    length := ← if ← oneIn 3 then some <$> IO.rand 0 size else pure none
+    size, high, low, letters, length, numbers := if hinted then usable else #[]
     sorted := ← oneIn 4, distinct := ← oneIn 5 }
 
 def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array Value) := do

@@ -82,7 +82,9 @@ def faithfulText (type : Expr) (hints : List String := []) : TermElabM (Option S
   let print (flags : List Name) : TermElabM String :=
     withOptions (flags.foldl (·.setBool · true) <| pp.maxSteps.set · 100000) do
       return (← ppExpr type).pretty 96
-  for candidate in hints.map pure ++ [print typed, print numbered, print [`pp.all]] do
+  let candidates : List (TermElabM String) :=
+    hints.map pure ++ [print typed, print numbered, print [`pp.all]]
+  for candidate in candidates do
     let text ← candidate
     let .ok stx := Parser.runParserCategory (← getEnv) `term text | continue
     let same := withoutModifyingState <| Term.withoutErrToSorry <| withLCtx {} {} do

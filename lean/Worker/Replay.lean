@@ -113,11 +113,12 @@ def Judge.add (judge : Judge) (token : IO.CancelToken) (state : Replayed) (diges
   let name := headName entry.declaration
   let used ← entry.uses.mapM state.find
   let context := used.map (·.1)
-  let interface ← judge.interface <| ← match entry.declaration with
+  let key ← match entry.declaration with
     | .thmDecl c => do
       let statement := Expr.app (.const name (c.levelParams.map .param)) c.type
       pure (statement, ← entry.typeUses.mapM fun n => return (← state.find n).1)
     | _ => pure (mkStrLit digest, context)
+  let interface ← judge.interface key
   if state.known[name]?.any (·.1 == interface) then return state
   -- Lean derives some theorems on demand, so the imports may hold the same one.
   if let (.thmDecl c, some (.thmInfo there)) := (entry.declaration, judge.imports.find? name) then

@@ -62,11 +62,12 @@ def siteOf (before after : Command.State) (start : Nat) (env : Environment) (con
     || scope.varDecls.any fun binder => (binder.raw.find? (·.getId == d.userName)).isSome)
   let taken := (after.env.toKernelEnv.find? owner).map (·.type.getForallBinderNames)
   let unwanted (d : LocalDecl) := isVariable d && taken.any (!·.contains d.userName)
-  let frame ← { context with mctx, env }.runMetaM lctx <| withLocalInstances (lctx.decls.toList.filterMap id) do
+  let close : MetaM (Except String Frame) := withLocalInstances (lctx.decls.toList.filterMap id) do
     try
       let goal ← mkFreshExprSyntheticOpaqueMVar (← type)
       return .ok (← closeOver before goal.mvarId! unwanted).1
     catch error => return .error (← error.toMessageData.toString)
+  let frame ← { context with mctx, env }.runMetaM lctx close
   let (a, b) := byteRange info.stx
   return some { owner, range := (a - start, b - start), tactic := isTacticHole info.stx, frame }
 

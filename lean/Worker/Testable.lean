@@ -104,11 +104,12 @@ partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type 
       bound site (← mkLambdaFVars #[x] (← body x))
   let type ← whnfD type
   let .const name levels := type.getAppFn | unknown
-  unless isNonRecStructure (← getEnv) name do return ← unknown
+  let some (.inductInfo { ctors := [ctor], isRec := false, numIndices := 0, .. }) := (← getEnv).find? name
+    | unknown
   let rec fields (term : Expr) : TranslateM Expr := do
     let .forallE _ field _ _ ← inferType term | fixed term
     quantify translate { site with witness := none } field fun value => fields (.app term value)
-  fields (mkAppN (.const (getStructureCtor (← getEnv) name).name levels) type.getAppArgs)
+  fields (mkAppN (.const ctor levels) type.getAppArgs)
 
 mutual
 partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRecDepth do
@@ -159,7 +160,7 @@ partial def unfolded (leading : Bool) (e : Expr) : TranslateM Expr := do
   let name := e.getAppFn.constName
   unless ← isRecursiveDefinition name do
     let next := (← unfoldDefinition? e).getD (← whnfCore e)
-    return ← if next == e then unknown else translate leading next
+    return ← (if next == e then unknown else translate leading next)
   let arguments := e.getAppArgs
   let static ← arguments.mapM fun a => isTypeFormer a <||> return (← isClass? (← inferType a)).isSome
   let count := static.size - (static.reverse.idxOf true)
