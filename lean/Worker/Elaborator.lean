@@ -1,5 +1,6 @@
 import Worker.Attempt
 import Worker.Evaluate
+import Worker.Inspect
 import Worker.Reuse
 /-! The elaborator: it turns text into declarations for the judge, and is never believed. -/
 open Lean Elab
@@ -104,6 +105,7 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     | "attempt" => self.attempts alarm request key frame
     | "negate" => return { fields := [("goal", ← self.desk.register token (hash (key, "not")) frame.negation)] }
     | "describe" => frame.describe token (← field (List String) request "hints")
+    | "inspect" => frame.inspect token request
     | "falsify" => frame.falsify token request
     | "survey" => frame.survey token request
     | "terms" => frame.terms token

@@ -3,7 +3,17 @@
 from collections.abc import Collection
 
 from leanevolve.core.values import Goal, Proposal
+from leanevolve.kernel.pool import Deadline
 from leanevolve.kernel.steps import Workbench
+from leanevolve.search.builtin import arithmetic
+from leanevolve.search.builtin.moves import moves_for
+from leanevolve.search.builtin.search import Node, Search
+from leanevolve.search.builtin.view import Inspector
+from leanevolve.search.builtin.writing import Writer
+
+# The rest of the time is kept for tidying a proof that is found late.
+_SEARCH_SHARE = 0.95
+_OPENING_SECONDS = 1
 
 
 def prove(
@@ -13,11 +23,26 @@ def prove(
     avoid: Collection[str] = (),
     usable: Collection[str] = (),
 ) -> Proposal | None:
-    """A proposal with no holes, not yet judged, or `None`."""
-    described = bench.ask(goal, "describe", hints=[]) or {"constants": [], "local_constants": []}
-    names = described["local_constants"] or described["constants"]
-    hints = ", ".join(name for name in names if name not in avoid)
-    proofs = ["rfl", "omega", "decide", "simp_all", "grind", f"simp_all [{hints}]"]
-    proofs += [f"unfold {name}\ngrind" for name in names] + [f"grind [{hints}]"]
-    attempts = bench.try_each(goal, [Proposal(proof=proof) for proof in proofs], seconds)
-    return next((attempt.proposal for attempt in attempts if attempt.closes), None)
+    """A proposal with no holes, not yet judged, or `None`.
+
+    It uses no lemma in `avoid`, and none that rests on `sorry` unless it is in `usable`.
+    """
+    end, deadline = Deadline(seconds), Deadline(seconds * _SEARCH_SHARE)
+    inspector = Inspector(bench, goal, deadline, avoid, usable)
+    root = Node(goal)
+    search = Search(bench, inspector, deadline, moves_for)
+    if not search.solve(root, min(_OPENING_SECONDS, seconds / 3)):
+        if found := _by_arithmetic(bench, goal, deadline):
+            return found
+        if not search.solve(root, seconds):
+            return None
+    return Proposal(proof=Writer(bench, end, inspector).proof(root))
+
+
+def _by_arithmetic(bench: Workbench, goal: Goal, deadline: Deadline) -> Proposal | None:
+    for proposal in arithmetic.proposals(bench, goal) if deadline.left > 0 else ():
+        if (seconds := deadline.left / 3) <= 0:
+            break
+        if any(attempt.closes for attempt in bench.try_each(goal, [proposal], seconds)):
+            return proposal
+    return None

@@ -1,0 +1,157 @@
+"""Conjecturing lemmas about the user's recursive functions, and proving those that pass tests."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from leanevolve.search.builtin.phrases import Phrase, argument_of, enclosed, fresh, words, wrapped
+from leanevolve.search.builtin.search import Edge, Move, Node, Search
+from leanevolve.search.builtin.view import Call, View
+
+_SECONDS_PER_LEMMA = 2.5
+_MAX_GUESSES = 40
+_JOINS = {
+    "Nat": ("{a} + {t}", "{a} * {t}", "max {a} {t}"),
+    "Int": ("{a} + {t}", "{a} * {t}", "max {a} {t}", "min {a} {t}"),
+    "List": ("{a} ++ {t}", "{t} ++ {a}", "{a}.reverse ++ {t}"),
+    "Array": ("{a} ++ {t}",),
+    "String": ("{a} ++ {t}",),
+    "Bool": ("({a} && {t})", "({a} || {t})"),
+}
+
+
+class Guesses:
+    """Statements about one function. In each group, the first that holds is enough."""
+
+    def __init__(self, call: Call, statements: list[Phrase], view: View) -> None:
+        self._call, self._general = call, call.phrase("general")
+        self._parts = list({p.text: p for s in statements for p in s.unchecked().walk()}.values())
+        self._context = {entry.name for entry in view.locals}
+        self._own = {d.name.rpartition(".")[2] for d in view.definitions if d.own}
+        self._kind, self._value = self._general.type, self._general.argument
+        self._arguments = [a for a in self._general.children if a.type != "proof"]
+        self._alike = [a.argument for a in self._arguments if a.type == self._kind]
+        self._x = fresh("y", view.names | words(self._general.text))
+
+    def _terms(self) -> Iterator[str]:
+        """Terms of the function's type: from the goal, and the library's usual ones."""
+        pairs = zip(self._call.initial, self._call.variables, strict=True)
+        changes = {first.text: variable.text for first, variable in pairs if first.variables}
+        for part in self._parts:
+            fits = part.type == self._kind and part.variables <= self._context
+            if (
+                fits
+                and self._call.function not in part.text
+                and part.replace(changes).text != part.text
+            ):
+                yield part.replace(changes).argument
+        for whole in self._call.variables:
+            if not (element := argument_of(whole.type, "List")):
+                continue
+            items = [a.argument for a in self._arguments if enclosed(a.type) == element]
+            usual = {
+                "Nat": ["length", *(f"count {x}" for x in items)],
+                "Bool": [f"contains {x}" for x in items],
+            }
+            usual.setdefault(element, []).append("sum")
+            usual[whole.type] = ["reverse"]
+            yield from (enclosed(f"{whole.text}.{name}") for name in usual.get(self._kind, ()))
+
+    def closed_forms(self) -> list[str]:
+        terms = list(dict.fromkeys(self._terms()))[:8]
+        joins = _JOINS.get(self._kind.partition(" ")[0], ())
+        states = [v.text for v in self._call.variables if v.type == self._kind]
+        joined = [
+            j.format(a=a, t=t) for t in terms for a in states for j in joins if a not in words(t)
+        ]
+        return [f"{self._general.text} = {term}" for term in (*terms, *joined)]
+
+    def elements(self) -> Iterator[list[str]]:
+        """Which elements a list that it returns has, and how many."""
+        if not (element := argument_of(self._kind, "List")) or not self._alike:
+            return
+        items = [f"{a.argument} :: " for a in self._arguments if enclosed(a.type) == element]
+        value, y = self._value, self._x
+        wholes = [f"{item}{enclosed(' ++ '.join(self._alike))}" for item in (*items[:1], "")]
+        sources = [
+            " ∨ ".join([*item, *(f"{y} ∈ {a}" for a in self._alike)])
+            for item in ([f"{y} = {i.removesuffix(' :: ')}" for i in items[:1]], [])
+        ]
+        yield [
+            f"∀ {y}, {y} ∈ {value} {r} {source}" for r in "↔→" for source in dict.fromkeys(sources)
+        ]
+        if any(part.head == "List.Perm" or "count" in part.head for part in self._parts):
+            yield [f"{value}.Perm {enclosed(whole)}" for whole in wholes]
+
+    def measures(self) -> Iterator[list[str]]:
+        """How its result compares with its arguments, under what the goal asks of that type."""
+        shapes: dict[str, str] = {}
+        for part in self._parts:
+            is_known = part.head.rpartition(".")[2] in self._own or part.head in _PROPERTIES
+            about = [child for child in part.children if child.type == self._kind]
+            others = (child for child in part.children if child not in about)
+            is_apt = is_known and len(about) == 1 and self._call.function not in part.head
+            if is_apt and all(child.variables <= self._context for child in others):
+                shapes[part.replace({about[0].text: "HOLE"}).text] = part.type
+        for shape, kind in shapes.items():
+            result, *given = (
+                enclosed(shape.replace("HOLE", a)) for a in (self._value, *self._alike)
+            )
+            if kind == "Prop":
+                yield [result, " → ".join([*given, result])]
+            elif kind == "Bool":
+                yield [f"{result} = true", " → ".join(f"{g} = true" for g in (*given, result))]
+            elif given:
+                total = (" + " if kind in ("Nat", "Int") else " ++ ").join(given)
+                yield [f"{result} = {total}", f"{result} = {total} + 1"]
+
+    def groups(self) -> list[list[str]]:
+        return [self.closed_forms(), *self.elements(), *self.measures()]
+
+
+_PROPERTIES = ("List.Pairwise", "List.Nodup", "List.length", "Array.size", "List.sum")
+
+
+def _holding(search: Search, node: Node, call: Call, groups: list[list[str]]) -> list[str]:
+    binders = " ".join(f"({v.text} : {v.type})" for v in call.variables)
+    guesses = list(dict.fromkeys(itertools.chain(*groups)))[-_MAX_GUESSES:]
+    statements = {guess: f"∀ {binders}, {guess}" for guess in guesses}
+    verdicts = dict(zip(guesses, search.survivors(node, list(statements.values())), strict=True))
+    firsts = [next((guess for guess in group if verdicts.get(guess)), None) for group in groups]
+    return [statements[guess] for guess in firsts if guess]
+
+
+def _lemma(search: Search, node: Node, call: Call, statement: str) -> Edge | None:
+    """The step that adds the statement as a hypothesis, if it can be proved."""
+    stem = re.sub(r"\W", "", call.function.rpartition(".")[2])
+    taken = words(node.goal.state)
+    name = next(name for n in itertools.count(1) if (name := f"{stem}_fact{n}") not in taken)
+    variables = " ".join(variable.text for variable in call.variables)
+    script = f"{wrapped(f'have {name} : {statement} := by')}\n  intro {variables}\n  sorry"
+    if not (edge := search.attempt(node, Move(script, share=10, mark="fact"))):
+        return None
+    lemma, general = edge.children[0], call.phrase("general").text
+    lemma.marks += ("part",)
+    lemma.first = [Move(f"fun_induction {general}", share=20, mark="induction")]
+    return edge if search.solve(lemma, _SECONDS_PER_LEMMA) else None
+
+
+def conjecture(search: Search, node: Node) -> Iterator[Move]:
+    """Add each lemma that can be proved as a hypothesis, callees first."""
+    calls, statements = search.inspector.calls(node.goal)
+    guessed = []
+    for call in calls:
+        is_plain = not call.is_fold and all(v.type != "proof" for v in call.variables)
+        if node.view and is_plain and call.function not in search.studied:
+            search.studied.add(call.function)
+            groups = Guesses(call, statements, node.view).groups()
+            guessed += [(call, statement) for statement in _holding(search, node, call, groups)]
+    here = node
+    # Facts about permutations slow `grind` down, so the others are proved without them.
+    for call, statement in sorted(guessed, key=lambda guess: ".Perm" in guess[1]):
+        if edge := _lemma(search, here, call, statement):
+            search.adopt(here, edge)
+            if here is not node:
+                here.agenda = []
+            here = edge.children[1]
+    return iter(())

@@ -1,0 +1,82 @@
+"""Moves that bring in lemmas: the user's own, and those of the libraries."""
+
+import re
+from collections.abc import Iterator
+
+from leanevolve.search.builtin.search import Move, Node, Plan, Search
+from leanevolve.search.builtin.tactics import Tactics
+from leanevolve.search.builtin.view import Lemma, View
+
+_CONSIDERED = 40
+_LEAST_SCORE = 3
+_SECONDS_FOR_LIBRARY_SEARCH = 8
+
+
+def plans(search: Search, node: Node, view: View, wait: float) -> Iterator[Move | Plan]:
+    tactics = Tactics(search.inspector, view)
+    for name in search.inspector.tactics:
+        yield Move(name, wait)
+    yield Plan(_all_lemmas, wait)
+    if node.depth <= 3:
+        yield Plan(_library_search, wait + 1 + node.depth)
+    roomy = " (splits := 40) (ematch := 10) (gen := 12)"
+    yield Move(tactics.grind(tactics.irreducible, roomy), wait + 1.5, heartbeats=4000)
+
+
+def _library_search(search: Search, node: Node) -> Iterator[Move]:
+    """What `exact?` suggests. Its first call in a worker spends seconds on an index."""
+    if search.deadline.left < _SECONDS_FOR_LIBRARY_SEARCH:
+        return
+    found = search.attempt(node, Move("exact?", heartbeats=20_000))
+    for message in found.attempt.messages if found else ():
+        if suggested := re.search(r"\bexact .*", message.text, re.DOTALL):
+            script = " ".join(suggested[0].split())
+            if "expose_names" in message.text:
+                script = f"expose_names\n{script.removesuffix(')')}"
+            if search.inspector.permits(node.goal, script):
+                yield Move(script, heartbeats=20_000)
+
+
+def own_lemmas(search: Search, node: Node) -> Iterator[Move]:
+    lemmas = search.inspector.lemmas(node.goal, _CONSIDERED)
+    return _using(search, node, [lemma for lemma in lemmas if lemma.own])
+
+
+def _all_lemmas(search: Search, node: Node) -> Iterator[Move]:
+    lemmas = search.inspector.lemmas(node.goal, _CONSIDERED)
+    return _using(search, node, [lemma for lemma in lemmas if lemma.score >= _LEAST_SCORE])
+
+
+def _using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
+    if not node.view or not lemmas:
+        return
+    tactics = Tactics(search.inspector, node.view)
+    may_step = node.marks.count("lemma") < 2
+    applicable = [lemma for lemma in lemmas if "apply" in lemma.uses]
+    for lemma in applicable[:8]:
+        yield Move(f"apply {lemma.name} <;> assumption")
+    for_grind = [
+        f"= {lemma.name}" if "grind =" in lemma.uses else lemma.name
+        # It has arithmetic built in, so lemmas about numbers come last.
+        for lemma in sorted(lemmas, key=lambda lemma: lemma.name.startswith(("Nat.", "Int.")))
+        if "grind" not in lemma.attributes and {"grind", "grind ="} & set(lemma.uses)
+    ]
+    for_simp = [each.name for each in lemmas if "rw" in each.uses and "simp" not in each.attributes]
+    yield Move(tactics.grind([*tactics.grindable, *for_grind[:8]]), heartbeats=1500)
+    if for_simp:
+        yield Move(tactics.simp("simp_all", [*tactics.equations, *for_simp[:4]]))
+    if len(for_grind) > 8:
+        hints = [*tactics.grindable, *for_grind[:24]]
+        yield Move(tactics.grind(hints), node.below + 1, heartbeats=3000)
+    if not may_step:
+        return
+    steps = [
+        f"apply {lemma.name}"
+        if use == "apply"
+        else f"rw [{use[3:]}{' ' * (use != 'rw')}{lemma.name}]"
+        for lemma in lemmas
+        for use in lemma.uses
+        if use in ("apply", "rw") or (use == "rw ←" and lemma.own)
+    ]
+    for rank, step in enumerate(steps[:8]):
+        yield Move(step, node.below + 0.5 + rank / 3, 0.8 / (1 + rank / 3), mark="lemma")

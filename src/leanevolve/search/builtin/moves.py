@@ -1,0 +1,221 @@
+"""Which moves suit a goal, when each has its turn, and how much time it may claim."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leanevolve.search.builtin import facts, hints, loops
+from leanevolve.search.builtin.phrases import INDEXING, enclosed, fresh, words
+from leanevolve.search.builtin.search import Move, Node, Plan, Search
+from leanevolve.search.builtin.tactics import Tactics
+from leanevolve.search.builtin.view import View
+
+_ORDER = ("LE.le", "LT.lt", "GE.ge", "GT.gt")
+_NUMBERS = ("Nat", "Int")
+_MAX_INDUCTIONS = 2
+_MAX_LOOPS = 3
+_WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
+_OPAQUE = ("Int", "Char", "String", "Fin", "BitVec", *_WORDS)
+_MAX_CASE_SPLITS = 2
+
+
+_BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
+# Steps that leave a part of the goal, which is too little to conjecture from.
+_PARTIAL = {"part", "induction", "cases", "lemma", "ext"}
+
+
+def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
+    tactics = Tactics(search.inspector, view)
+    yield from _closers(node, view, tactics)
+    if view.binders:
+        yield Move(f"intro {' '.join(view.binders)}", share=8)
+        return
+    if witnessed := next((entry for entry in view.hypotheses if entry.head == "Exists"), None):
+        bound = re.match(r"∃ \(?([\w']+)", witnessed.text)
+        name = fresh(bound[1] if bound else "x", {entry.name for entry in view.locals})
+        yield Move(f"obtain ⟨{name}, {witnessed.name}⟩ := {witnessed.name}", share=8)
+        return
+    if node.depth:
+        yield Plan(_drop_if_false, wait=0.02)
+    if tactics.places:
+        yield from _with_definitions_folded(node, view, tactics)
+        return
+    yield from _simplifications(node, view, tactics)
+    yield from _logic(node, view)
+    yield from _branches(view)
+    has_recursion = any(d.own and d.recursive for d in view.definitions)
+    if (has_recursion or {"List.foldl", "ForIn.forIn"} & view.constants) and not _PARTIAL & {
+        *node.marks
+    }:
+        # Conjectures are best drawn from the simplified goal, so that has the first turn.
+        wait = (0 if node.marks[-1:] == ("simp",) else 0.4) + view.target.branches
+        if node.marks.count("loop") < _MAX_LOOPS:
+            yield Plan(loops.conjecture, wait)
+        if has_recursion:
+            yield Plan(facts.conjecture, wait)
+    yield from _inductions(node, view)
+    if view.conjuncts == 1:
+        yield from _cases(node, view)
+        yield from hints.plans(search, node, view, wait=0.15)
+
+
+def _drop_if_false(search: Search, node: Node) -> Iterator[Move]:
+    search.is_false(node)
+    return iter(())
+
+
+def _closers(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
+    if node.depth == 0:
+        yield from (Move("rfl"), Move("omega"), Move(tactics.simp("simp")))
+    if not view.variables:
+        yield Move("decide")
+    yield Move(tactics.grind(tactics.grindable))
+    if node.depth and (view.target.head in _ORDER or view.inner_type in _NUMBERS):
+        yield Move("omega")
+    if any(entry.head in ("∀", "→") for entry in view.hypotheses) and not view.binders:
+        yield Move("solve_by_elim", heartbeats=200)
+
+
+def _simplifications(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
+    if tactics.stale and "stale" not in node.marks:
+        yield Move(f"delta {' '.join(tactics.stale)}", share=10, mark="stale")
+    simp = "simp_all +zetaDelta" if ":=" in node.goal.state.partition("⊢")[0] else "simp_all"
+    yield Move(tactics.simp(simp, tactics.equations), share=5, mark="simp")
+    if {"Membership.mem", "List.Pairwise"} & view.constants and "indexed" not in node.marks:
+        eager = any(name.startswith("GetElem") for name in view.constants)
+        yield Move(
+            tactics.simp(simp, _BY_INDEX),
+            0.3 if eager else 1.5,
+            2 if eager else 0.5,
+            mark="indexed",
+        )
+    if "List.Perm" in view.constants:
+        counting = tactics.simp(simp, ["List.perm_iff_count", "List.count_cons"])
+        yield Move(counting, share=8 if view.target.head == "List.Perm" else 1)
+    if {"HXor.hXor", "HAnd.hAnd", "HOr.hOr"} & view.constants:
+        bits = [f"← {word}.toBitVec_inj" for word in _WORDS if word in view.constants]
+        yield Move(tactics.simp(simp, [*bits, "BitVec.eq_of_getElem_eq_iff"]), share=5)
+
+
+def _with_definitions_folded(node: Node, view: View, tactics: Tactics) -> Iterator[Move | Plan]:
+    """The user's own lemmas speak of the definitions, and are lost once those are unfolded."""
+    at = "" if tactics.places == ["⊢"] else f" at {' '.join(tactics.places)}"
+    yield Move(f"simp only [{', '.join(tactics.plain)}]{at}", share=8)
+    yield Move(tactics.simp(), share=0.3)
+    yield Plan(hints.own_lemmas, wait=0.3)
+    for move in (*_logic(node, view), *_inductions(node, view), *_cases(node, view)):
+        if isinstance(move, Move):
+            yield replace(move, wait=3 * move.wait + 3, share=move.share / 8)
+
+
+def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
+    head = view.target.head
+    if head == "And":
+        yield Move(f"refine ⟨{', '.join(['?_'] * view.conjuncts)}⟩", share=3, mark="part")
+    elif head == "Iff":
+        yield Move("constructor", share=2, mark="part")
+    elif head in ("Not", "Ne"):
+        yield Move(f"intro {fresh('h', view.names)}", wait=0.5, share=1)
+    elif head == "Or":
+        yield from (Move(side, wait=0.3, share=0.7, mark="part") for side in ("left", "right"))
+    elif head == "Exists" and re.match(r"∃ \([^:]*:[^,]* [<≤∈] ", view.target.text):
+        yield Move("refine ⟨by grind, ?_⟩", share=4)
+    elif head == "Exists":
+        yield from (Move("exact ⟨_, rfl⟩"), Plan(_witnesses))
+    elif (
+        head == "Eq" and view.inner_type not in (*_NUMBERS, "Prop") and node.marks.count("ext") < 2
+    ):
+        by_index = {"List": "apply List.ext_getElem", "Array": "apply Array.ext"}
+        by_index |= {word: f"apply {word}.eq_of_toBitVec_eq" for word in _WORDS}
+        by_index["String"] = "rw [← String.toList_inj]"
+        script = by_index.get(view.inner_type.partition(" ")[0], "ext")
+        script = "rw [Bool.eq_iff_iff]" if view.inner_type == "Bool" else script
+        yield Move(script, wait=0.2, share=1, mark="ext")
+    elif view.target.cases and head != "Eq":
+        yield Move("constructor", wait=1, share=0.5)
+
+
+def _witnesses(search: Search, node: Node) -> Iterator[Move]:
+    """Terms of the right type that are in sight, and their neighbours."""
+    if not (view := node.view):
+        return
+    kind, known = view.inner_type, {entry.name for entry in view.locals}
+    parts = [
+        part
+        for statement in reversed(search.inspector.calls(node.goal)[1])
+        for part in statement.walk()
+    ]
+    sighted = [p for p in parts if p.type == kind and p.variables and p.variables <= known]
+    indices = [p.children[1].text for p in parts if p.head in INDEXING and p.children[1] in sighted]
+    terms = [*indices, *(v.name for v in reversed(view.variables) if v.text == kind)]
+    for equation in (p for p in parts if p.head == "Eq" and len(p.children) == 2):
+        for side, other in itertools.permutations(equation.children):
+            solved = {"HMul.hMul": "/", "HAdd.hAdd": "-"}.get(other.head)
+            given = [c for c in other.children if c.variables <= known]
+            if side in sighted and not other.variables <= known:
+                if solved and given:
+                    terms.insert(0, f"{side.argument} {solved} {given[0].argument}")
+                elif not other.children:
+                    terms.insert(0, side.text)
+    terms += [part.text for part in sighted]
+    if kind in _NUMBERS:
+        near = [f"{enclosed(term)} {step}" for term in terms[:2] for step in ("+ 1", "- 1")]
+        terms = [*terms[:4], "0", *near, *terms[4:], "1"]
+    for rank, term in enumerate(itertools.islice(dict.fromkeys(terms), 12)):
+        yield Move(f"refine ⟨{term}, ?_⟩", rank // 4 / 2, 2 / (1 + rank / 2), mark="part")
+
+
+def _branches(view: View) -> Iterator[Move]:
+    if view.target.branches:
+        yield Move("split", share=6, mark="split")
+    elif entry := next((entry for entry in view.hypotheses if entry.branches), None):
+        yield Move(f"split at {entry.name}", wait=0.5, share=1.5)
+
+
+def _inductions(node: Node, view: View) -> Iterator[Move]:
+    done = node.marks.count("induction")
+    if done >= _MAX_INDUCTIONS or "loop" in node.marks:
+        return
+    wait, share = 0.2 + 2 * done, 2 / (1 + 3 * done)
+    for call in view.recursions[:3]:
+        yield Move(f"fun_induction {call}", wait, share, mark="induction")
+    aimed = words(view.target.text)
+    in_calls = words(" ".join(view.recursions))
+    data = [v for v in view.variables if v.cases and v.name in aimed]
+    for entry in [v for v in data if v.recursive][:3]:
+        others = " ".join(
+            v.name for v in data if v is not entry and v.name not in words(entry.text)
+        )
+        likely = entry.name in in_calls or entry.head != "Nat"
+        late, part = (wait + 0.3, share / 2) if likely else (wait + 2, share / 6)
+        yield Move(f"induction {entry.name}", late, part, mark="induction")
+        if others:
+            yield Move(
+                f"induction {entry.name} generalizing {others}", late, part, mark="induction"
+            )
+    for entry in view.hypotheses:
+        if entry.recursive and entry.head not in _ORDER:
+            yield Move(f"induction {entry.name}", wait + 1, share / 4, mark="induction")
+
+
+def _cases(node: Node, view: View) -> Iterator[Move]:
+    if node.marks.count("cases") >= _MAX_CASE_SPLITS:
+        return
+    aimed = words(view.target.text)
+    for entry in view.variables:
+        if entry.cases and entry.name in aimed and entry.head not in _OPAQUE:
+            wait, share = (2, 0.3) if entry.head in ("Nat", "Array") else (0.8, 0.7)
+            yield Move(f"cases {entry.name}", wait, share, mark="cases")
+    for entry in view.hypotheses:
+        if entry.cases and entry.head not in (*_ORDER, "Eq", "And", "Iff", "Exists", "True"):
+            yield Move(f"cases {entry.name}", 1.2, 0.5, mark="cases")
+    for definition in view.definitions:
+        if definition.direct and (definition.own or "unfold" not in node.marks):
+            wait, share = (1, 0.7) if definition.own else (2, 0.3)
+            yield Move(
+                f"unfold {definition.name}",
+                wait,
+                share,
+                mark="cases" if definition.own else "unfold",
+            )

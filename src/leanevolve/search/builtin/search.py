@@ -1,0 +1,201 @@
+"""AND-OR search that shares time between the ways of attacking each goal.
+
+A goal's moves are released as time is spent under it. Between releases, its open steps take turns
+in proportion to their shares, and each works on its first open premise alone.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.kernel.pool import Deadline
+from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.search.builtin import samples
+from leanevolve.search.builtin.view import Inspector, View
+
+MAX_DEPTH = 16
+_MOST_HEARTBEATS = 10_000
+# What a step is taken to have cost before it starts, so that large shares go first.
+_HANDICAP_SECONDS = 0.15
+
+
+@dataclass(frozen=True)
+class Move:
+    """Tactics to try. Each `sorry` in them stands alone on its line or after a bullet."""
+
+    script: str
+    # Seconds spent under the goal before its turn, unless nothing else is left.
+    wait: float = 0
+    # The claim on time of the goals that it leaves. With none, it must close the goal.
+    share: float = 0
+    # In thousands, as `maxHeartbeats` counts them.
+    heartbeats: int = 1200
+    # Passed down to every goal under it, so that a kind of move is not repeated for ever.
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Work that finds further moves, and may search for itself."""
+
+    run: Callable[["Search", "Node"], Iterable[Move]]
+    wait: float = 0
+
+
+@dataclass(eq=False)
+class Edge:
+    move: Move
+    attempt: Attempt
+    # One for each `sorry`, then one for each goal left at the end.
+    children: list["Node"]
+
+    @property
+    def open(self) -> "Node | None":
+        return next((child for child in self.children if not child.proof), None)
+
+
+@dataclass(eq=False)
+class Node:
+    goal: Goal
+    depth: int = 0
+    marks: tuple[str, ...] = ()
+    view: View | None = None
+    # None until the goal is first looked at.
+    agenda: list[Move | Plan] | None = None
+    # Moves that whoever made the goal knows to suit it.
+    first: list[Move] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    # Seconds spent on it in all, and on the goals that its moves left.
+    spent: float = 0
+    below: float = 0
+    tested: bool = False
+    exhausted: bool = False
+    proof: Edge | None = None
+
+
+class Search:
+    def __init__(
+        self,
+        bench: Workbench,
+        inspector: Inspector,
+        deadline: Deadline,
+        policy: Callable[["Search", Node, View], Iterable[Move | Plan]],
+    ) -> None:
+        self.bench, self.inspector, self.deadline, self._policy = bench, inspector, deadline, policy
+        self._nodes: dict[str, Node] = {}
+        self._path: list[Node] = []
+        # The functions that lemmas have been conjectured about, anywhere in the search.
+        self.studied: set[str] = set()
+
+    def solve(self, node: Node, seconds: float) -> bool:
+        """Work until the goal is proved, has no move left, or has had `seconds` in all."""
+        self._nodes.setdefault(node.goal.id, node)
+        while not (node.proof or node.exhausted or node in self._path):
+            if node.spent >= seconds or self.deadline.left <= 0:
+                break
+            self._advance(node)
+        return node.proof is not None
+
+    def view(self, node: Node) -> View | None:
+        node.view = node.view or self.inspector.view(node.goal)
+        return node.view
+
+    def survivors(self, node: Node, statements: list[str], states: str = "") -> list[bool | None]:
+        return samples.survives(self.bench, node.goal, statements, states, self.deadline.left)
+
+    def is_false(self, node: Node) -> bool:
+        """Whether a small input refutes the goal, which then gets no more time."""
+        view = self.view(node)
+        if view and not node.tested and self.deadline.left > 0:
+            # A witness may be larger than any that was tried.
+            enough = samples.CERTAIN if "Exists" in view.constants else samples.LIKELY
+            found = samples.counterexamples(self.bench, node.goal, min(0.1, self.deadline.left))
+            node.tested = True
+            node.exhausted |= any(reason.score <= -enough for reason in found.reasons)
+        return node.exhausted
+
+    def _advance(self, node: Node) -> None:
+        before = self.deadline.left
+        self._path.append(node)
+        if node.agenda is None:
+            view = self.view(node)
+            moves = self._policy(self, node, view) if view else ()
+            node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
+        turns = [
+            ((child.spent + _HANDICAP_SECONDS) / edge.move.share, child)
+            for edge in node.edges
+            if (child := edge.open)
+            and child not in self._path
+            and not any(other.exhausted for other in edge.children)
+        ]
+        if any(not edge.open for edge in node.edges):
+            pass
+        elif node.agenda and (node.agenda[0].wait <= node.below or not turns):
+            self._release(node, node.agenda)
+        elif turns:
+            self._advance(min(turns, key=lambda turn: turn[0])[1])
+            node.below += before - self.deadline.left
+        else:
+            node.exhausted = True
+        node.proof = next((edge for edge in node.edges if not edge.open), None)
+        node.spent += before - self.deadline.left
+        self._path.pop()
+
+    def _release(self, node: Node, agenda: list[Move | Plan]) -> None:
+        first = agenda.pop(0)
+        if isinstance(first, Plan):
+            agenda[:0] = first.run(self, node)
+            agenda.sort(key=lambda move: move.wait)
+            return
+        alike = itertools.takewhile(
+            lambda move: (
+                isinstance(move, Move)
+                and (move.wait, move.heartbeats) == (first.wait, first.heartbeats)
+            ),
+            agenda,
+        )
+        batch = [first, *(move for move in alike if isinstance(move, Move))]
+        del agenda[: len(batch) - 1]
+        for move, attempt in self._try(node, batch):
+            if edge := self._edge(node, move, attempt):
+                self.adopt(node, edge)
+            elif (
+                any("timeout" in m.text for m in attempt.messages)
+                and move.heartbeats < _MOST_HEARTBEATS
+            ):
+                # Success is usually quick and failure slow, so effort is raised late.
+                more = 5 * move.heartbeats
+                agenda.append(replace(move, heartbeats=more, wait=node.below + more / 2500))
+        agenda.sort(key=lambda move: move.wait)
+
+    def adopt(self, node: Node, edge: Edge) -> None:
+        if all(edge.children != other.children for other in node.edges):
+            node.edges.append(edge)
+
+    def attempt(self, node: Node, move: Move) -> Edge | None:
+        """The step that a move makes, which is not yet part of the search."""
+        tried = self._try(node, [move])
+        return self._edge(node, *tried[0]) if tried else None
+
+    def _try(self, node: Node, moves: list[Move]) -> list[tuple[Move, Attempt]]:
+        """Try moves in one round trip, up to the first that closes the goal."""
+        seconds = self.deadline.left
+        if seconds <= 0 or not (view := self.view(node)):
+            return []
+        proposals = [Proposal(proof=view.named(move.script)) for move in moves]
+        heartbeats = moves[0].heartbeats
+        # Some tactics, and the kernel under them, work for long without a heartbeat.
+        each = min(seconds, 1 + heartbeats / 2000)
+        attempts = self.bench.try_each(node.goal, proposals, seconds, each, heartbeats)
+        return list(zip(moves, attempts, strict=False))
+
+    def _edge(self, node: Node, move: Move, attempt: Attempt) -> Edge | None:
+        if attempt.failure or (attempt.premises and not (move.share and node.depth < MAX_DEPTH)):
+            return None
+        marks = (*node.marks, move.mark) if move.mark else node.marks
+        for goal in attempt.premises:
+            self._nodes.setdefault(goal.id, Node(goal, node.depth + 1, marks))
+        gaps = sorted(attempt.gaps, key=lambda gap: gap.start)
+        goals = (*(gap.goals[0] for gap in gaps), *attempt.rest)
+        return Edge(move, attempt, [self._nodes[goal] for goal in goals])
