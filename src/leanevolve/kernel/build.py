@@ -21,6 +21,12 @@ def silent(_: str) -> None:
 
 
 def worker_program(toolchain: Toolchain, progress: Progress = silent) -> Path:
+    # Every audit needs it, so say so now rather than after a search has been paid for.
+    if not toolchain.program("leanchecker").is_file():
+        raise MissingToolError(
+            f"Lean {toolchain.version} has no `leanchecker`, so no proof can be audited.",
+            "Move the project to Lean 4.28.0 or later, which comes with it.",
+        )
     root = bundled("lean")
     files = [root / "lakefile.toml", root / "Main.lean", *sorted(root.glob("Worker/**/*.lean"))]
     # The program is linked against libraries under the toolchain's prefix.
