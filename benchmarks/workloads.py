@@ -17,28 +17,31 @@ def scaled (k : Nat) : List Nat → List Nat
   | x :: xs => (k * x) :: scaled k xs
 """
 
-# A statement and its proof for the number `k`. They lean on `grind`, induction, `omega` and `simp`.
+# Variables, their type, the two sides of an equation about the number `k`, and its proof.
 FAMILIES = [
     (
-        "∀ n : Nat, 2 * total {k} n = {k} * n * (n + 1)",
-        ["intro n", "induction n with", "| zero => rfl", "| succ n ih => rw [total]; grind"],
+        "n",
+        "Nat",
+        "2 * total {k} n",
+        "{k} * n * (n + 1)",
+        ["induction n with", "| zero => simp [total]", "| succ n ih => rw [total]; grind"],
     ),
     (
-        "∀ xs ys : List Nat, (scaled {k} (xs ++ ys)).sum = {k} * xs.sum + (scaled {k} ys).sum",
-        ["intro xs ys", "induction xs <;> grind [scaled]"],
+        "xs ys",
+        "List Nat",
+        "(scaled {k} (xs ++ ys)).sum",
+        "{k} * xs.sum + (scaled {k} ys).sum",
+        ["induction xs <;> grind [scaled]"],
     ),
+    ("a b", "Nat", "min a (b + {k}) + max a (b + {k})", "a + b + {k}", ["omega"]),
     (
-        "∀ a b c d : Nat, min (max a (b + {k})) (max c d) ≤ max (min a c) (max (b + {k}) d)"
-        " ∧ (a + b + {k}) % 7 < 7 + c / 3",
-        ["intro a b c d", "omega"],
-    ),
-    (
-        "∀ xs ys : List Nat, ((scaled {k} xs ++ ys).reverse.take {k}).length"
-        " = min {k} (xs.length + ys.length)",
+        "xs ys",
+        "List Nat",
+        "((scaled {k} xs ++ ys).reverse.take {k}).length",
+        "min {k} (xs.length + ys.length)",
         [
-            "intro xs ys",
-            "have same : (scaled {k} xs).length = xs.length := by induction xs <;> simp_all [scaled]",
-            "simp [same]",
+            "have same : (scaled {k} xs).length = xs.length := by",
+            "  induction xs <;> simp_all [scaled]",
             "grind",
         ],
     ),
@@ -46,16 +49,18 @@ FAMILIES = [
 
 
 def statement(k):
-    return FAMILIES[k % len(FAMILIES)][0].format(k=k + 2)
+    names, kind, left, right, _ = FAMILIES[k % len(FAMILIES)]
+    return f"∀ {names} : {kind}, {left} = {right}".format(k=k + 2)
 
 
 def theorem(name, k, variant=0, broken=False):
-    """Each variant is another proof term, so neither text nor kernel work can be reused."""
-    steps = [line.format(k=k + 2) for line in FAMILIES[k % len(FAMILIES)][1]]
-    steps.insert(0, f"refine (fun (_ : {variant} ≤ {variant}) => ?_) (Nat.le_refl _)")
-    if broken:
-        steps.append("exact no_such_lemma")
-    return f"theorem {name} : {statement(k)} := by\n" + "".join(f"  {step}\n" for step in steps)
+    """Each variant proves the equation shifted by another amount, so no part of it is reused."""
+    names, _, left, right, proof = FAMILIES[k % len(FAMILIES)]
+    shift = f"suffices h : {left} + {variant + 1} = {right} + {variant + 1}"
+    steps = [f"intro {names}", shift, "  from Nat.add_right_cancel h", *proof]
+    steps += ["exact no_such_lemma"] if broken else []
+    body = "".join(f"  {step}\n" for step in steps).format(k=k + 2)
+    return f"theorem {name} : {statement(k)} := by\n{body}"
 
 
 def candidate(theorems) -> str:
@@ -80,7 +85,8 @@ def write_project(root: Path, size: int, version: str) -> Path:
     config["kernel"] = {"warning_as_error": False, "timeout_seconds": 600}
     files = {
         "lean-toolchain": f"leanprover/lean4:v{version}\n",
-        "lakefile.toml": 'name = "bench"\ndefaultTargets = ["Bench"]\n[[lean_lib]]\nname = "Bench"\n',
+        "lakefile.toml": 'name = "bench"\ndefaultTargets = ["Bench"]\n'
+        '[[lean_lib]]\nname = "Bench"\n',
         "Bench.lean": LIBRARY,
         "evolve.json": json.dumps(config),
     }
@@ -91,7 +97,7 @@ def write_project(root: Path, size: int, version: str) -> Path:
 
 
 def stream(size: int, seed: int) -> Iterator[str]:
-    """Children of earlier valid candidates: 60% another proof, 25% a broken one, 15% a new lemma."""
+    """Children of valid candidates: 60% another proof, 25% a broken one, 15% a new lemma."""
     draw = random.Random(seed)
     parents = [[(f"t{k}", k, 0, False) for k in range(size)]]
     for number in range(1, 10**9):
@@ -109,4 +115,4 @@ def stream(size: int, seed: int) -> Iterator[str]:
 def unrelated(size: int, seed: int) -> Iterator[str]:
     """Files that prove the same goals, and share no proof."""
     for number in range(1, 10**9):
-        yield candidate([(f"t{k}", k, seed * 10**6 + number, False) for k in range(size)])
+        yield candidate([(f"t{k}", k, 100 * seed + number, False) for k in range(size)])
