@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support.model import Answer
+from support.model import Answer, ScriptedModel
 from support.strategies import CLAIM, DEFINITIONS, HEADING, RIGHT, WRONG, fenced, in_turn
 
 from leanevolve.core.errors import UsageError
@@ -107,6 +107,14 @@ def test_sample_asks_the_same_question_afresh_and_counts_its_attempts(solve):
     assert run.proved and run.result.attempts == 3
     assert len({request.text for request in run.requests}) == 1
     assert all(part in run.requests[0].text for part in ("A perfect square.", DEFINITIONS, "⊢ ∃ k"))
+
+
+def test_cached_replies_serve_the_same_seed_and_no_other(solve, monkeypatch):
+    monkeypatch.setenv("LEANEVOLVE_MODEL__CACHE", "true")
+    with ScriptedModel(in_turn(WRONG)) as model:
+        for seed in (0, 0, 1):
+            solve(None, options=model.settings, name="agent", agent={"turns": 2}, seed=seed)
+    assert len(model.requests) == 4
 
 
 def test_settings_that_contradict_each_other_are_refused():

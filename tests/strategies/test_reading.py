@@ -94,9 +94,10 @@ def test_a_right_proof_is_taken(bench_for, layout):
     assert desk.done, attempt
 
 
-def test_a_restated_theorem_serves_a_goal_that_has_not_introduced_its_variables(bench_for):
+@pytest.mark.parametrize("reply", [RIGHT, fenced(TACTICS)])
+def test_a_proof_may_take_the_goals_bound_variables_as_introduced(bench_for, reply):
     desk = desk_for(bench_for(f"{DEFINITIONS}\ntheorem square : ∀ n, {CLAIM} := sorry\n"))
-    assert desk.volunteered(desk.root, RIGHT, "prover")
+    assert desk.volunteered(desk.root, reply, "prover")
 
 
 def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(bench_for):

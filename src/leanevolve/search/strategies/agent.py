@@ -1,12 +1,12 @@
 """`agent`: one conversation, which only grows at its end, with Lean's feedback and lemma search."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leanevolve.core.values import Goal
-from leanevolve.graph.helpers import answers_to, last_part, split_commands
-from leanevolve.kernel.steps import Attempt
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.graph.helpers import answers_to, last_part, mentioned
 from leanevolve.llm.exchange import (
     ContextFullError,
     Message,
@@ -17,11 +17,11 @@ from leanevolve.llm.exchange import (
     user,
 )
 from leanevolve.llm.replies import fenced_blocks
-from leanevolve.search.session import error_class
-from leanevolve.search.strategies.complaints import errors_of, written
+from leanevolve.search.strategies.briefing import MAX_STATE
+from leanevolve.search.strategies.complaints import written
 from leanevolve.search.strategies.context import clipped, pieces
-from leanevolve.search.strategies.desk import MAX_STATE, Desk, Outcome
-from leanevolve.search.strategies.drafts import Draft
+from leanevolve.search.strategies.desk import Desk
+from leanevolve.search.strategies.drafts import Draft, proved_helpers
 from leanevolve.search.strategies.reading import REQUESTS, code_blocks
 
 NEARLY_FULL = 0.85
@@ -88,7 +88,7 @@ class Agent:
 
     def _restarted(self, opening: list[Message], notes: str) -> list[Message]:
         self._seen.clear()
-        status = self._status("", notes=notes, kept=[*self.kept.values()])
+        status = self._status("", [*self.kept.values()], notes=notes)
         return [*opening[:-1], user(f"{opening[-1]['content']}\n\n{status}")]
 
     def _answers(self, reply: Reply) -> Iterator[Message]:
@@ -123,77 +123,67 @@ class Agent:
         return "\n- ".join([title, *(hits or ["nothing"])])
 
     def _check(self, reply: Reply) -> str:
+        """Lean's answer. A reply may prove the whole goal, or have a block for each hole."""
+        desk, holes, before = self.desk, self._holes, dict(self.kept)
+        parts, blocks = [reply], code_blocks(reply.text)
+        if holes and len(blocks) > 1 and all(re.search(r"(?m)^by\b", code) for code in blocks):
+            parts = [replace(reply, text=f"```lean\n{code}\n```") for code in blocks]
+        answers = []
+        for index, part in enumerate(parts):
+            # Where a failing proof fits several goals equally, it is for the first of these.
+            whole = last_part(desk.declaration.name) in mentioned("\n".join(code_blocks(part.text)))
+            likeliest = [desk.root] if whole else holes[index : index + 1]
+            goals = dict.fromkeys([*likeliest, *self._holes, desk.root])
+            answers.append(
+                self._try([goal for goal in goals if not desk.search.closed(goal)], part)
+            )
+            if desk.done:
+                return "Proved."
+        kept = [text for name, text in self.kept.items() if before.get(name) != text]
+        return self._status("\n\n".join(filter(None, answers)), kept, self._holes != holes)
+
+    def _try(self, goals: list[Goal], reply: Reply) -> str:
         desk = self.desk
-        # The reply may be for the whole theorem, or for any hole that the model was shown.
-        goals = list(dict.fromkeys([desk.root, *self.draft.open_goals[:SHOWN_HOLES]]))
-        before = self.draft.open_goals
         outcome = desk.take(goals, reply, kept=self.kept)
-        # A block with proofs for several holes fills them all.
-        while desk.search.closed(outcome.goal) and not desk.done:
-            holes = self.draft.open_goals[:SHOWN_HOLES]
-            found = desk.read(holes, reply.text, self.kept)
-            if not found or not found[1].closes:
-                break
-            outcome = desk.submit(found[0], found[1].proposal, "prover")
-        if desk.done or not outcome.attempt:
-            return outcome.feedback or "Proved."
-        if outcome.step and (draft := self.draft.extended(outcome.step)).viable:
+        draft = self.draft.extended(outcome.step) if outcome.step else self.draft
+        adopted = draft is not self.draft and draft.viable
+        if adopted:
             self.draft = draft
             self.drafts.append(draft)
-        kept = self._keep(outcome)
-        changed = self.draft.open_goals != before
-        return self._status(outcome.feedback, changed, kept=kept)
+        # One block may hold the theorems of several holes.
+        while desk.search.closed(outcome.goal) and not desk.done:
+            if not any(desk.volunteered(hole, reply.text, "prover") for hole in self._holes):
+                break
+        if outcome.attempt:
+            drafted = self.draft.proposal().helpers
+            self.kept |= (proved := proved_helpers(drafted))
+            waiting = {last_part(piece.name) for piece in pieces(drafted)} - proved.keys()
+            self.kept |= proved_helpers(outcome.attempt.proposal.helpers, outcome.attempt, waiting)
+        return outcome.faults if adopted else outcome.feedback
 
-    def _keep(self, outcome: Outcome) -> list[str]:
-        """Keep each helper that Lean accepted and that rests on no hole."""
-        new = []
-        sources = [_accepted(outcome.attempt)] if outcome.attempt else []
-        for helpers, accepted in [*sources, (self.draft.proposal().helpers, None)]:
-            unfinished: set[str] = set()
-            for index, piece in enumerate(pieces(helpers)):
-                name = last_part(piece.name)
-                wrong = accepted is not None and index not in accepted
-                if wrong or piece.unfinished or unfinished & piece.words:
-                    unfinished.add(name)
-                elif self.kept.get(name) != piece.text:
-                    self.kept[name] = piece.text
-                    new.append(name)
-        return [self.kept[name] for name in dict.fromkeys(new)]
+    @property
+    def _holes(self) -> list[Goal]:
+        return self.draft.open_goals[:SHOWN_HOLES] if self.draft.steps else []
 
     def _unseen(self, lemmas: list[str]) -> list[str]:
         fresh = [lemma for lemma in lemmas if lemma not in self._seen]
         self._seen.update(fresh)
         return fresh
 
-    def _status(
-        self, feedback: str, changed: bool = True, notes: str = "", *, kept: list[str]
-    ) -> str:
-        desk = self.desk
-        holes: list[Goal] = self.draft.open_goals if self.draft.steps else []
+    def _status(self, feedback: str, kept: list[str], changed: bool = True, notes: str = "") -> str:
+        desk, holes, proposal = self.desk, self._holes, self.draft.proposal()
+        unproved = (p.text for p in pieces(proposal.helpers) if p.text not in self.kept.values())
+        draft = Proposal(helpers="\n\n".join(unproved), proof=proposal.proof)
         message = desk.prompt(
             "agent_status",
             feedback=feedback,
             notes=notes,
             kept=[piece.shown for text in kept for piece in pieces(text)],
-            draft=clipped(written(self.draft.proposal()), 2 * MAX_STATE) if changed else "",
-            holes=[clipped(goal.state, MAX_STATE // 2) for goal in holes[:SHOWN_HOLES]],
-            count=len(holes),
+            draft=clipped(written(draft), 2 * MAX_STATE) if changed else "",
+            holes=[clipped(goal.state, MAX_STATE // 2) for goal in holes],
             lemmas=self._unseen(desk.lemmas.about(holes[0])[:8]) if holes and changed else [],
         )
         return str(message["content"])
-
-
-def _accepted(attempt: Attempt) -> tuple[str, set[int]]:
-    """An attempt's helpers, and the places among them of those that raised no error."""
-    helpers = attempt.proposal.helpers
-    if attempt.failure not in (None, "error") or error_class(attempt) == "syntax":
-        return helpers, set()
-    lines = [error.line - 1 for error in errors_of(attempt)]
-    return helpers, {
-        index
-        for index, (start, end, *_) in enumerate(split_commands(helpers))
-        if not any(helpers.count("\n", 0, start) <= n <= helpers.count("\n", 0, end) for n in lines)
-    }
 
 
 def agent(desk: Desk) -> None:

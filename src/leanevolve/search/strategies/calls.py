@@ -52,7 +52,7 @@ class Calls:
             self.made += 1
             # The same question again must get a new answer, and the same one after a resume.
             question = hash_json(list(messages))
-            sample = self._asked[question]
+            sample = self._asked[question] + search.tools.settings.seed * 2**20
             self._asked[question] += 1
         reply = self._model.complete(messages, role, search.subject, sample, tools, search.left)
         self.last = reply.text

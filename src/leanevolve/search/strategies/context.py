@@ -2,7 +2,7 @@
 
 import functools
 import textwrap
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from leanevolve.graph.helpers import (
@@ -15,6 +15,7 @@ from leanevolve.graph.helpers import (
 from leanevolve.kernel.gate import HOLES, code_tokens
 from leanevolve.project.lake import Project
 
+MAX_IMPORTED_CHARACTERS = 2 * 10**6
 PROOF_WORDS = (*THEOREM_WORDS, "example")
 DEFINING_WORDS = ("def", "abbrev", "inductive", "structure", "class", "instance", "opaque")
 _SCOPE_WORDS = ("import", "namespace", "section", "end", "open", "variable", "universe", "mutual")
@@ -43,6 +44,12 @@ class Piece:
         return not HOLES.isdisjoint(self.words)
 
     @property
+    def is_abbreviation(self) -> bool:
+        """Whether it is a definition that does not call itself, so that unfolding it ends."""
+        body = self.text[self.value or 0 :]
+        return self.kind in ("def", "abbrev") and last_part(self.name) not in mentioned(body)
+
+    @property
     def statement(self) -> str:
         return " ".join(self.text[self.heading[1] : self.value].split())
 
@@ -66,19 +73,21 @@ def pieces(text: str, module: str = "") -> list[Piece]:
     return found
 
 
-@functools.lru_cache(4)
-def imported_pieces(project: Project, imports: tuple[str, ...]) -> list[Piece]:
-    """The commands of the project's own modules under these imports, in the order Lean reads."""
+_module_pieces = functools.lru_cache(512)(pieces)
+
+
+def imported_pieces(project: Project, imports: Sequence[str]) -> list[Piece]:
+    """The commands of the project's own modules under these imports, the nearest last."""
     unread = {module: path for path, module in project.modules().items()}
-
-    def read(modules: Iterable[str]) -> Iterator[Piece]:
-        for module in modules:
-            if path := unread.pop(module, None):
-                own = pieces(path.read_text(encoding="utf-8-sig", errors="replace"), module)
-                yield from read(p.text.split()[-1] for p in own if "import" in p.words)
-                yield from (piece for piece in own if "import" not in piece.words)
-
-    return list(read(imports))
+    queue, room = list(imports), MAX_IMPORTED_CHARACTERS
+    found: list[Piece] = []
+    for module in queue:
+        if room > 0 and (path := unread.pop(module, None)):
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            own, room = _module_pieces(text, module), room - len(text)
+            queue += [piece.text.split()[-1] for piece in own if "import" in piece.words]
+            found[:0] = [piece for piece in own if "import" not in piece.words]
+    return found
 
 
 def excerpt(known: Sequence[Piece], wanted: Collection[str], limit: int) -> str:

@@ -1,27 +1,24 @@
-"""What the model strategies share at one hole: prompts going out, and proofs coming in."""
+"""What the model strategies share at one hole: calls, free help, and taking replies."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from leanevolve.core.values import Goal, Proposal, Step
-from leanevolve.graph.helpers import answers_to, last_part, mentioned, split_commands
+from leanevolve.graph.helpers import last_part, mentioned
 from leanevolve.kernel.pool import Deadline
 from leanevolve.kernel.steps import Attempt, laid_out
-from leanevolve.llm.exchange import Message, Model, Reply, system, user
+from leanevolve.llm.exchange import Model, Reply
 from leanevolve.llm.prompts import render
 from leanevolve.llm.replies import lean_code
 from leanevolve.search import schemas
 from leanevolve.search.session import CHECK_SECONDS, Search
-from leanevolve.search.strategies import context
+from leanevolve.search.strategies.briefing import MAX_STATE, Briefing
 from leanevolve.search.strategies.calls import Calls, GiveUpError
 from leanevolve.search.strategies.complaints import complaints, errors_of, in_brief
-from leanevolve.search.strategies.context import PROOF_WORDS, Piece, clipped, pieces
+from leanevolve.search.strategies.context import PROOF_WORDS, clipped
 from leanevolve.search.strategies.lemmas import Lemmas, unknown_names
 from leanevolve.search.strategies.reading import Place, Reading, code_blocks, readings
 
-MAX_STATE = 8000
 MAX_READINGS = 12
 REFUTE_SECONDS = 2
 
@@ -35,19 +32,20 @@ class Outcome:
     attempt: Attempt | None = None
     # The checked step that it gave, perhaps after its failing parts were cut out.
     step: Step | None = None
-    # For the model, if the goal is still open.
-    feedback: str = ""
+    # For the model, if the goal is still open: what is wrong, and the goals that are left.
+    faults: str = ""
+    left: str = ""
+
+    @property
+    def feedback(self) -> str:
+        return f"{self.faults}\n\n{self.left}".strip()
 
 
-class Desk:
+class Desk(Briefing):
     def __init__(self, search: Search, model: Model, root: Goal) -> None:
-        self.search, self.root, self.bench = search, root, search.bench
-        self.settings = search.tools.settings.ablated()
+        super().__init__(search, root)
         self.model = Calls(search, model)
-        self.lemmas = Lemmas(search, self.settings.lemmas)
-        self.declaration = next(d for d in self.bench.declarations if root in d.goals)
-        # For each goal under the root: the theorem that it lies in, and the helpers that it sees.
-        self._scopes: dict[str, tuple[str, tuple[Piece, ...]]] = {}
+        self.lemmas = Lemmas(search, self.settings.lemmas, self.unfolded)
         self._offers: dict[str, schemas.Offer] = {}
         self._tried: set[tuple[str, ...]] = set()
         self._unusable = 0
@@ -55,48 +53,6 @@ class Desk:
     @property
     def done(self) -> bool:
         return self.search.closed(self.root)
-
-    def _pending(self, piece: Piece) -> bool:
-        """Whether it is one of the user's open lemmas, which no proof may rest on."""
-        granted = any(answers_to(name, piece.name) for name in self.search.usable)
-        return piece.kind in PROOF_WORDS and piece.unfinished and not granted
-
-    @functools.cached_property
-    def known(self) -> list[Piece]:
-        """The project's own commands before the declaration."""
-        source = self.bench.source
-        imported = context.imported_pieces(self.bench.pool.project, tuple(source.modules))
-        return [*imported, *pieces(source.text[: self.declaration.command[0]])]
-
-    @functools.cached_property
-    def background(self) -> dict[str, Any]:
-        """What every prompt may show of the problem."""
-        limit = self.settings.context_characters
-        theorem = self.bench.source.text[slice(*self.declaration.command)]
-        facts = self.bench.ask(self.root, "describe", hints=[]) or {"constants": []}
-        wanted = mentioned(f"{theorem}\n{' '.join(facts['constants'])}")
-        shown = [piece for piece in self.known if not self._pending(piece)]
-        informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
-        return {
-            "file": context.excerpt(shown, wanted, limit),
-            "theorem": clipped(theorem, limit // 2),
-            "informal": "" if informal in theorem else clipped(informal, limit // 4),
-            "version": self.bench.pool.project.toolchain.version,
-        }
-
-    def prompt(self, template: str, goal: Goal | None = None, **values: Any) -> Message:
-        _, helpers = self._scope(goal or self.root)
-        at = {
-            "state": clipped((goal or self.root).state, MAX_STATE),
-            "is_root": goal in (None, self.root),
-            "helpers": [piece.shown for piece in helpers],
-        }
-        return user(render(template, **self.background | at | values))
-
-    def opening(self, template: str, goal: Goal | None = None, **values: Any) -> list[Message]:
-        """The first messages of a conversation that asks for Lean."""
-        rules = render("prover_system", version=self.background["version"])
-        return [system(rules), self.prompt(template, goal, **values)]
 
     def examples(self, goal: Goal) -> list[str]:
         """Proved schemas of the library, which a reply at this goal may then cite by name."""
@@ -134,29 +90,12 @@ class Desk:
         """Each premise goes to the free provers, unless one has a counterexample."""
         search, time = self.search, Deadline(self.share)
         pending = [search.graph.goals[p] for p in step.premises if not search.graph.closed(p)]
+        for goal in pending:
+            seconds = min(REFUTE_SECONDS, time.left / (3 * len(pending)))
+            if goal.id in search.graph.refuted or (seconds > 0 and search.refute(goal, seconds)):
+                return
         for index, goal in enumerate(pending):
-            share = Deadline(time.left / (len(pending) - index))
-            if goal.id not in search.graph.refuted and not self._free(goal, share.left * 0.75):
-                search.refute(goal, min(REFUTE_SECONDS, max(share.left, time.left / 4)))
-
-    def _scope(self, goal: Goal) -> tuple[str, tuple[Piece, ...]]:
-        return self._scopes.get(goal.id, (last_part(self.declaration.name), ()))
-
-    def name_goal(self, goal: Goal, owner: str) -> None:
-        """Make known a goal that is a lemma of its own."""
-        self.search.add_goal(goal)
-        self._scopes[goal.id] = (owner, ())
-
-    def enter(self, goal: Goal, step: Step) -> None:
-        """Note which helpers each premise of a step can see."""
-        owner, above = self._scope(goal)
-        own, commands = pieces(step.proposal.helpers), split_commands(step.proposal.helpers)
-        for gap in (gap for gap in step.gaps if gap.part == "helpers"):
-            index = sum(command.end <= gap.start for command in commands)
-            scope = (last_part(own[index].name), (*above, *own[:index]))
-            self._scopes |= dict.fromkeys(gap.goals, scope)
-        for premise in step.premises:
-            self._scopes.setdefault(premise, (owner, (*above, *own)))
+            self._free(goal, time.left / (len(pending) - index))
 
     def _readings(
         self, goal: Goal, blocks: Sequence[str], kept: Mapping[str, str]
@@ -210,7 +149,7 @@ class Desk:
             raise GiveUpError(f"{self._unusable} replies in a row held no Lean proof; {advice}")
         if not tried:
             self.search.diagnosis = self.search.diagnosis or "a reply held no Lean proof"
-            return Outcome(goal, feedback=render("unusable", cut_off=reply.cut_off))
+            return Outcome(goal, faults=render("unusable", cut_off=reply.cut_off))
         return self.submit(goal, tried.proposal, role, holes, reply.cut_off)
 
     def volunteered(self, goal: Goal, reply: str, role: str) -> bool:
@@ -236,17 +175,19 @@ class Desk:
         left = [premise for premise in working.premises if not search.closed(premise)]
         refuted = {p: search.counterexamples[p.id] for p in left if p.id in search.counterexamples}
         errors = complaints(attempt)
-        feedback = render(
+        faults = render(
             "feedback",
             cut_off=cut_off,
             errors=errors,
             near={name: self.lemmas.near(name) for name in unknown_names(attempt)},
             waits_on=sorted(set(working.step.waits_on if working.step else ()) - search.usable),
             refuted=[(clipped(p.state, MAX_STATE), found.values) for p, found in refuted.items()],
-            left=[clipped(p.state, MAX_STATE // 2) for p in left[:3] if working.step],
         )
-        search.diagnosis = f"last, {in_brief(errors[0] if errors else 'a proof left holes')}"
-        return Outcome(goal, attempt, working.step, feedback)
+        states = [
+            clipped(p.state, MAX_STATE // 2) for p in left[:3] if working.step and not refuted
+        ]
+        search.diagnosis = f"last error: {in_brief(errors[0])}" if errors else "a proof left holes"
+        return Outcome(goal, attempt, working.step, faults, render("left", states=states))
 
 
 def _distance(attempt: Attempt) -> tuple[int, int]:

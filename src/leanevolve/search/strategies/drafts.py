@@ -1,6 +1,6 @@
 """One line of attack: a checked step for each goal on the way. Closed goals are common to all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
@@ -8,7 +8,11 @@ from typing import Self
 from leanevolve.core.values import Goal, Proposal, Step
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.graph import ProofGraph
-from leanevolve.search.session import Search
+from leanevolve.graph.helpers import last_part, split_commands
+from leanevolve.kernel.steps import Attempt
+from leanevolve.search.session import Search, error_class
+from leanevolve.search.strategies.complaints import errors_of
+from leanevolve.search.strategies.context import pieces
 
 
 @dataclass(frozen=True)
@@ -81,3 +85,21 @@ class Draft:
             if step:
                 graph.add_step(step)
         return assemble(graph, self.root.id)
+
+
+def proved_helpers(
+    helpers: str, attempt: Attempt | None = None, waiting: Iterable[str] = ()
+) -> dict[str, str]:
+    """By name, the helpers that rest on no hole, no error of `attempt` and none of `waiting`."""
+    if attempt and (attempt.failure not in (None, "error") or error_class(attempt) == "syntax"):
+        return {}
+    lines = [error.line - 1 for error in errors_of(attempt)] if attempt else []
+    proved: dict[str, str] = {}
+    unproved = set(waiting)
+    for command, piece in zip(split_commands(helpers), pieces(helpers), strict=True):
+        first, last = (helpers.count("\n", 0, at) for at in command[:2])
+        if piece.unfinished or unproved & piece.words or any(first <= n <= last for n in lines):
+            unproved.add(last_part(piece.name))
+        else:
+            proved[last_part(piece.name)] = piece.text
+    return proved

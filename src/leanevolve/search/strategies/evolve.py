@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from leanevolve.core.values import Goal, Step
@@ -63,6 +64,7 @@ class Evolution:
         # The last failed step at each goal, and how many repairs led to it.
         self._failures: dict[str, tuple[Outcome, int]] = {}
         self._recombined: set[str] = set()
+        self._turns: Counter[str] = Counter()
 
     def run(self) -> None:
         desk = self.desk
@@ -99,9 +101,14 @@ class Evolution:
         operators = {goal: self._operator(goal) for goal in goals}
         if not (parents := [d for d in drafts if any(map(operators.get, d.open_goals))]):
             return None
-        weights = [math.exp(parent.closure / TEMPERATURE) for parent in parents]
+        # A goal that has had its turns gives way to those that have not.
+        appeal = {g: bool(operators[g]) / (1 + self._turns[g.id]) ** 2 for g in goals}
+        weights = [
+            math.exp(parent.closure / TEMPERATURE) * max(appeal[g] for g in parent.open_goals)
+            for parent in parents
+        ]
         [parent] = self._random.choices(parents, weights)
-        goal = self._random.choice([goal for goal in parent.open_goals if operators[goal]])
+        [goal] = self._random.choices(parent.open_goals, [appeal[g] for g in parent.open_goals])
         return parent, goal, operators[goal]
 
     def _recombine(self, goal: Goal) -> list[Step]:
@@ -114,6 +121,7 @@ class Evolution:
     def _ask(self, parent: Draft, goal: Goal, operator: str) -> list[Step]:
         """Decomposition and repair: the model proposes a step at the goal."""
         desk = self.desk
+        self._turns[goal.id] += 1
         failed, repairs = self._failures[goal.id] if operator == "repair" else (None, -1)
         others = self.search.graph.steps[goal.id][-SHOWN_OPENINGS:]
         messages = desk.opening(

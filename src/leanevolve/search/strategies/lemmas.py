@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import InterruptError, LeanEvolveError
@@ -26,12 +27,12 @@ def unknown_names(attempt: Attempt) -> list[str]:
 
 
 def _signature(hit: "Hit") -> str:
-    return clipped(" ".join(hit.signature.split()), 400)
+    return clipped(re.sub(r"^(\S+)\.\{.*?\}", r"\1", " ".join(hit.signature.split())), 400)
 
 
 class Lemmas:
-    def __init__(self, search: Search, count: int) -> None:
-        self._search = search
+    def __init__(self, search: Search, count: int, unfolded: Callable[[Goal], Goal]) -> None:
+        self._search, self._unfolded = search, unfolded
         self.count = count
 
     @functools.cached_property
@@ -58,7 +59,10 @@ class Lemmas:
         return [_signature(hit) for hit in hits if hit.kind == "theorem"][:count]
 
     def about(self, goal: Goal, words: str = "", times: int = 1) -> list[str]:
-        facts = self._retriever and self._search.bench.ask(goal, "describe", hints=[])
+        if not self._retriever:
+            return []
+        goal = self._unfolded(goal)
+        facts = self._search.bench.ask(goal, "describe", hints=[])
         constants = tuple(facts["constants"]) if facts else ()
         return self.find(f"{words}\n{goal.state}", constants, times)
 

@@ -11,16 +11,14 @@ from leanevolve.graph.splice import hanging
 from leanevolve.llm.replies import complete_json, lean_code
 from leanevolve.search.builtin import refute
 from leanevolve.search.strategies import critic
+from leanevolve.search.strategies.briefing import MATHLIB_TACTICS
 from leanevolve.search.strategies.complaints import complaints, in_brief, written
 from leanevolve.search.strategies.context import clipped
 from leanevolve.search.strategies.desk import REFUTE_SECONDS, Desk, Outcome
 from leanevolve.search.strategies.lemmas import unknown_names
 
 # Those that the file's imports lack fail at once.
-STANDARD_TACTICS = (
-    *("rfl", "decide", "omega", "simp", "simp_all", "grind"),
-    *("norm_num", "ring", "linarith", "positivity", "tauto", "aesop"),
-)
+STANDARD_TACTICS = ("rfl", "decide", "omega", "simp", "simp_all", "grind", *MATHLIB_TACTICS)
 STRATEGIES = (
     *("direct", "induction", "cases", "contradiction"),
     *("rewriting", "calculation", "witness", "library"),

@@ -83,7 +83,8 @@ class _Block:
         if found and not self.tail:
             text, cut = found[-1].text, _tail(found[-1])
             found[-1], self.tail = replace(found[-1], text=text[:cut].rstrip()), text[cut:]
-        self.theorems = [piece for piece in found if piece.kind in PROOF_WORDS]
+        # Prompts show a proved theorem with `...` for its proof, and models copy that.
+        self.theorems = [p for p in found if p.kind in PROOF_WORDS and not p.text.endswith("...")]
         opens = (piece.text for piece in found if piece.kind == "open")
         self.opens = [line for line in opens if re.fullmatch(r"open [\w. ]+(?<! in)", line)]
 
@@ -101,24 +102,28 @@ def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
         yield as_tactics(value[first.end :]), True
     elif first and (first.text == "by" or _TERM.match(first.text + " ")):
         yield (tactics := as_tactics(value[first.start :])), True
-        yield from _reverting(tactics, state)
+        yield from _reopened(tactics, state)
         if re.match(r"by +\S.*\n", value[first.start :]):
             yield f"exact {hanging(value[first.start :], len('exact '))}", False
     elif first:
         yield value, True
-        yield from _reverting(value, state)
+        yield from _reopened(value, state)
         yield as_tactics(value), False
 
 
-def _reverting(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
-    """A proof may start by introducing what the goal has introduced already."""
-    names = re.findall(r"(?m)^([^\s:⊢][^:\n]*?) :", state.rpartition("⊢")[0])
+def _reopened(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
+    """A proof may introduce what the goal has introduced already, or take it that all is."""
+    hypotheses, _, conclusion = state.rpartition("⊢")
+    names = re.findall(r"(?m)^([^\s:⊢][^:\n]*?) :", hypotheses)
     usable = [name for name in " ".join(names).split() if "✝" not in name]
-    if usable and re.match(r"r?intros?\b|exact (fun|λ)", tactics):
+    if re.match(r"r?intros?\b|exact (fun|λ)", tactics):
         opening = mentioned(re.split(r"\n|;|=>", tactics)[0])
         for reverted in ([name for name in usable if name in opening], usable):
             if reverted:
                 yield f"revert {' '.join(reverted)}\n{tactics}", False
+    elif conclusion.startswith(" ∀ "):
+        bound = re.findall(r"[({]([\w' ]+) :", conclusion.partition(",")[0])
+        yield f"intro {' '.join(bound)}\n{tactics}", False
 
 
 def with_kept(proposal: Proposal, kept: Mapping[str, str]) -> Proposal:
@@ -161,7 +166,7 @@ def _meanings(block: _Block, place: Place) -> Iterator[tuple[list[str], str, boo
             for proof, plain in _tactics(f":= {main.text[main.value :]}", place.state):
                 # Under another name, it may be a helper, and its errors here mean nothing.
                 yield helpers, proof, likely and plain and (bool(owners) or not main.name)
-                yield from ((helpers, *other) for other in _reverting(proof, place.state))
+                yield from ((helpers, *other) for other in _reopened(proof, place.state))
         # This reading lets the reply name its own variables, match on them and call itself.
         name = main.name or "restated"
         yield [*helpers, _theorem(main, name)], f"intros\napply {name} <;> assumption", likely
@@ -183,14 +188,15 @@ def readings(blocks: Sequence[str], place: Place) -> list[Reading]:
         or any(last_part(piece.name) in ("", place.owner) for piece in block.theorems)
     ]
     found: dict[Proposal, bool] = {}
-    for block in sorted(parsed[::-1], key=lambda block: block not in whole[-1:]):
+    main = (whole or parsed)[-1:]
+    for block in dict.fromkeys([*main, *reversed(parsed)]):
         for opens in ("", "".join(f"{line} in\n" for line in block.opens)):
             for helpers, proof, likely in _meanings(block, place):
                 given = Proposal(helpers="\n\n".join(opens + h for h in helpers), proof=proof)
                 renamed: dict[str, str] = {}
                 proof = opens + merge(renamed, with_kept(given, kept), place.taken)
                 proposal = Proposal(helpers="\n\n".join(renamed.values()), proof=proof)
-                found.setdefault(proposal, likely and block is (whole or parsed)[-1])
+                found.setdefault(proposal, likely and block in main)
     # A helper that is wrong must not spoil a proof that does without it.
     for proposal in [proposal for proposal, likely in found.items() if likely]:
         found.setdefault(without_unused(proposal), False)

@@ -235,6 +235,7 @@ class Recursion:
                 "prose": lemma.prose,
                 "proposal": proposal and proposal.model_dump(),
                 "uses": [child.name for child in lemma.children if child.name in mentioned(code)],
+                "waits_on": search.graph.waits_on(lemma.goal.id),
                 "problem": "" if proposal else lemma.problem,
             }
             search.record("lemma", data)

@@ -1,4 +1,4 @@
-"""The `[strategy]` settings. Every limit holds for one goal."""
+"""The `[strategy]` settings. Every limit holds for one hole."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -102,7 +102,7 @@ class StrategySettings(Strict):
     unusable_replies: Count = 6
     """A search stops after so many replies in a row with no Lean in them. Baselines do not."""
     seed: int = 0
-    """Seeds the draws of `evolve`."""
+    """Seeds the draws of `evolve`. Runs with different seeds share no cached reply."""
     sample: SampleSettings = Field(default_factory=SampleSettings)
     agent: AgentSettings = Field(default_factory=AgentSettings)
     plan: PlanSettings = Field(default_factory=PlanSettings)
