@@ -145,6 +145,10 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
             log.write_text(traceback.format_exc())
             recovery = f"Report this as a bug, with {log}."
         error = InfrastructureError(f"Internal error: {bug!r}", recovery)
+    # Other threads may be waiting on Lean, and Python waits for them before it exits.
+    from leanevolve.core.process import kill_all
+
+    kill_all()
     return Outcome(error.result, error=error)
 
 

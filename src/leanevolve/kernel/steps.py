@@ -136,6 +136,10 @@ class Workbench:
         modules = self.source.modules if judged else None
         return self.pool.run(self.source, work, modules, [self.source.text, frozen.context])
 
+    def warm(self, goal: Goal) -> None:
+        """Have a worker read the file as far as the goal, so that a search need not pay for it."""
+        self.ask(goal, "attempt", trials=[], policy=gate.parse_policy(holes=True))
+
     def ask(self, goal: Goal, op: str, seconds: float = 30, **arguments: object) -> Json | None:
         """Put one of the elaborator's questions about a goal; `None` if it has no answer."""
         frozen = self._frozen[goal.id]

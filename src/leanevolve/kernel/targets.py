@@ -9,7 +9,9 @@ from leanevolve.kernel.worker import Json
 from leanevolve.project.config import GoalSpec
 
 TARGETS_MODULE = "LeanEvolveTargets"
-_PREAMBLE = "set_option autoImplicit false\nuniverse u v w u₁ u₂ u₃ v₁ v₂ v₃ u_1 u_2 u_3\n"
+# The universe names that a target may use.
+UNIVERSES = ("u", "v", "w", "u₁", "u₂", "u₃", "v₁", "v₂", "v₃", "u_1", "u_2", "u_3")
+_PREAMBLE = ["set_option autoImplicit false", f"universe {' '.join(UNIVERSES)}"]
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,11 @@ class Targets:
 
     def __init__(self, imports: Sequence[str], goals: Sequence[GoalSpec]) -> None:
         self.constants = {goal.name: f"_leanevolve_target_{i}" for i, goal in enumerate(goals)}
-        lines = [f"import {module}" for module in imports] + _PREAMBLE.splitlines()
+        lines = [f"import {module}" for module in imports] + _PREAMBLE
         self._first_lines: list[tuple[int, GoalSpec]] = []
         for goal in goals:
             self._first_lines.append((len(lines) + 1, goal))
-            lines += f"axiom {self.constants[goal.name]} : ({goal.target_type}\n)".split("\n")
+            lines += f"axiom {self.constants[goal.name]} : (\n{goal.target_type}\n)".split("\n")
             if re.fullmatch(r"[\w.']+", goal.target_type):
                 lines.append(f"#print {goal.target_type}")
         self.text = "\n".join(lines) + "\n"

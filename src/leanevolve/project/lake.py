@@ -87,6 +87,8 @@ class Project:
         recovery = f"Run `lake build` in {shown(self.root)} and fix the first error."
         if done.code is None or done.code < 0:
             raise InfrastructureError(f"Lake did not finish in {shown(self.root)}.", recovery)
+        if marked := re.search(r"error: (.+\.lean):1:0: expected token", done.output):
+            recovery = f"Save {marked[1]} as UTF-8 with no byte-order mark, which Lean cannot read."
         if done.code:
             raise ValidationError(
                 f"The project {shown(self.root)} does not build:\n{build_errors(done.output)}",

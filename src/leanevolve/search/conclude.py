@@ -37,7 +37,14 @@ def rechecked(bench: Workbench, settlements: Iterable[Settlement], seconds: floa
     declarations = {declaration.name: declaration for declaration in bench.declarations}
     settled = []
     for settlement in settlements:
-        if not (declaration := declarations.get(settlement.result.name)):
+        name, meaning = settlement.result.name, settlement.result.statement_hash
+        if name.startswith("example@") and name not in declarations:
+            # An example is named by its line, which an edit above it moves.
+            examples = (d for d in declarations.values() if d.is_example)
+            name = next(
+                (d.name for d in examples if blank_result(bench, d).statement_hash == meaning), name
+            )
+        if not (declaration := declarations.pop(name, None)):
             continue
         free = dict(enumerate(declaration.holes))
         fills = []

@@ -12,6 +12,7 @@ from leanevolve.kernel.build import Progress
 from leanevolve.kernel.gate import END_MARKER, START_MARKER
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.targets import UNIVERSES
 from leanevolve.project.config import Config, GoalSpec, KernelRules
 from leanevolve.search.inputs import Input, list_goals, reading
 
@@ -36,12 +37,8 @@ def _targets(pool: Pool, imports: str, names: Sequence[str]) -> dict[str, str]:
         if probe.whole and probe.line not in unreadable:
             name = names[probe.line - first]
             facts = bench.ask(probe.whole, "describe", hints=[]) or {}
-            spelt = facts.get("statement") if not facts.get("universes") else None
-            targets[name] = (
-                " ".join((spelt or "").split())
-                if "let" not in (spelt or "let")
-                else f"type_of% @{name}"
-            )
+            readable = {*facts.get("universes", ())} <= {*UNIVERSES} and facts.get("statement")
+            targets[name] = readable or f"type_of% @{name}"
     return targets
 
 

@@ -173,8 +173,10 @@ class Search:
 
     def refute(self, goal: Goal, seconds: float, root: str = "") -> refute.Refutation | None:
         """A counterexample whose proof the kernel has checked, if there is a small one."""
-        found = refute.refute(self.bench, goal, min(seconds, self.left))
-        if not found:
+        found = refute.examine(self.bench, goal, min(seconds, self.left))
+        if isinstance(found, refute.Suspicion) and root:
+            self.diagnosis = f"it evaluates to false when {found.values}, but that is not proved"
+        if not isinstance(found, refute.Refutation):
             return None
         self.add_goal(found.goal, root)
         stage = self.stage

@@ -67,7 +67,10 @@ def settle(
     await_lemmas: Callable[[Collection[str]], Collection[str]] = lambda _: (),
 ) -> Settlement:
     """`await_lemmas` waits for other searches, and returns which of the lemmas they proved."""
-    started = time.monotonic()
+    allowed = search.left
+    for goal in declaration.goals[:1]:
+        search.bench.warm(goal)
+    search.deadline, started = Deadline(allowed), time.monotonic()
     for goal in declaration.goals:
         search.add_goal(goal, "hole")
     ending: dict[str, Any] = {}
@@ -81,7 +84,8 @@ def settle(
             rests_on = {
                 name for goal in declaration.goals for name in search.graph.waits_on(goal.id)
             }
-            if failed := (rests_on & search.usable) - set(await_lemmas(rests_on)):
+            hoped = rests_on & search.usable - {declaration.name}
+            if failed := hoped - set(await_lemmas(hoped)):
                 search.grant(search.usable - failed)
                 _fill_holes(search, declaration)
         except BudgetError as stop:
