@@ -73,20 +73,21 @@ def test_one_cap_holds_for_all_workers_and_the_key_stays_here(cli, two_workers):
     assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {key}"}
 
 
-def test_killing_a_worker_then_the_scheduler_loses_nothing(cli, cluster, two_workers):
+def test_killing_a_worker_then_the_scheduler_loses_nothing(cli, cluster, two_workers, monkeypatch):
     data = write_set(Path("set.jsonl"), sums(3))
     killed = threading.Event()
 
     def script(request):
         if request.index == 1:
             killed.wait(300)
-        if request.index == 3:
-            until(lambda: recorded("result"))
+        if request.index == 4:
+            until(lambda: len(recorded("result")) == 2)
             cluster.scheduler.kill()
         return WRONG
 
     with ScriptedModel(script) as model:
         options = [*SAMPLE, "--attempts", 2, *model.options, "--scheduler", cluster.address]
+        monkeypatch.setenv("LEANEVOLVE_CLUSTER__CONNECT_SECONDS", "5")
         with started("bench", data, *options) as run:
             first = cluster.worker(Path.cwd())
             until(lambda: len(model.requests) == 2)
@@ -96,7 +97,7 @@ def test_killing_a_worker_then_the_scheduler_loses_nothing(cli, cluster, two_wor
             receipt = json.loads(run.communicate(timeout=300)[0])
         finished = len(recorded("result"))
         reply = cli("bench", "--resume", receipt["result"]["run_dir"], "--yes", *two_workers)
-    assert (receipt["exit_code"], finished) == (6, 1)
+    assert (receipt["exit_code"], finished) == (6, 2)
     assert reply.result["unresolved"] == {"search": 3}
     assert len(recorded("result")) == 3
     assert set(Counter(request.text for request in model.requests).values()) == {2}
@@ -136,14 +137,12 @@ def test_prove_over_tls_refuses_a_worker_with_another_project(cli, tmp_path):
     with DaskCluster(tmp_path / "cluster", [*options, "--protocol", "tls"]) as cluster:
         cluster.worker(copy)
         arguments = ["prove", "--timeout", 120, "--scheduler", cluster.address]
-        assert cli(
-            *arguments, cwd=project, env={"LEANEVOLVE_CLUSTER__CONNECT_SECONDS": "1"}
-        ).code in (2, 6)
+        uncertified = cli(*arguments, cwd=project)
         refused = cli(*arguments, cwd=project, env=tls | IMPATIENT)
         (copy / "Proj.lean").write_text(text)
         reply = cli(*arguments, cwd=project, env=tls)
     assert cluster.address.startswith("tls://127.0.0.1:")
-    assert refused.code == 4
+    assert (uncertified.code, refused.code) == (2, 4)
     assert "its project differs" in refused.error["message"]
     assert [goal["status"] for goal in reply.result["goals"]] == ["proved"]
 

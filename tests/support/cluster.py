@@ -19,22 +19,22 @@ def until(condition, seconds=300):
 
 
 class DaskCluster:
-    """`options` go to the scheduler and to every worker; `prefix` goes before each command."""
+    """`options` go to the scheduler and to every worker."""
 
-    def __init__(self, folder, options=(), prefix=()):
-        self._folder, self._options, self._prefix = folder, list(map(str, options)), prefix
-        self._processes = []
+    def __init__(self, folder, options=()):
+        self._folder, self._options = folder, list(map(str, options))
+        self.processes = []
         folder.mkdir(parents=True, exist_ok=True)
         self._file = folder / "scheduler.json"
 
     def _start(self, arguments, cwd):
         env = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "LEANEVOLVE_"))}
-        with (self._folder / f"{len(self._processes)}.log").open("w") as log:
-            command = [*self._prefix, *DASK, *map(str, arguments), *PRIVATE, *self._options]
-            self._processes.append(
+        with (self._folder / f"{len(self.processes)}.log").open("w") as log:
+            command = [*DASK, *map(str, arguments), *PRIVATE, *self._options]
+            self.processes.append(
                 subprocess.Popen(command, cwd=cwd, env=env, stdout=log, stderr=log)
             )
-        return self._processes[-1]
+        return self.processes[-1]
 
     def __enter__(self):
         arguments = ["scheduler", "--port", "0", "--scheduler-file", self._file]
@@ -48,6 +48,6 @@ class DaskCluster:
         return self._start([*arguments, "--local-directory", self._folder], cwd)
 
     def __exit__(self, *_):
-        for process in self._processes:
+        for process in self.processes:
             process.kill()
             process.wait()

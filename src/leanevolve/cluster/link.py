@@ -50,6 +50,11 @@ class _Member:
     refusal: str = ""
 
 
+class _Client(Client):
+    def __del__(self) -> None:
+        """Dask's own prints a traceback if the client never connected. We close it ourselves."""
+
+
 def _security(settings: ClusterSettings) -> Security:
     given = {
         "tls_ca_file": settings.tls_ca_file,
@@ -67,10 +72,10 @@ def _security(settings: ClusterSettings) -> Security:
 def connected(address: str) -> Iterator[Client]:
     settings = section("cluster", ClusterSettings)
     # What goes wrong is reported once, as an error or a warning of ours.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
-        client = Client(
+        client = _Client(
             address,
             security=_security(settings),
             timeout=settings.connect_seconds,

@@ -18,6 +18,7 @@ from leanevolve.cli.options import (
 )
 from leanevolve.cli.strategy_options import StrategyOptions
 from leanevolve.cli.task import Outcome, task
+from leanevolve.core.files import shown
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -95,6 +96,7 @@ def bench(
     from leanevolve.bench.command import Benching, Request
     from leanevolve.bench.problems import Selection
     from leanevolve.views.terminal import progress
+    from leanevolve.views.wiki import write_wiki
 
     request = Request(
         data,
@@ -114,4 +116,6 @@ def bench(
     benching.consent_to(f"{benching.facts['problems']} problems")
     with progress("Starting Lean") as update, on_cluster(scheduler, "searching", update) as hook:
         result, error = benching.run(update, **hook)
+    if wiki := write_wiki(Path(result["run_dir"])):
+        result["wiki"] = shown(wiki)
     return Outcome(result, lambda out: _show(out, result), error)
