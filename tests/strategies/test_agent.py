@@ -91,8 +91,27 @@ def test_a_false_hole_is_reported_with_its_counterexample(solve):
 
 def test_a_helper_of_a_failed_proof_is_kept_for_later_ones(solve):
     failed = fenced(f"{HELPER}\n\nby\n  exact nonsense")
-    run = solve(in_turn(failed, fenced(f"{HEADING} := by\n  {FINISH}")), name="agent")
+    run = solve(
+        in_turn(failed, fenced(f"{HEADING} := by\n  {FINISH}")), name="agent", mend_seconds=0
+    )
     assert run.proved and HELPER in run.settlement.fills[0].proposals[0].helpers
+
+
+def test_the_free_prover_gets_the_helpers_of_a_proof_that_fails_at_once(solve):
+    lemma = "theorem shown (n : Nat) : ∃ k, n * n + 1974 * n + 974169 = k * k := " + FIRST
+    text = TWO_WITNESSES.replace("∃ k, n * n + 1308 * n + 427716 = k * k", "True")
+    run = solve(
+        in_turn(fenced(f"{lemma}\n\nby\n  exact nonsense")), text, name="agent", mend_seconds=20
+    )
+    assert run.proved and len(run.requests) == 1
+
+
+def test_a_whole_proof_is_not_mistaken_for_the_proof_of_one_hole(solve):
+    sketch = fenced(f"{HELPER_HEADING} := sorry\n\nby\n  have := walk_eq n 0\n  sorry")
+    run = solve(
+        in_turn(sketch, fenced(f"{HELPER}\n\nby\n  {FINISH}")), name="agent", mend_seconds=0
+    )
+    assert run.proved and len(run.requests) == 2
 
 
 def test_a_nearly_full_conversation_is_summarised(solve):
@@ -105,6 +124,6 @@ def test_a_nearly_full_conversation_is_summarised(solve):
 def test_a_full_context_starts_the_conversation_again_with_what_was_kept(solve):
     full = Answer("maximum context length", status=400, fields={"code": "context_length_exceeded"})
     script = in_turn(fenced(f"{HELPER}\n\nby\n  exact nonsense"), full, fenced(FINISH))
-    run = solve(script, name="agent")
+    run = solve(script, name="agent", mend_seconds=0)
     assert len(run.requests[2].messages) == 2 and HELPER_HEADING in run.requests[2].last
     assert run.proved

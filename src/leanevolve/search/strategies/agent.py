@@ -115,7 +115,8 @@ class Agent:
 
     def _look(self, request: str, text: str) -> str:
         desk, text = self.desk, text.strip()
-        own = (piece.shown for piece in reversed(desk.known) if answers_to(text, piece.name))
+        named = (piece for piece in reversed(desk.known) if answers_to(text, piece.name))
+        own = (piece.shown for piece in named if not desk.pending(piece))
         if request == "lookup" and (found := next(own, "") or desk.lemmas.lookup(text)):
             return clipped(found, MAX_STATE)
         hits = desk.lemmas.find(text) if request == "search" else desk.lemmas.near(text)

@@ -25,7 +25,7 @@ class Briefing:
         self._scopes: dict[str, tuple[str, tuple[Piece, ...]]] = {}
         self._unfolded: dict[Goal, Goal] = {}
 
-    def _pending(self, piece: Piece) -> bool:
+    def pending(self, piece: Piece) -> bool:
         """Whether it is one of the user's open lemmas, which no proof may rest on."""
         granted = (answers_to(name, piece.name) for name in self.search.usable)
         return piece.kind in PROOF_WORDS and piece.unfinished and not any(granted)
@@ -44,7 +44,7 @@ class Briefing:
         theorem = self.bench.source.text[slice(*self.declaration.command)]
         facts = self.bench.ask(self.root, "describe", hints=[]) or {"constants": []}
         wanted = mentioned(f"{theorem}\n{' '.join(facts['constants'])}")
-        shown = [piece for piece in self.known if not self._pending(piece)]
+        shown = [piece for piece in self.known if not self.pending(piece)]
         informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
         probes = [Proposal(proof=f"first | skip | {tactic}") for tactic in MATHLIB_TACTICS]
         parsed = zip(MATHLIB_TACTICS, self.bench.try_each(self.root, probes, 30), strict=False)

@@ -16,8 +16,9 @@ from leanevolve.search.strategies.briefing import MAX_STATE, Briefing
 from leanevolve.search.strategies.calls import Calls, GiveUpError
 from leanevolve.search.strategies.complaints import complaints, errors_of, in_brief
 from leanevolve.search.strategies.context import PROOF_WORDS, clipped
+from leanevolve.search.strategies.drafts import proved_helpers
 from leanevolve.search.strategies.lemmas import Lemmas, unknown_names
-from leanevolve.search.strategies.reading import Place, Reading, code_blocks, readings
+from leanevolve.search.strategies.reading import Place, Reading, assuming, code_blocks, readings
 
 MAX_READINGS = 12
 REFUTE_SECONDS = 2
@@ -103,10 +104,10 @@ class Desk(Briefing):
         owner, helpers = self._scope(goal)
         theorems = [*(piece for piece in self.known if piece.kind in PROOF_WORDS), *helpers]
         # The reply's own proof of one of the user's open lemmas is better than none.
-        declared = [piece for piece in theorems if piece in helpers or not self._pending(piece)]
+        declared = [piece for piece in theorems if piece in helpers or not self.pending(piece)]
         taken = {owner, *(last_part(piece.name) for piece in (*self.known, *helpers))}
         found = readings(blocks, Place(goal.state, owner, declared, kept, taken))[:MAX_READINGS]
-        for offer in filter(None, [self._offers.get(goal.id) or self._offers.get(self.root.id)]):
+        if offer := self._offers.get(goal.id) or self._offers.get(self.root.id):
             names = {schema.name for schema in offer.schemas}
             cites = (not names.isdisjoint(mentioned(laid_out(r.proposal))) for r in found)
             found = [
@@ -118,11 +119,12 @@ class Desk(Briefing):
     def read(
         self, goals: Sequence[Goal], reply: str, kept: Mapping[str, str] = {}
     ) -> tuple[Goal, Attempt] | None:
-        """The reading of a reply that gets furthest, at whichever of the goals that is."""
+        """The reading of a reply that gets furthest, and its goal: the first, among equals."""
         blocks = code_blocks(reply)
         time = Deadline(max(min(self.search.left, CHECK_SECONDS[0]), CHECK_SECONDS[1]))
         likely: list[tuple[Goal, Attempt]] = []
-        for goal in goals:
+        # A proof of the root may also close a hole, which would leave the other holes open.
+        for goal in sorted(goals, key=lambda goal: goal != self.root):
             found = self._readings(goal, blocks or [lean_code(reply)], kept)
             proposals = [reading.proposal for reading in found]
             tried = self.bench.try_each(goal, proposals, max(time.left, 1), max(time.left, 1) / 2)
@@ -131,7 +133,9 @@ class Desk(Briefing):
             # Text with no fence is prose, unless Lean can make something of it.
             pairs = zip(found, tried, strict=False)
             likely += [(goal, a) for r, a in pairs if r.likely and (blocks or not a.failure)]
-        return min(likely, key=lambda item: _distance(item[1]), default=None)
+        return min(
+            likely, key=lambda item: (_distance(item[1]), goals.index(item[0])), default=None
+        )
 
     def take(
         self,
@@ -159,6 +163,16 @@ class Desk(Briefing):
             self.search.submit(goal, found[1].proposal, role)
         return self.search.closed(goal)
 
+    def _salvaged(self, goal: Goal, failed: Attempt) -> Attempt | None:
+        """What works of a proof. If nothing of its tactics does, its helpers may still serve."""
+        search, helpers = self.search, failed.proposal.helpers
+        if found := search.salvage(goal, failed, max(self.share, 2)):
+            return found
+        if proved := proved_helpers(helpers, failed):
+            rest = Proposal(helpers="\n\n".join(proved.values()), proof=assuming(proved))
+            found = search.submit(goal, rest, "salvage")
+        return found if found and found.step else None
+
     def submit(
         self, goal: Goal, proposal: Proposal, origin: str, holes: bool = True, cut_off: bool = False
     ) -> Outcome:
@@ -166,7 +180,7 @@ class Desk(Briefing):
         attempt = working = search.submit(goal, proposal, origin)
         if holes and not self.settings.pure:
             if attempt.failure and self.share > 0:
-                working = search.salvage(goal, attempt, max(self.share, 2)) or attempt
+                working = self._salvaged(goal, attempt) or attempt
             if working.step:
                 self.enter(goal, working.step)
                 self.close_holes(working.step)

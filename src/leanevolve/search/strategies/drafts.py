@@ -78,12 +78,8 @@ class Draft:
 
     def proposal(self) -> Proposal:
         """The proof so far, with `sorry` at each open goal."""
-        graph, walked = ProofGraph(self.search.usable), list(self.walk())
-        for goal, _, _ in walked:
-            graph.add_goal(goal)
-        for _, step, _ in walked:
-            if step:
-                graph.add_step(step)
+        graph = ProofGraph(self.search.usable)
+        graph.steps = {goal.id: [step] if step else [] for goal, step, _ in self.walk()}
         return assemble(graph, self.root.id)
 
 
