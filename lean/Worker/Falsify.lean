@@ -18,7 +18,7 @@ structure Reason where
 partial def Reason.vacuous (self : Reason) : Bool :=
   self.score == 0 || self.tag == "empty" || match self.parts with
     | [] => false
-    | [part] => self.tag.endsWith "→" || self.tag == "∀" && part.vacuous
+    | [part] => self.tag == "→" || self.tag == "field →" || self.tag == "∀" && part.vacuous
     | _ :: part :: _ => self.tag.endsWith "→" && part.vacuous
 
 /-- A counterexample to one statement of a program, or else how many tests it passed. -/
@@ -81,23 +81,28 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
 structure Effort where
   tests : Nat
   milliseconds : Nat
+  /-- When the whole request must end, by `IO.monoMsNow`. -/
+  closing : Nat
   /-- Whether to look on for a surer and smaller counterexample than the first. -/
   refine : Bool
   numbers : Array Int
-  letters : Array Char
+  words : Array String
 
 def Effort.style (self : Effort) (round ceiling : Nat) : IO Style := do
   let size := min (round.log2 * 2 / 3 + 1) 7
-  let high := min ceiling (← pick (#[1, 2, 3, 4, 6, 10, 30, 200].take (round.log2 + 1)))
+  let high := min ceiling (← pick (#[1, 2, 3, 4, 6, 10, 30, 200, 2000].take (round.log2 * 3 / 4 + 1)))
   let hinted := round > 16 && (← oneIn 4)
   let usable := self.numbers.filter (·.natAbs ≤ if round < 256 then min ceiling 1000 else ceiling)
-  let alphabet ← pick #["ab", "abc", "aA b", "a1 ,Z0z9", String.ofList ('a' :: self.letters.toList)]
+  let lengths := if hinted then (self.numbers.map (·.toNat)).filter (· ≤ 16) else #[]
+  let own := (self.words.flatMap (·.toList.toArray)).push 'a'
+  let alphabet ← pick #["ab", "abc", "aA b", "a1 ,Z0z9", String.ofList own.toList]
   let low ← pick (α := Int) #[0, 1, -high, -high]
-  let letters ← if self.letters.size > 1 && (← oneIn 3) then (Array.range 3).mapM fun _ => pick self.letters
+  let letters ← if own.size > 1 && (← oneIn 3) then (Array.range 3).mapM fun _ => pick own
     else pure alphabet.toList.toArray
-  let length ← if ← oneIn 3 then some <$> IO.rand 0 size else pure none
+  let length ← if ← oneIn 3 then some <$> pick (lengths ++ Array.range (size + 1)) else pure none
   return {
     size, high, low, letters, length, numbers := if hinted then usable else #[]
+    words := if hinted then self.words else #[]
     sorted := ← oneIn 4, distinct := ← oneIn 5 }
 
 def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array Value) := do
@@ -111,12 +116,13 @@ def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array V
 @[extern "fork"] opaque fork : BaseIO UInt32
 @[extern "waitpid"] opaque waitFor (child : UInt32) (status : USize) (options : UInt32) : BaseIO UInt32
 @[extern "ualarm"] opaque dieAfter (microseconds interval : UInt32) : BaseIO UInt32
-@[extern "close"] opaque closeDescriptor (descriptor : UInt32) : BaseIO UInt32
+/-- A `panic!`, as from `a[i]!`, otherwise spends milliseconds on a backtrace. -/
+@[extern c inline "(lean_set_panic_messages(#1), lean_box(0))"] opaque reportPanics (report : Bool) : BaseIO Unit
 
 /-- Report each counterexample that is surer or smaller than the last. Numbers stay within `ceiling`. -/
 unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (Array Value))
     (which ceiling : Nat) (report : Report → IO Unit) : IO Unit := do
-  let deadline := (← IO.monoMsNow) + effort.milliseconds
+  let deadline := min effort.closing ((← IO.monoMsNow) + effort.milliseconds)
   let kinds := self.sites.map fun site => site.kind.filter fun _ => site.leading
   let run (input : Input) (width : Nat) : IO Reason := do
     discard <| dieAfter 400000 0
@@ -128,19 +134,25 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
   let confirm (input : Input) : IO Reason := do
     let reason ← run input 24
     if reason.score == -2 || reason.score == -1 then run input 200 else pure reason
-  let mut (seen, tested, best) := ((∅ : Std.HashSet Input), 0, ((0 : Int), 0))
+  let mut (seen, best) := ((∅ : Std.HashSet Input), ((0 : Int), 0))
+  let mut accepted : Array Input := #[]
   for round in [0:if kinds.any (·.isSome) then 10 * effort.tests else 1] do
-    if tested ≥ effort.tests || best.1 == -3 || round > 16 && (← IO.monoMsNow) > deadline then break
+    if accepted.size ≥ effort.tests || best.1 == -3 || round > 16 && (← IO.monoMsNow) > deadline then break
     let style ← effort.style round ceiling
     let mut input : Input := #[]
     for kind in kinds do
       let earlier := (kinds.zip input).filterMap fun (other, value) => value.filter fun _ => other == kind
       input := input.push <| ← kind.bindM fun kind => do
         if !earlier.isEmpty && (← oneIn 8) then some <$> pick earlier else self.catalog.draw style kind
+    -- Where hypotheses are hard to meet, it is easier near an input that met them.
+    if round > 64 && !accepted.isEmpty && (← oneIn 3) then
+      let (known, i) := (← pick accepted, ← pick ((Array.range kinds.size).filter (kinds[·]!.isSome)))
+      if let (some kind, some value) := (kinds[i]!, known[i]!) then
+        input := known.set! i (← self.catalog.vary style kind value)
     if seen.contains input || (kinds.zip input).any (fun (k, v) => k.isSome && v.isNone) then continue
     seen := seen.insert input
     let mut reason ← run input 24
-    unless reason.vacuous do tested := tested + 1
+    unless reason.vacuous do accepted := accepted.push input
     let improves (reason : Reason) := reason.score < (if effort.refine then best.1 else -1) || reason.score == best.1 && input.weight < best.2
     unless improves reason do continue
     reason ← confirm input
@@ -148,6 +160,7 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
     repeat
       report { which, reason }
       unless effort.refine do return
+      if (← IO.monoMsNow) > deadline + effort.milliseconds then break
       let smaller := (kinds.zip input).zipIdx.flatMap fun
         | ((some kind, some value), i) => (self.catalog.smaller kind value).map (input.set! i <| some ·)
         | _ => #[]
@@ -155,7 +168,7 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
       let some next ← smaller.findM? fun next => return (← confirm next).score ≤ score | break
       (input, reason) := (next, ← confirm next)
     best := (reason.score, input.weight)
-  report { which, tested }
+  report { which, tested := accepted.size }
 
 /--
 Compiled code cannot be interrupted, and may overflow the stack or exhaust memory. So it runs in a
@@ -166,12 +179,11 @@ unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (
   let mut reports : Array Report := #[]
   for ceiling in ceilings do
     let next := reports.back?.elim 0 (·.which + 1)
-    if next == count then break
+    if next == count || (← IO.monoMsNow) > effort.closing then break
     let child ← fork
     if child == 0 then
       discard <| dieAfter 400000 0
-      -- Every `panic!` would print there.
-      discard <| closeDescriptor 2
+      reportPanics false
       IO.setRandSeed ceiling
       let program ← IO.lazyPure load
       let search : IO Unit := do
@@ -179,6 +191,7 @@ unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (
           unless program.sites.any (fun site => !site.leading && site.kind == some kind) do return #[]
           program.catalog.domain effort kind
         for which in [next:count] do
+          if (← IO.monoMsNow) > effort.closing then break
           program.search effort domains which ceiling fun report => do
             handle.putStrLn (toJson report).compress
             handle.flush

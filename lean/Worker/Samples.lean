@@ -46,6 +46,7 @@ structure Style where
   high : Nat
   numbers : Array Int := #[]
   letters : Array Char := #['a', 'b']
+  words : Array String := #[]
   length : Option Nat := none
   sorted : Bool := false
   distinct : Bool := false
@@ -68,6 +69,8 @@ partial def Catalog.draw (self : Catalog) (style : Style) (kind : Nat) (depth :=
   | .below size => return .number (((← style.number style.low) + (← pick (α := Nat) #[0, 0, 0, size / 2])) % size)
   | .char => return .number (← pick (α := Char) style.letters).toNat
   | .list element =>
+    if self.kinds[element]! matches .char && !style.words.isEmpty && (← oneIn 2) then
+      return .list ((← pick (α := String) style.words).toList.toArray.map (.number ·.toNat))
     let length := style.length.getD (← IO.rand 0 style.size)
     let inner := { style with size := min style.size 3, length := style.length.map (min 3) }
     let mut items ← (Array.range length).mapM fun _ => self.draw inner element (depth + 1)
@@ -90,6 +93,19 @@ def Catalog.parts (self : Catalog) (kind : Nat) : Value → Array (Nat × Value)
 
 partial def Catalog.within (self : Catalog) (kind : Nat) (value : Value) : Array (Nat × Value) :=
   #[(kind, value)] ++ (self.parts kind value).flatMap fun (kind, part) => self.within kind part
+
+/-- A value like the given one: a part of it is drawn again, or an item is added or moved. -/
+partial def Catalog.vary (self : Catalog) (style : Style) (kind : Nat) (value : Value) : OptionT IO Value := do
+  let parts := self.parts kind value
+  if parts.isEmpty || (← oneIn 6) then return ← self.draw style kind
+  let (i, j) := (← IO.rand 0 (parts.size - 1), ← IO.rand 0 (parts.size - 1))
+  let changed ← self.vary style parts[i]!.1 parts[i]!.2
+  match value with
+  | .made maker parts => return .made maker (parts.set! i changed)
+  | .list items =>
+    let grown := if items.size < 12 then items.insertIdxIfInBounds (j + 1) changed else items
+    return .list (← pick (α := Array Value) #[items.set! i changed, items.swapIfInBounds i j, grown])
+  | .number _ => failure
 
 partial def Catalog.smaller (self : Catalog) (kind : Nat) (value : Value) : Array Value :=
   let parts := self.parts kind value

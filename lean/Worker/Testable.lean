@@ -131,6 +131,7 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
   let branch (f : Expr) (count : Nat) := lambdaBoundedTelescope f count fun xs body => do
     mkLambdaFVars xs (← translate false body)
   match_expr e with
+  | Not a => both "not →" a (mkConst ``False)
   | And a b => both "∧" a b
   | Or a b => both "∨" a b
   | Iff a b => both "↔" a b

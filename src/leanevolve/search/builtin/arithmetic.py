@@ -85,7 +85,8 @@ def _common_divisor(gcd: Term) -> Iterator[str]:
         multiples = (f"(Nat.dvd_mul_left_of_dvd (Nat.gcd_dvd_{s} _ _) _)" for *_, s in sides)
         yield f"have : {gcd} ∣ {difference} := Nat.dvd_sub {' '.join(multiples)}"
         yield f"rw [show {difference} = {abs(gap)} by omega] at this"
-        yield "have := And.intro (Nat.pos_of_dvd_of_pos this (by decide)) (Nat.le_of_dvd (by decide) this)"
+        yield "have positive := Nat.pos_of_dvd_of_pos this (by decide)"
+        yield "have := Nat.le_of_dvd (by decide) this"
 
 
 def _hints(problem: Problem) -> Iterator[str]:

@@ -89,9 +89,10 @@ def _witnesses(reason: Reason) -> Iterator[str]:
     reason = _settling(reason)
     if reason.tag == "∀" and reason.witness != "_":
         yield f"{reason.name} = {reason.witness}"
-    if reason.tag in ("∀", "→", "∧"):
-        false = [part for part in reason.parts if part.score == reason.score]
-        yield from _witnesses(false[0])
+    if reason.tag in ("∀", "→"):
+        yield from _witnesses(reason.parts[-1])
+    if reason.tag == "∧":
+        yield from _witnesses(min(reason.parts, key=lambda part: part.score))
 
 
 def values(reason: Reason) -> str:

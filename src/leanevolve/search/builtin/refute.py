@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from leanevolve.core.values import Goal, Proposal
+from leanevolve.graph.splice import hanging
 from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.steps import Attempt, Workbench
 from leanevolve.search.builtin import evidence, samples
 
 # What a counterexample that may well be none is worth, since it is paid for on true goals.
 DOUBTFUL_SECONDS = 1.5
+CLOSER_SECONDS = 3
 _COMPUTE = "decide +kernel"
 
 
@@ -30,40 +32,63 @@ class Suspicion:
 
 
 def _closers(finding: samples.Finding) -> Iterator[str]:
-    """Ways to prove a fact about particular values, cheapest first."""
-    definitions = ", ".join(finding.definitions)
-    simp = f"simp [{definitions}]" if definitions else "simp"
+    """Ways to prove a fact about particular values, cheapest first. Each fits on one line."""
+    simp = f"simp [{', '.join(finding.definitions)}]" if finding.definitions else "simp"
     unfold = f"simp only [{', '.join(finding.predicates)}]; " if finding.predicates else ""
+    # The kernel cannot unfold all of Lean's library; `cbv` uses equations in place of it.
+    deeply = "set_option maxRecDepth 20000 in"
     yield from (_COMPUTE, "omega", unfold + _COMPUTE, f"{_COMPUTE} +revert")
-    yield from (
-        "cbv",
-        "decide_cbv",
-        simp,
-        f"{simp}; {_COMPUTE}",
-        f"{simp}; omega",
-        f"{simp}; grind",
-    )
+    yield from (f"{deeply} decide_cbv", f"{unfold}{deeply} decide_cbv", f"{deeply} cbv")
+    yield f"intro h; ({deeply} cbv at h) <;> first | omega | grind"
+    yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "omega", "grind"))
+    yield f"simp [{', '.join(finding.predicates)}] <;> {deeply} decide_cbv"
+    yield f"simp +ground{simp.removeprefix('simp')} <;> grind"
+    # Indices with no bound that Lean can see: the first few by computation, the rest by arithmetic.
+    last = f"first | {_COMPUTE} +revert | ({simp} <;> omega) | grind"
+    for names in ("i", "ij", "ijk"):
+        cases = "".join(
+            f"rcases {name} with {'_ | ' * (6 - len(names))}{name} <;> " for name in names
+        )
+        yield f"intro {' '.join(names)}; {cases}{last}"
+        yield f"intro ⟨{', '.join(names)}, h⟩; revert h; {cases}{last}"
+
+
+def _attempt(bench: Workbench, goal: Goal, proof: str, seconds: float) -> Attempt | None:
+    return next(iter(bench.try_each(goal, [Proposal(proof=proof)], seconds)), None)
 
 
 def _complete(
     bench: Workbench, goal: Goal, outline: str, finding: samples.Finding, deadline: Deadline
 ) -> Proposal | None:
     """Fill an outline's holes in order, since a later one may mention the proof of an earlier."""
-    computed = Proposal(proof=outline.replace(evidence.HOLE, _COMPUTE))
-    if any(attempt.closes for attempt in bench.try_each(goal, [computed], deadline.left / 2)):
-        return computed
+    attempt = _attempt(bench, goal, outline.replace(evidence.HOLE, _COMPUTE), deadline.left / 2)
     closers = [Proposal(proof=proof) for proof in dict.fromkeys(_closers(finding))]
-    while True:
-        attempts = bench.try_each(goal, [Proposal(proof=outline)], deadline.left)
-        if not attempts or attempts[0].failure or attempts[0].rest:
+    while not (attempt and attempt.closes):
+        attempt = _attempt(bench, goal, outline, deadline.left)
+        if not attempt or attempt.failure or attempt.rest:
             return None
-        if attempts[0].closes:
-            return attempts[0].proposal
-        gap = min(attempts[0].gaps, key=lambda gap: gap.start)
-        tried = bench.try_each(bench.goal(gap.goals[0]), closers, deadline.left, deadline.left / 3)
+        if not attempt.gaps:
+            break
+        gap = min(attempt.gaps, key=lambda gap: gap.start)
+        tried = bench.try_each(bench.goal(gap.goals[0]), closers, deadline.left, CLOSER_SECONDS)
         if not (tried and tried[-1].closes):
             return None
         outline = outline[: gap.start] + tried[-1].proposal.proof + outline[gap.end :]
+    return attempt.proposal
+
+
+def _following(
+    bench: Workbench,
+    goal: Goal,
+    reason: samples.Reason,
+    finding: samples.Finding,
+    deadline: Deadline,
+) -> Proposal | None:
+    outline = evidence.outline(reason)
+    if (attempt := _attempt(bench, goal, outline, deadline.left)) and attempt.failure == "error":
+        # An `if` or a `match` in the statement waits on a value that is hard to compute.
+        outline = "with_unfolding_all\n  " + hanging(outline, 2)
+    return _complete(bench, goal, outline, finding, deadline)
 
 
 def examine(bench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspicion | None:
@@ -76,8 +101,7 @@ def examine(bench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspic
     if best.score > -samples.LIKELY:
         deadline = Deadline(min(deadline.left, DOUBTFUL_SECONDS))
     for reason in finding.reasons:
-        outline = evidence.outline(reason)
-        if proposal := _complete(bench, negation, outline, finding, deadline):
+        if proposal := _following(bench, negation, reason, finding, deadline):
             return Refutation(negation, proposal, evidence.values(reason))
     return Suspicion(evidence.values(best)) if best.score == -samples.CERTAIN else None
 
@@ -93,10 +117,9 @@ def witnessed(bench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
     if not (negation := bench.negation(goal)):
         return None
     finding = samples.counterexamples(bench, negation, seconds)
-    outlines = (evidence.outline(reason.parts[0]) for reason in finding.reasons if reason.parts)
-    return next(
-        filter(None, (_complete(bench, goal, o, finding, deadline) for o in outlines)), None
-    )
+    reasons = (reason.parts[0] for reason in finding.reasons if reason.parts)
+    proofs = (_following(bench, goal, reason, finding, deadline) for reason in reasons)
+    return next(filter(None, proofs), None)
 
 
 def contradictory(bench: Workbench, goal: Goal, seconds: float) -> bool:

@@ -40,7 +40,8 @@ class Reason:
 
     @classmethod
     def of(cls, found: Json) -> "Reason":
-        return cls(**{**found, "parts": tuple(map(cls.of, found["parts"]))})
+        tag = found["tag"].removeprefix("not ")
+        return cls(**{**found, "tag": tag, "parts": tuple(map(cls.of, found["parts"]))})
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Finding:
 def counterexamples(bench: Workbench, goal: Goal, seconds: float) -> Finding:
     """Test the goal, over all of its variables and hypotheses."""
     effort = {"tests": 2000, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
-    found = bench.ask(goal, "falsify", seconds, **_MENUS, **effort, ceilings=_CEILINGS)
+    # Compiling the test takes its time however few samples follow.
+    found = bench.ask(goal, "falsify", max(seconds, 1), **_MENUS, **effort, ceilings=_CEILINGS)
     if not found:
         return Finding()
     return Finding(
