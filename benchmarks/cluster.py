@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.cluster import DaskCluster
 from support.problems import sums, write_set
 
-PROVED = int(sys.argv[1]) if len(sys.argv) > 1 else 16
+PROVED = int(sys.argv[1]) if len(sys.argv) > 1 else 20
 OPEN = 60
 SEARCH_SECONDS = 30
 

@@ -1,6 +1,8 @@
 """A `bench` run: each problem is posed, searched, audited and recorded on its own."""
 
+import math
 import re
+import sys
 import threading
 import time
 from collections import Counter
@@ -32,6 +34,8 @@ MAX_THREADS = 4096
 MAX_REASON = 300
 _ABSOLUTE_FOLDERS = re.compile(r"(?<![\w:/.)\]])/(?:[\w.@+-]+/)+")
 
+type Imports = tuple[str, ...]
+
 
 class Row(NamedTuple):
     """What the receipt says of a problem."""
@@ -44,8 +48,10 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, result: dict[str, Any]) -> "Row":
-        row = cls(*(result[key] for key in cls._fields))
-        return row._replace(reason=row.reason[:MAX_REASON])
+        # Many problems end alike, and then share one string.
+        texts = (result[key][:MAX_REASON] for key in ("status", "stop", "reason"))
+        status, stop, reason = map(sys.intern, texts)
+        return cls(status, stop, reason, result["file"], result["seconds"])
 
 
 class Runner:
@@ -76,11 +82,13 @@ class Runner:
         self._audits = threading.Semaphore(pool.size)
         self._settle: Settle = settle
         self._capacity: Callable[[], int] = lambda: pool.size * searches_per_worker(tools)
+        # With more kinds of imports in flight than workers, each check would import afresh.
+        self._imports_at_once: float = pool.size
         self._stopped = False
         self._mutex = threading.Lock()
 
     def scale_out(self, remote: Settle, slots: Callable[[], int]) -> None:
-        self._settle = remote
+        self._settle, self._imports_at_once = remote, math.inf
         # The extra ones are being posed or audited here.
         self._capacity = lambda: slots() + self.pool.size
 
@@ -96,28 +104,38 @@ class Runner:
     def problems(self) -> Iterator[list[Problem]]:
         return recorded_shards(self._run.folder, self._started.files)
 
-    def _waiting(self) -> Iterator[Problem]:
+    def _waiting(self) -> Iterator[tuple[Imports, Problem]]:
         """Within a shard, problems with the same imports go together, and keep their order."""
         for shard in self.problems():
-            groups: dict[tuple[str, ...], list[Problem]] = {}
+            groups: dict[Imports, list[Problem]] = {}
             for problem in (problem for problem in shard if problem.id not in self.rows):
                 imports = imports_of(f"{problem.header}\n{problem.statement}")
                 groups.setdefault(imports, []).append(problem)
-            yield from (problem for group in groups.values() for problem in group)
+            yield from ((key, problem) for key, group in groups.items() for problem in group)
 
     def solve_all(self) -> None:
         threads = ThreadPoolExecutor(MAX_THREADS)
-        running: set[Future[Row]] = set()
+        running: dict[Future[Row], Imports] = {}
+
+        def collect() -> None:
+            # A short wait, since a cluster's capacity may grow.
+            done = wait(running, 0.5, FIRST_COMPLETED).done
+            for future in done:
+                del running[future]
+            if done:
+                self._report(done)
+
         try:
             self._report(())
-            for problem in self._waiting():
-                while len(running) >= self._capacity():
-                    done, running = wait(running, 0.5, FIRST_COMPLETED)
-                    self._report(done)
-                running.add(threads.submit(self._solve, problem))
+            for imports, problem in self._waiting():
+                while (
+                    len(running) >= self._capacity()
+                    or len({imports, *running.values()}) > self._imports_at_once
+                ):
+                    collect()
+                running[threads.submit(self._solve, problem)] = imports
             while running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                self._report(done)
+                collect()
         finally:
             with self._mutex:
                 self._stopped = True

@@ -112,10 +112,9 @@ class Cluster:
     ) -> None:
         self._client, self._progress, self._jobs_per_lane = client, progress, jobs_per_lane
         self._settings = section("cluster", ClusterSettings)
-        # A worker that stands in no project looks under its folder, and never outside it.
-        under = project.root.is_relative_to(Path.cwd())
-        place = None if project.is_bare else os.path.relpath(project.root) if under else "."
-        self._site = Site(identity=identity(project), place=place, campaign=campaign)
+        places = [campaign.lean_project] if campaign else []
+        places += [os.path.relpath(project.root)] * project.root.is_relative_to(Path.cwd())
+        self._site = Site(identity=identity(project), places=tuple(places), campaign=campaign)
         self.warnings: list[str] = []
         self._members: dict[str, _Member] = {}
         self._line: deque[object] = deque()

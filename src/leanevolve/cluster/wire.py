@@ -27,8 +27,8 @@ class Site(Strict):
     """What a worker must have ready."""
 
     identity: dict[str, str]
-    # The project's folder from where the coordinator was started; `None` with no project.
-    place: str | None
+    # Where the project may lie, for a worker that stands outside any.
+    places: tuple[str, ...]
     campaign: Config | None = None
 
 

@@ -38,10 +38,9 @@ from leanevolve.search.tooling import retrievers, warm_search
 
 def _own_project(site: Site) -> Project:
     """The project around the worker's folder or, as beside an `evolve.json`, under it."""
-    if site.place is None or nearest(Path.cwd(), *LAKEFILES):
-        project = Project.around_or_bare()
-    else:
-        project = Project(Path(site.place))
+    places = (Path(place) for place in site.places)
+    under = next((p for p in places if any((p / name).is_file() for name in LAKEFILES)), None)
+    project = Project.around_or_bare(nearest(Path.cwd(), *LAKEFILES) or under)
     for part, own in identity(project).items():
         if own != site.identity.get(part):
             theirs = site.identity.get(part, "")
