@@ -173,7 +173,8 @@ def test_a_diff_keeps_two_lines_around_each_change():
 def test_the_command_leaves_a_run_whole_and_refuses_a_changed_one(cli, workspace):
     assert cli("report").code == 2
     folder = campaign(3)
-    assert workspace / cli("report", "--run-dir", folder).result["path"] == folder / "report.html"
+    shutil.copytree(folder, folder.with_name("20000101-older"))
+    assert workspace / cli("report").result["path"] == folder / "report.html"
     assert cli("report", "--output", folder / "events.jsonl").code == 2
     assert History(folder).outcome == "completed"
     (folder / "candidates/1.lean").write_text("changed")

@@ -69,7 +69,7 @@ def report(
         if ledger or place.database:
             with place.open() as opened:
                 page, default = pages.ledger_page(opened), state_dir("reports") / "ledger.html"
-        elif not (runs := [History(folder) for folder in run_dir or run_folders()[:1]]):
+        elif not (runs := [History(folder) for folder in run_dir or run_folders()[-1:]]):
             raise UsageError("There is no run to report on.", "leanevolve demo")
         elif len(runs) == 1:
             page, default = pages.run_page(runs[0]), runs[0].folder / PAGE
