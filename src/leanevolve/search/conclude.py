@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from dataclasses import replace as changed
 
 from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.values import Result
@@ -149,9 +148,8 @@ def _audit_proofs(bench: Workbench, group: Sequence[Settled]) -> list[Finding]:
     ]
     if naming:
         audit_edit(bench.pool, source, apply_edits(source.text, edits), [])
-    original = changed(source, text=apply_edits(source.text, naming))
     edited = apply_edits(source.text, edits + naming)
-    return audit_edit(bench.pool, original, edited, [claim(name, name) for name in names])
+    return audit_edit(bench.pool, source, edited, [claim(name, name) for name in names])
 
 
 def _with_refutations(bench: Workbench, group: Sequence[Settled]) -> str:
