@@ -33,17 +33,16 @@ class Guesses:
         self._alike = [a.argument for a in self._arguments if a.type == self._kind]
         self._x = fresh("y", view.names | words(self._general.text))
 
+    def _is_called_in(self, phrase: Phrase) -> bool:
+        return any(part.head == self._general.head for part in phrase.walk())
+
     def _terms(self) -> Iterator[str]:
         """Terms of the function's type: from the goal, and the library's usual ones."""
         pairs = zip(self._call.initial, self._call.variables, strict=True)
         changes = {first.text: variable.text for first, variable in pairs if first.variables}
         for part in self._parts:
             fits = part.type == self._kind and part.variables <= self._context
-            if (
-                fits
-                and self._call.function not in part.text
-                and part.replace(changes).text != part.text
-            ):
+            if fits and not self._is_called_in(part) and part.replace(changes).text != part.text:
                 yield part.replace(changes).argument
         for whole in self._call.variables:
             if not (element := argument_of(whole.type, "List")):
@@ -90,7 +89,7 @@ class Guesses:
             is_known = part.head.rpartition(".")[2] in self._own or part.head in _PROPERTIES
             about = [child for child in part.children if child.type == self._kind]
             others = (child for child in part.children if child not in about)
-            is_apt = is_known and len(about) == 1 and self._call.function not in part.head
+            is_apt = is_known and len(about) == 1 and part.head != self._general.head
             if is_apt and all(child.variables <= self._context for child in others):
                 shapes[part.replace({about[0].text: "HOLE"}).text] = part.type
         for shape, kind in shapes.items():
@@ -154,4 +153,5 @@ def conjecture(search: Search, node: Node) -> Iterator[Move]:
             if here is not node:
                 here.agenda = []
             here = edge.children[1]
+            here.sampled = node.goal
     return iter(())

@@ -18,12 +18,12 @@ def plans(search: Search, node: Node, view: View, wait: float) -> Iterator[Move 
         yield Move(name, wait)
     yield Plan(_all_lemmas, wait)
     if node.depth <= 3:
-        yield Plan(_library_search, wait + 1 + node.depth)
+        yield Plan(library_search, wait + 1 + node.depth)
     roomy = " (splits := 40) (ematch := 10) (gen := 12)"
     yield Move(tactics.grind(tactics.irreducible, roomy), wait + 1.5, heartbeats=4000)
 
 
-def _library_search(search: Search, node: Node) -> Iterator[Move]:
+def library_search(search: Search, node: Node) -> Iterator[Move]:
     """What `exact?` suggests. Its first call in a worker spends seconds on an index."""
     if search.deadline.left < _SECONDS_FOR_LIBRARY_SEARCH:
         return
@@ -37,17 +37,16 @@ def _library_search(search: Search, node: Node) -> Iterator[Move]:
                 yield Move(script, heartbeats=20_000)
 
 
-def own_lemmas(search: Search, node: Node) -> Iterator[Move]:
+def relevant(search: Search, node: Node) -> list[Lemma]:
     lemmas = search.inspector.lemmas(node.goal, _CONSIDERED)
-    return _using(search, node, [lemma for lemma in lemmas if lemma.own])
+    return [lemma for lemma in lemmas if lemma.score >= _LEAST_SCORE]
 
 
 def _all_lemmas(search: Search, node: Node) -> Iterator[Move]:
-    lemmas = search.inspector.lemmas(node.goal, _CONSIDERED)
-    return _using(search, node, [lemma for lemma in lemmas if lemma.score >= _LEAST_SCORE])
+    return using(search, node, relevant(search, node))
 
 
-def _using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
+def using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
     if not node.view or not lemmas:
         return
     tactics = Tactics(search.inspector, node.view)
@@ -62,9 +61,18 @@ def _using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
         if "grind" not in lemma.attributes and {"grind", "grind ="} & set(lemma.uses)
     ]
     for_simp = [each.name for each in lemmas if "rw" in each.uses and "simp" not in each.attributes]
-    yield Move(tactics.grind([*tactics.grindable, *for_grind[:8]]), heartbeats=1500)
+    yield Move(tactics.grind([*tactics.irreducible, *for_grind[:8]]), heartbeats=1500)
+    facts = [lemma.name for lemma in lemmas if not {"rw", "grind ="} & {*lemma.uses}][:10]
+    if applicable:
+        yield Move(f"solve_by_elim [{', '.join(facts)}]", heartbeats=600)
     if for_simp:
         yield Move(tactics.simp("simp_all", [*tactics.equations, *for_simp[:4]]))
+    # An equivalence may open up a hypothesis, which `rw` at the target does not show.
+    meanings = [
+        each.name for each in lemmas if "_iff" in each.name and "simp" not in each.attributes
+    ]
+    for name in meanings[:3] if may_step else ():
+        yield Move(tactics.simp("simp_all", [name]), share=1.5, mark="lemma")
     if len(for_grind) > 8:
         hints = [*tactics.grindable, *for_grind[:24]]
         yield Move(tactics.grind(hints), node.below + 1, heartbeats=3000)

@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from leanevolve.search.builtin.phrases import INDEXING, Phrase, enclosed, fresh, words
 
 _ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
-_SIZES = ("Array.size", "List.length", "String.length")
 _WRITES = ("Array.set!", "Array.set", "Array.setIfInBounds", "List.set")
 _NUMBERS = ("Nat", "Int")
+
+# Of the guesses in a group that pass the tests, the first is enough.
+type Groups = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,8 @@ class Loop:
     def is_guard(self, condition: Phrase) -> bool:
         """Whether it only keeps the counter in range."""
         test = condition.children[0] if condition.head == "Not" else condition
-        sides = [side.text for side in test.children]
-        return (
-            test.head in (*_ORDER, "Eq")
-            and self.counter in sides
-            and bool({"0", *self.limits} & {*sides})
-        )
+        reads = any(part.head in INDEXING for part in test.walk())
+        return test.head in _ORDER and not reads and self.counter in (c.text for c in test.children)
 
     def earlier(self, claim: str) -> str:
         k = self.index
@@ -102,7 +100,7 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
         if size := size_of(variable.text, variable.type):
             numbers.append((size, _first_size(first, variable.type), "Nat"))
         elif variable.type in _NUMBERS:
-            numbers.append((variable.text, first, variable.type))
+            numbers.append((variable.text, enclosed(first), variable.type))
         else:
             yield [f"{variable.text} = {first}"]
     for turn in loop.turns:
@@ -111,6 +109,10 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
         ):
             if side.type in _NUMBERS and side.variables and loop.is_fixed(side):
                 limits.append((side.text, side.type))
+    for guard in (turn.conditions[0] for turn in loop.turns if turn.conditions):
+        if guard.head in ("LT.lt", "LE.le") and loop.element not in guard.variables:
+            low, high = (side.text for side in guard.children)
+            yield [f"{low} < {high}", f"{low} ≤ {high}", f"{low} ≤ {high} + 1"]
     for text, first, kind in numbers:
         if text != loop.counter:
             yield [f"{text} = {first}"] + [f"{text} ≤ {first}"] * (first != "0" or kind == "Int")
@@ -156,7 +158,7 @@ def _in_step(loop: Loop) -> dict[str, str]:
     """The variables that fall as the counter rises, in terms of its earlier value."""
     passed = loop.index if loop.start == "0" else f"({loop.index} - {enclosed(loop.start)})"
     return {
-        variable.text: f"{first} - {passed}"
+        variable.text: f"{enclosed(first)} - {passed}"
         for variable, first in loop.state
         if all(
             turn.updates.get(variable.text, variable).text == f"{variable.text} - 1"
@@ -179,89 +181,99 @@ def _leaves(
 
 def contents(loop: Loop) -> Iterator[str]:
     """What the loop has written so far, and what it has left alone."""
-    if not loop.counter:
-        return
-    k, i = loop.index, loop.counter
     for (variable, first), turn in itertools.product(loop.state, loop.turns):
-        name, original = variable.text, typed(first, variable.type)
-        if not (size := size_of(name, variable.type)) or name not in turn.updates:
+        name = variable.text
+        if not (loop.counter and size_of(name, variable.type) and name in turn.updates):
             continue
-        back = {**_in_step(loop), i: k, name: original}
+        back = {**_in_step(loop), loop.counter: loop.index, name: typed(first, variable.type)}
         if loop.element:
             back[loop.element] = loop.passed
-        chosen = tuple(
-            c.unchecked().replace(back).argument for c in turn.conditions if not loop.is_guard(c)
-        )
+        choices = (c.unchecked() for c in turn.conditions if not loop.is_guard(c))
+        chosen = tuple(choice.replace(back).argument for choice in choices)
         for value, guards in _leaves(turn.updates[name].unchecked(), chosen, back):
-            given = "".join(f"{guard} → " for guard in guards)
-            if value.head == "Array.push" or value.head == "HAppend.hAppend":
-                item = (
-                    value.children[-1]
-                    if value.head == "Array.push"
-                    else value.children[-1].children[:1] and value.children[-1].children[0]
-                )
-                offset = f"{_first_size(first, variable.type)} + ".removeprefix("0 + ")
-                place = offset + (k if loop.start == "0" else f"({k} - {enclosed(loop.start)})")
-                place = place if loop.rising else f"{offset}({loop.start} - {k})"
-                if item:
-                    yield loop.earlier(f"{name}[{place}]! = {item.replace(back).argument}")
-            if value.head in _WRITES:
-                yield f"∀ {k}, {i} ≤ {k} → {k} < {size} → {name}[{k}]! = {original}[{k}]!"
-            elif value.text == name and guards:
-                yield loop.earlier(f"{given}{name}[{k}]! = {original}[{k}]!")
-            while value.head in _WRITES:
-                value, place_, item = value.children[:3]
-                written = f"{name}[{place_.replace(back).text}]! = {item.replace(back).argument}"
-                yield loop.earlier(given + written)
-                if place_.text != i or loop.start != "0":
-                    lowest = place_.replace({i: loop.start}).text
-                    yield f"∀ {k}, {k} < {lowest} → {name}[{k}]! = {original}[{k}]!"
+            yield from _appended(loop, variable, first, value, back)
+            yield from _overwritten(loop, variable, value, "".join(f"{g} → " for g in guards), back)
+
+
+def _appended(
+    loop: Loop, variable: Phrase, first: str, value: Phrase, back: dict[str, str]
+) -> Iterator[str]:
+    if value.head not in ("Array.push", "HAppend.hAppend"):
+        return
+    k, start = loop.index, enclosed(loop.start)
+    turns = f"({start} - {k})" if not loop.rising else k if start == "0" else f"({k} - {start})"
+    place = f"{_first_size(first, variable.type)} + {turns}".removeprefix("0 + ")
+    last = value.children[-1]
+    for item in [last] if value.head == "Array.push" else last.children[:1]:
+        yield loop.earlier(f"{variable.text}[{place}]! = {item.replace(back).argument}")
+
+
+def _overwritten(
+    loop: Loop, variable: Phrase, value: Phrase, given: str, back: dict[str, str]
+) -> Iterator[str]:
+    k, name, size = loop.index, variable.text, size_of(variable.text, variable.type)
+    unchanged, places = f"{name}[{k}]! = {back[name]}[{k}]!", []
+    if value.text == name and given and not re.match(r"\(#?\[\]", back[name]):
+        yield loop.earlier(given + unchanged)
+    while value.head in _WRITES:
+        value, place, item = value.children[:3]
+        places.append(place.text)
+        yield loop.earlier(
+            f"{given}{name}[{place.replace(back).text}]! = {item.replace(back).argument}"
+        )
+        yield f"∀ {k}, {place.text} ≤ {k} → {k} < {size} → {unchanged}"
+        if (lowest := place.replace({loop.counter: loop.start}).text) != "0":
+            yield f"∀ {k}, {k} < {lowest} → {unchanged}"
+    for low, high in itertools.permutations(places, 2):
+        yield f"∀ {k}, {low} ≤ {k} → {k} ≤ {high} → {k} < {size} → {unchanged}"
 
 
 def _so_far(loop: Loop, claim: Phrase) -> Iterator[dict[str, str]]:
     """Ways to make a claim about the whole input speak of the part already dealt with."""
     counted = dict.fromkeys(loop.limits, loop.counter)
-    if any(p.head in INDEXING for p in claim.walk()) or not loop.whole:
-        if loop.whole.endswith(".toList"):
-            yield {**counted, loop.whole: loop.seen}
+    parts = list(claim.walk())
+    if any(part.text in counted for part in parts):
         yield counted
-    else:
+    if loop.whole.endswith(".toList"):
+        yield {**counted, loop.whole: loop.seen}
+    if loop.whole and not any(part.head in INDEXING for part in parts):
         array = loop.whole.removesuffix(".toList")
         yield {**counted, array: f"{loop.seen}.toArray", loop.whole: loop.seen}
-    yield {}
 
 
 def expectations(loop: Loop) -> Iterator[list[str]]:
     """Each part of the specification, as if the loop ended here."""
-    [kind] = {p.type for p in loop.post.walk() if p.text == loop.result}
-    values = [v.text for v, _ in loop.state if v.type == kind and v.text != loop.counter]
+    post = loop.post.unchecked()
+    kinds = {part.type for part in post.walk() if part.text == loop.result}
+    alike = [variable.text for variable, _ in loop.state if variable.type in kinds]
+    values = [value for value in alike if value != loop.counter]
     values += [r.text for r in loop.results if not loop.is_fixed(r) and r.text != loop.counter]
-    for claim in loop.post.unchecked().conjuncts():
-        if loop.result not in claim.variables:
-            continue
-        for value in dict.fromkeys(values):
-            yield [claim.replace({**way, loop.result: value}).text for way in _so_far(loop, claim)]
-    for part in loop.post.unchecked().walk():
-        if not (part.children and part.variables and loop.is_fixed(part)) or part.head in _SIZES:
-            continue
-        for variable, _ in loop.state:
-            if variable.type == part.type and variable.text != loop.counter:
-                partial = part.replace(next(_so_far(loop, part))).text
-                if partial != part.text:
-                    yield [
-                        f"{variable.text} = {partial}"
-                        if loop.rising
-                        else f"{variable.text} + {partial} = {part.text}"
-                    ]
+    if len(alike) == 2 and not loop.counter and kinds <= {*_NUMBERS}:
+        values.append(" + ".join(alike))
+    for claim, value in itertools.product(post.conjuncts(), dict.fromkeys(values)):
+        if loop.result in claim.variables:
+            ways = [*_so_far(loop, claim), {}]
+            yield [claim.replace({**way, loop.result: value}).text for way in ways]
+    for part, (variable, _) in itertools.product(post.walk(), loop.state):
+        is_term = part.children and part.variables and loop.is_fixed(part)
+        if is_term and variable.type == part.type and variable.text != loop.counter:
+            partials = {part.replace(way).text: None for way in _so_far(loop, part)}
+            partials.pop(part.text, None)
+            shape = "{0} = {1}" if loop.rising else "{0} + {1} = {2}"
+            yield [shape.format(variable.text, partial, part.text) for partial in partials]
 
 
-def candidates(loop: Loop) -> list[list[str]]:
-    """Groups of guesses. Of those in a group that pass the tests, the first is enough."""
-    groups = [
-        *bounds(loop),
-        *([claim] for claim in (*history(loop), *contents(loop))),
-        *expectations(loop),
-    ]
-    moving = {name for v, _ in loop.state for name in words(v.text)} | {loop.counter, loop.seen}
-    moving |= words(loop.counter)
-    return [[claim for claim in group if words(claim) & moving] for group in groups]
+def candidates(loop: Loop) -> tuple[Groups, Groups, Groups]:
+    """Basic guesses, those from the code, and those from the goal."""
+    moving = {loop.seen, *words(" ".join([loop.counter, *(v.text for v, _ in loop.state)]))}
+    written = list(contents(loop))
+    frames = [claim for claim in written if f"{loop.index} < {loop.counter} " not in claim]
+    basic, from_code, from_goal = (
+        [[claim for claim in group if words(claim) & moving] for group in groups]
+        for groups in (
+            [*bounds(loop), *([claim] for claim in frames)],
+            [[claim] for claim in (*history(loop), *written)],
+            expectations(loop),
+        )
+    )
+    return basic, from_code, from_goal

@@ -19,7 +19,7 @@ from leanevolve.search.builtin.phrases import (
     words,
     wrapped,
 )
-from leanevolve.search.builtin.search import Edge, Move, Node, Search
+from leanevolve.search.builtin.search import Edge, Move, Node, Plan, Search
 from leanevolve.search.builtin.view import Branch, Call, View
 
 _MAX_GUESSES = 90
@@ -113,10 +113,10 @@ class Recursion:
             )
             if variable.type == "Nat" and (moves == {(x, f"{x} + 1")} if rising else falls):
                 loop.counter, loop.rising = x, rising
-                loop.start = self._call.initial[position].text
+                loop.start = self._call.initial[position].argument
                 break
         if not loop.rising:
-            loop.limits = [loop.start]
+            loop.limits = [self._call.initial[self._names.index(loop.counter)].text]
             return
         parts = [
             p
@@ -255,7 +255,7 @@ class Fold:
     def __init__(self, call: Call, post: Phrase, view: View) -> None:
         self._call, self._list, self._element = call, call.phrase("list"), call.phrase("element")
         [self._state], [self._first], step = call.variables, call.initial, call.phrase("step")
-        taken = view.names | words(post.text) | words(step.text)
+        self._step, taken = step, view.names | words(post.text) | words(step.text)
         self._index, name = fresh("i", taken), self._state.text
         self.loop = loop = Loop(
             state=[
@@ -276,7 +276,7 @@ class Fold:
         if self._list.head in ("List.range", "List.range'"):
             # The element itself counts.
             loop.counter = self._element.text
-            loop.start = arguments[0].text if len(arguments) > 1 else "0"
+            loop.start = arguments[0].argument if len(arguments) > 1 else "0"
             loop.limits = [arguments[-1].text] * (loop.start == "0")
             reads = (p.children[0] for p in step.walk() if p.head in INDEXING)
             loop.limits += filter(
@@ -329,16 +329,25 @@ class Fold:
         names = _hypothesis_names(len(claims), loop.taken)
         pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
         split = [f"refine ⟨{', '.join(['?_'] * len(names))}⟩"] * (len(names) > 1)
-        entered = f"intro {i} {bound} {loop.seen} {state} {link} {pattern}"
+        ghost = (loop.seen, link) if loop.seen in words(conjunction) else ("_", "-")
+        entered = f"rintro {i} {bound} {ghost[0]} {state} {ghost[1]} {pattern}"
         entered += f" {later} {turn}" * exits
         script.block(split, subjects)
-        script.block([entered, *split], subjects)
+        tidy = self._element.text in self._step.variables and state in words(conjunction)
+        lookup = _LOOKUPS.get(self._list.head, "") if tidy and not exits else ""
+        lookup += ", Nat.zero_add" * ("range'" in lookup and loop.start == "0")
+        script.block([entered, *[f"simp only [{lookup}]"] * bool(lookup), *split], subjects)
         if exits:
             script.block([entered], [None])
         script.block([f"intro {state} {pattern}"], [None])
         return script
 
 
+_LOOKUPS = {
+    "List.range": "List.getElem_range",
+    "List.range'": "List.getElem_range', Nat.one_mul",
+    "Array.toList": "Array.getElem_toList",
+}
 _FOLD_RULE = """\
 have {name} {{f : {β} → {α} → {β}}} {{b : {β}}} {{l : List {α}}}
     (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
@@ -377,13 +386,21 @@ def _on_tuple(variables: list[tuple[str, str]], claim: str, taken: set[str]) -> 
     return f"fun {s} : {kind} => {lets}{claim}"
 
 
-def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[str]:
-    groups = candidates(subject.loop)
-    guesses = list(dict.fromkeys(itertools.chain(*groups)))[-_MAX_GUESSES:]
+def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[list[str]]:
+    """Sets of invariants to try: those that the specification suggests, then all that hold."""
+    basic, from_code, from_goal = tiers = candidates(subject.loop)
+    guesses = list(dict.fromkeys(g for tier in tiers for group in tier for g in group))[
+        -_MAX_GUESSES:
+    ]
     predicates = [subject.predicate(guess) for guess in guesses]
-    verdicts = dict(zip(guesses, search.survivors(node, predicates, subject.states), strict=True))
-    firsts = (next((guess for guess in group if verdicts.get(guess)), None) for group in groups)
-    return list(dict.fromkeys(filter(None, firsts)))
+    holds = dict(zip(guesses, search.survivors(node, predicates, subject.states), strict=True))
+
+    def firsts(groups: list[list[str]]) -> list[str]:
+        found = (next((guess for guess in group if holds.get(guess)), None) for group in groups)
+        return list(dict.fromkeys(filter(None, found)))
+
+    few, every = firsts(basic + from_goal), firsts(basic + from_code + from_goal)
+    return [few, every] if firsts(from_goal) and few != every else [every]
 
 
 def _attempt(search: Search, node: Node, script: Script) -> Edge | None:
@@ -395,28 +412,44 @@ def _attempt(search: Search, node: Node, script: Script) -> Edge | None:
     )
     edge = search.attempt(node, move)
     for about, child in zip(script.subjects, edge.children, strict=True) if edge else ():
-        child.marks += ("part",) * (about is not None)
+        child.marks += ("tested",) * (about is not None)
     return edge
 
 
+def _round(
+    search: Search, node: Node, subject: Recursion | Fold, invariants: list[str], thorough: bool
+) -> set[str]:
+    """Try one set of invariants. Returns those that could not be shown to last."""
+    patience = max(_SECONDS_PER_OBLIGATION, search.deadline.left / 15)
+    script = subject.script(invariants)
+    if not (edge := _attempt(search, node, script)):
+        return set()
+    obligations = list(zip(script.subjects, edge.children, strict=True))
+    endings = [child for about, child in obligations if about is None]
+    # Invariants too weak for the result are not worth proving.
+    sufficient = all(search.solve(child, patience / 2) for child in endings)
+    if any(child.exhausted for child in endings) or not (sufficient or thorough):
+        return set()
+    search.adopt(node, edge)
+    failing: set[str] = set()
+    for about, child in obligations:
+        if about is not None and about not in failing and not search.solve(child, patience):
+            failing.add(about)
+            if not thorough:
+                break
+    if sufficient and not failing:
+        node.edges = [_slimmed(search, node, subject, invariants) or edge]
+    return failing - {""}
+
+
 def _prove(search: Search, node: Node, subject: Recursion | Fold) -> None:
-    invariants = _tested(search, node, subject)
+    *modest, invariants = _tested(search, node, subject)
+    for few in modest:
+        _round(search, node, subject, few, thorough=False)
     for _ in range(_ROUNDS):
-        script = subject.script(invariants)
-        if not (edge := _attempt(search, node, script)):
+        if any(not edge.open for edge in node.edges):
             return
-        obligations = list(zip(script.subjects, edge.children, strict=True))
-        # Invariants too weak for the result are not worth proving, and fewer would be weaker.
-        if any(search.is_false(child) for about, child in obligations if about is None):
-            return
-        search.adopt(node, edge)
-        failing: set[str] = set()
-        for about, child in obligations:
-            if about and about not in failing and not search.solve(child, _SECONDS_PER_OBLIGATION):
-                failing.add(about)
-        if not failing:
-            if all(search.solve(child, _SECONDS_PER_OBLIGATION) for child in edge.children):
-                node.edges = [_slimmed(search, node, subject, invariants) or edge]
+        if not (failing := _round(search, node, subject, invariants, thorough=True)):
             return
         invariants = [invariant for invariant in invariants if invariant not in failing]
 
@@ -441,10 +474,23 @@ def _slimmed(
 
 
 def conjecture(search: Search, node: Node) -> Iterator[Move]:
-    """Attack the first loop whose result the target speaks of."""
-    for call in search.inspector.calls(node.goal)[0]:
-        is_tail = all(len(branch.calls) == branch.continues for branch in call.branches)
-        if call.post and node.view and is_tail:
-            _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, node.view))
+    """Attack the first loop whose result the goal speaks of."""
+    if not (view := node.view):
+        return iter(())
+    calls = search.inspector.calls(node.goal)[0]
+    names = {"foldl", "forIn", *(call.function.rpartition(".")[2] for call in calls)}
+    facts = [h for h in view.hypotheses if h.head != "∀" and names & {*re.split(r"\W", h.text)}]
+    if facts and not any(call.post for call in calls) and "loop" not in node.marks:
+        reverting = Move(f"revert {' '.join(fact.name for fact in facts)}", share=10, mark="loop")
+        if edge := search.attempt(node, reverting):
+            # A node of its own, since the goal may be one that `intro` has already left.
+            edge.children = [
+                Node(edge.children[0].goal, node.depth + 1, ("loop",), agenda=[Plan(conjecture)])
+            ]
+            search.view(edge.children[0])
+            search.adopt(node, edge)
+    for call in calls:
+        if call.post and all(len(branch.calls) == branch.continues for branch in call.branches):
+            _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, view))
             break
     return iter(())

@@ -22,7 +22,7 @@ _MAX_CASE_SPLITS = 2
 
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
 # Steps that leave a part of the goal, which is too little to conjecture from.
-_PARTIAL = {"part", "induction", "cases", "lemma", "ext"}
+_PARTIAL = {"part", "tested", "induction", "cases", "lemma", "ext"}
 
 
 def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
@@ -49,7 +49,7 @@ def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
         *node.marks
     }:
         # Conjectures are best drawn from the simplified goal, so that has the first turn.
-        wait = (0 if node.marks[-1:] == ("simp",) else 0.4) + view.target.branches
+        wait = 0.3 * (view.target.branches + (node.marks[-1:] not in (("simp",), ("indexed",))))
         if node.marks.count("loop") < _MAX_LOOPS:
             yield Plan(loops.conjecture, wait)
         if has_recursion:
@@ -57,7 +57,7 @@ def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
     yield from _inductions(node, view)
     if view.conjuncts == 1:
         yield from _cases(node, view)
-        yield from hints.plans(search, node, view, wait=0.15)
+        yield from hints.plans(search, node, view, wait=min(0.1 + node.depth / 8, 0.7))
 
 
 def _drop_if_false(search: Search, node: Node) -> Iterator[Move]:
@@ -70,11 +70,13 @@ def _closers(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
         yield from (Move("rfl"), Move("omega"), Move(tactics.simp("simp")))
     if not view.variables:
         yield Move("decide")
-    yield Move(tactics.grind(tactics.grindable))
+    # What has passed tests is likely to follow directly, so it gets full effort at once.
+    effort = 6000 if node.marks[-1:] == ("tested",) else Move.heartbeats
+    yield Move(tactics.grind(tactics.grindable), heartbeats=effort)
     if node.depth and (view.target.head in _ORDER or view.inner_type in _NUMBERS):
         yield Move("omega")
     if any(entry.head in ("∀", "→") for entry in view.hypotheses) and not view.binders:
-        yield Move("solve_by_elim", heartbeats=200)
+        yield Move("solve_by_elim", heartbeats=150)
 
 
 def _simplifications(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
@@ -90,6 +92,8 @@ def _simplifications(node: Node, view: View, tactics: Tactics) -> Iterator[Move]
             2 if eager else 0.5,
             mark="indexed",
         )
+    if {"GetElem.getElem", "GetElem?.getElem!"} <= view.constants and "total" not in node.marks:
+        yield Move(tactics.simp(simp, ["← getElem!_pos"]), wait=0.1, share=3, mark="total")
     if "List.Perm" in view.constants:
         counting = tactics.simp(simp, ["List.perm_iff_count", "List.count_cons"])
         yield Move(counting, share=8 if view.target.head == "List.Perm" else 1)
@@ -102,11 +106,19 @@ def _with_definitions_folded(node: Node, view: View, tactics: Tactics) -> Iterat
     """The user's own lemmas speak of the definitions, and are lost once those are unfolded."""
     at = "" if tactics.places == ["⊢"] else f" at {' '.join(tactics.places)}"
     yield Move(f"simp only [{', '.join(tactics.plain)}]{at}", share=8)
-    yield Move(tactics.simp(), share=0.3)
-    yield Plan(hints.own_lemmas, wait=0.3)
-    for move in (*_logic(node, view), *_inductions(node, view), *_cases(node, view)):
-        if isinstance(move, Move):
-            yield replace(move, wait=3 * move.wait + 3, share=move.share / 8)
+
+    def folded(search: Search, node: Node) -> Iterator[Move]:
+        lemmas = hints.relevant(search, node)
+        is_studied = any(lemma.own for lemma in lemmas)
+        yield from hints.using(search, node, lemmas) if is_studied else ()
+        moves = (*_logic(node, view), *_inductions(node, view), *_cases(node, view))
+        for move in (Move(tactics.simp(), share=4), *(m for m in moves if isinstance(m, Move))):
+            yield (
+                move if is_studied else replace(move, wait=3 * move.wait + 3, share=move.share / 8)
+            )
+
+    yield Plan(folded, wait=0.15)
+    yield Plan(hints.library_search, wait=2 + 2 * node.depth)
 
 
 def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
@@ -162,8 +174,12 @@ def _witnesses(search: Search, node: Node) -> Iterator[Move]:
     if kind in _NUMBERS:
         near = [f"{enclosed(term)} {step}" for term in terms[:2] for step in ("+ 1", "- 1")]
         terms = [*terms[:4], "0", *near, *terms[4:], "1"]
-    for rank, term in enumerate(itertools.islice(dict.fromkeys(terms), 12)):
-        yield Move(f"refine ⟨{term}, ?_⟩", rank // 4 / 2, 2 / (1 + rank / 2), mark="part")
+    terms = list(dict.fromkeys(terms))[:12]
+    tactics = Tactics(search.inspector, view)
+    for term in terms[:5]:
+        yield Move(f"refine ⟨{term}, ?_⟩\n{tactics.grind(tactics.grindable)}")
+    for rank, term in enumerate(terms):
+        yield Move(f"refine ⟨{term}, ?_⟩", rank // 4 / 2, 1.5 / (1 + rank / 2), mark="part")
 
 
 def _branches(view: View) -> Iterator[Move]:
@@ -206,6 +222,13 @@ def _cases(node: Node, view: View) -> Iterator[Move]:
     for entry in view.variables:
         if entry.cases and entry.name in aimed and entry.head not in _OPAQUE:
             wait, share = (2, 0.3) if entry.head in ("Nat", "Array") else (0.8, 0.7)
+            # Subtraction is cut off at zero, which hides a polynomial from `grind`.
+            if (
+                entry.head == "Nat"
+                and f"{entry.name} - " in view.target.text
+                and "*" in view.target.text
+            ):
+                wait, share = 0.1, 2
             yield Move(f"cases {entry.name}", wait, share, mark="cases")
     for entry in view.hypotheses:
         if entry.cases and entry.head not in (*_ORDER, "Eq", "And", "Iff", "Exists", "True"):

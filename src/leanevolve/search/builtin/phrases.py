@@ -64,6 +64,12 @@ class Phrase:
     @classmethod
     def of(cls, found: Json) -> "Phrase":
         parts = tuple(part if isinstance(part, str) else cls.of(part) for part in found["parts"])
+        if (
+            found["head"] == "Id.run"
+            and len(inner := [p for p in parts if isinstance(p, Phrase)]) == 1
+        ):
+            # Lean prints `x.run`, but cannot read that back when `x` ends in `pure`.
+            parts = ("(Id.run (", inner[0], "))")
         return cls(parts, found["head"], found["type"])
 
     @cached_property

@@ -15,9 +15,16 @@ from leanevolve.search.builtin import samples
 from leanevolve.search.builtin.view import Inspector, View
 
 MAX_DEPTH = 16
+# The share of a move that loses nothing. While one is open, the goal's other moves wait longer.
+SAFE = 5
+_PATIENCE = 2.5
+# Time goes to steps in proportion to this power of their shares.
+_GREED = 1.4
+# Seconds that a step is taken to have cost before it starts, so that large shares go first.
+_HANDICAP = 0.15
+# The part of a proved goal's time that the goals above it get back.
+_REFUND = 0.7
 _MOST_HEARTBEATS = 10_000
-# What a step is taken to have cost before it starts, so that large shares go first.
-_HANDICAP_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -66,12 +73,21 @@ class Node:
     # Moves that whoever made the goal knows to suit it.
     first: list[Move] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
-    # Seconds spent on it in all, and on the goals that its moves left.
+    # Seconds spent on it in all, and on the goals that its moves left. Progress is paid back.
     spent: float = 0
     below: float = 0
+    # A goal with the same variables and fewer hypotheses, whose samples are quicker to draw.
+    sampled: Goal | None = None
     tested: bool = False
     exhausted: bool = False
     proof: Edge | None = None
+
+
+def _ran_out(move: Move, attempt: Attempt) -> bool:
+    if move.script.startswith("grind"):
+        # It does not say so when quiet. No machine spends its heartbeats this fast.
+        return attempt.seconds > move.heartbeats / 30_000
+    return move.heartbeats >= Move.heartbeats and any("timeout" in m.text for m in attempt.messages)
 
 
 class Search:
@@ -102,7 +118,13 @@ class Search:
         return node.view
 
     def survivors(self, node: Node, statements: list[str], states: str = "") -> list[bool | None]:
-        return samples.survives(self.bench, node.goal, statements, states, self.deadline.left)
+        """Which statements pass tests in the goal's context."""
+        goal, view = node.sampled or node.goal, self.view(node)
+        if view and view.hidden:
+            naming = Proposal(proof=f"rename_i {' '.join(view.hidden)}")
+            attempts = self.bench.try_each(goal, [naming], max(self.deadline.left, 0))
+            goal = next((named for attempt in attempts for named in attempt.premises), goal)
+        return samples.survives(self.bench, goal, statements, states, max(self.deadline.left, 0))
 
     def is_false(self, node: Node) -> bool:
         """Whether a small input refutes the goal, which then gets no more time."""
@@ -122,25 +144,30 @@ class Search:
             view = self.view(node)
             moves = self._policy(self, node, view) if view else ()
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
-        turns = [
-            ((child.spent + _HANDICAP_SECONDS) / edge.move.share, child)
+        live = [
+            (edge.move.share, child)
             for edge in node.edges
             if (child := edge.open)
             and child not in self._path
             and not any(other.exhausted for other in edge.children)
         ]
+        patience = _PATIENCE if any(share >= SAFE for share, _ in live) else 1
         if any(not edge.open for edge in node.edges):
-            pass
-        elif node.agenda and (node.agenda[0].wait <= node.below or not turns):
+            pass  # Its premises were proved on another path.
+        elif node.agenda and (node.agenda[0].wait * patience <= max(node.below, 0) or not live):
             self._release(node, node.agenda)
-        elif turns:
-            self._advance(min(turns, key=lambda turn: turn[0])[1])
+        elif live:
+            _, child = min(live, key=lambda way: (way[1].spent + _HANDICAP) / way[0] ** _GREED)
+            self._advance(child)
             node.below += before - self.deadline.left
         else:
             node.exhausted = True
         node.proof = next((edge for edge in node.edges if not edge.open), None)
         node.spent += before - self.deadline.left
         self._path.pop()
+        for ancestor in self._path if node.proof else ():
+            ancestor.spent -= _REFUND * node.spent
+            ancestor.below -= _REFUND * node.spent * (ancestor.below > 0)
 
     def _release(self, node: Node, agenda: list[Move | Plan]) -> None:
         first = agenda.pop(0)
@@ -160,10 +187,7 @@ class Search:
         for move, attempt in self._try(node, batch):
             if edge := self._edge(node, move, attempt):
                 self.adopt(node, edge)
-            elif (
-                any("timeout" in m.text for m in attempt.messages)
-                and move.heartbeats < _MOST_HEARTBEATS
-            ):
+            elif _ran_out(move, attempt) and move.heartbeats < _MOST_HEARTBEATS:
                 # Success is usually quick and failure slow, so effort is raised late.
                 more = 5 * move.heartbeats
                 agenda.append(replace(move, heartbeats=more, wait=node.below + more / 2500))

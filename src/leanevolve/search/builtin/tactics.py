@@ -59,6 +59,8 @@ class Tactics:
         return self._call(tactic, "simp", [*hints, *self._bridges(_FOR_SIMP)])
 
     def grind(self, hints: Iterable[str] = (), options: str = "") -> str:
+        if {"List.Pairwise", "GetElem?.getElem!"} <= self._view.constants:
+            hints = [*hints, "List.pairwise_iff_getElem"]
         return self._call(f"grind{QUIET}{options}", "grind", [*hints, *self._bridges(_FOR_GRIND)])
 
     @property

@@ -12,6 +12,7 @@ from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import Json
 from leanevolve.search.builtin.phrases import Phrase, words
 
+_DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
 _OPTIONAL_TACTICS = ("aesop", "linarith", "nlinarith", "norm_num", "positivity", "ring", "tauto")
 
 
@@ -196,7 +197,8 @@ class Inspector:
 
     def lemmas(self, goal: Goal, count: int) -> list[Lemma]:
         found = self._ask(goal, "lemmas", count=count) or []
-        return list(filter(self.allows, (Lemma(**lemma) for lemma in found)))
+        written = (Lemma(**lemma) for lemma in found if not _DERIVED.search(lemma["name"]))
+        return list(filter(self.allows, written))
 
     def calls(self, goal: Goal) -> tuple[list[Call], list[Phrase]]:
         """The calls that the goal reaches, callees first; and its hypotheses and target."""

@@ -13,7 +13,9 @@ from leanevolve.search.builtin.tactics import QUIET
 from leanevolve.search.builtin.view import Inspector
 
 _SECONDS_PER_TRIM = 0.6
-_HINTED = re.compile(r"\b(simp_all|simp|grind)\b([^\[\n]*?) \[([^\[\]\n]*)\]([^\n]*)\Z")
+_HINTED = re.compile(
+    r"\b(simp_all|simp|grind|solve_by_elim)\b([^\[\n]*?) \[([^\[\]\n]*)\]([^\n]*)\Z"
+)
 _SAME_BULLETS = re.compile(r"(?m)(^.*refine .*)\n( *)· (\w+)$(?:\n\2· \3$)+(?!\n\2[· ])")
 _NAME = re.compile(r"[^\s,\[\]←↓=]+")
 
@@ -64,7 +66,7 @@ class Writer:
 
         hints = listed.split(", ")
         barred = [hint for hint in hints if hint in self._barred]
-        if tactic == "grind":
+        if not tactic.startswith("simp"):
             return written(self._fewest(hints, lambda kept: self._same(node, edge, written(kept))))
         if not (reported := self._same(node, edge, written(hints, "?"))):
             return script
