@@ -14,9 +14,9 @@ from pathlib import Path
 
 import workloads
 
-from leanevolve.kernel.build import worker_program
 from leanevolve.project.lake import Project
 from leanevolve.project.toolchain import find_toolchain
+from leanevolve.project.workers import worker_program
 
 HEADER = "import Lean\nimport Bench\n"
 

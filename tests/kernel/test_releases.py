@@ -3,8 +3,8 @@
 import pytest
 
 from leanevolve.core.errors import MissingToolError
-from leanevolve.kernel.build import worker_program
 from leanevolve.project.toolchain import Toolchain
+from leanevolve.project.workers import worker_program
 
 
 def test_a_release_without_leanchecker_is_refused_before_any_work(tmp_path):

@@ -6,7 +6,7 @@ from support.projects import make_project
 
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.places import bundled
-from leanevolve.kernel.build import silent
+from leanevolve.core.progress import silent
 from leanevolve.tasks import release
 from leanevolve.tasks.subject import Subject
 

@@ -5,12 +5,14 @@ import textwrap
 from collections.abc import Sequence
 
 from leanevolve.api.answers import Checked, Note, OpenDeclaration, OpenGoal, OpenHole, Shown, Trial
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Goal, Message, Proposal, Rung
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.splice import Edit, apply_edits
-from leanevolve.kernel.holes import Declaration
-from leanevolve.kernel.pool import Deadline, Pool
-from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.kernel.pool import Pool
+from leanevolve.kernel.steps import Workbench
 from leanevolve.search.editing import proof_edits
 from leanevolve.search.fill import as_tactics
 from leanevolve.search.inputs import Input

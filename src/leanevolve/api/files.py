@@ -11,10 +11,10 @@ from leanevolve.api.drafts import Draft
 from leanevolve.api.following import FollowingPool
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes, read_text
+from leanevolve.core.progress import Progress
 from leanevolve.core.schema import suggestion
 from leanevolve.core.values import Goal
 from leanevolve.graph.helpers import answers_to, last_part
-from leanevolve.kernel.build import Progress
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.project.lake import Project

@@ -11,7 +11,7 @@ from typing import Any
 
 from leanevolve.core.hashing import sha256
 from leanevolve.core.places import LAKEFILES, LOCAL_SETTINGS, SHARED_SETTINGS, workspace
-from leanevolve.kernel.build import Progress
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.pool import Pool, Source
 from leanevolve.library.modules import _stamps, _watched
 from leanevolve.project.lake import MANIFEST, Project

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from pathlib import Path
 
 from leanevolve.core.errors import InterruptError
-from leanevolve.kernel.build import Progress, silent
+from leanevolve.core.progress import Progress, silent
 from leanevolve.kernel.pool import Lane, Pool, Source
 from leanevolve.kernel.worker import WorkerDiedError
 

@@ -11,7 +11,7 @@ from leanevolve.api.answers import Proved, Settled
 from leanevolve.api.drafts import ORIGIN, Draft
 from leanevolve.api.jobs import Job
 from leanevolve.core.errors import NoResultError
-from leanevolve.kernel.holes import Declaration
+from leanevolve.core.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models

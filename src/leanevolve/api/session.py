@@ -13,8 +13,8 @@ from leanevolve.api.following import FollowingPool
 from leanevolve.api.jobs import Job, Lease
 from leanevolve.api.runs import Runs
 from leanevolve.core.errors import UsageError, ValidationError, from_os_error
+from leanevolve.core.progress import Progress
 from leanevolve.core.settings import storage
-from leanevolve.kernel.build import Progress
 from leanevolve.project.lake import UNLISTED_MODULE, Project
 from leanevolve.search.apply import apply_run, run_project
 from leanevolve.search.command import Request

@@ -17,7 +17,7 @@ from leanevolve.core.errors import LeanEvolveError, NoResultError, UsageError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_file
 from leanevolve.core.places import workspace
-from leanevolve.kernel.build import Progress, silent
+from leanevolve.core.progress import Progress, silent
 from leanevolve.kernel.pool import Pool
 from leanevolve.ledger.recording import recording
 from leanevolve.library.store import Store

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from leanevolve.bench.problems import Problem
 from leanevolve.core.errors import ValidationError
+from leanevolve.core.holes import Declaration
 from leanevolve.graph.helpers import answers_to
 from leanevolve.graph.splice import apply_edits
-from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import WorkerDiedError, WorkerFaultError, WorkerTimeoutError

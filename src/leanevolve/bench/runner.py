@@ -16,8 +16,8 @@ from leanevolve.bench.posing import Posed, Poser, UnposedError, imports_of
 from leanevolve.bench.problems import Problem, recorded_shards
 from leanevolve.core.errors import InfrastructureError, InterruptError
 from leanevolve.core.hashing import hash_json
+from leanevolve.core.progress import Progress
 from leanevolve.core.values import Result
-from leanevolve.kernel.build import Progress
 from leanevolve.kernel.pool import Pool
 from leanevolve.library.store import Store
 from leanevolve.runs.record import Run, read_events

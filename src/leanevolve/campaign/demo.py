@@ -1,7 +1,6 @@
 """The demo: a real campaign with the built-in prover on a scratch copy of `examples/demo`."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,14 @@ from leanevolve.campaign.session import run_campaign
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.files import write_atomic
 from leanevolve.core.places import bundled
+from leanevolve.core.progress import Progress
 from leanevolve.llm.consent import consent
 from leanevolve.runs.record import read_events
 
 FILES = ("evolve.json", "seed.lean", "prompt.md", "lean/*.*", "lean/lean-toolchain")
 
 
-def run_demo(progress: Callable[[str], None]) -> dict[str, Any]:
+def run_demo(progress: Progress) -> dict[str, Any]:
     example = bundled("examples") / "demo"
     with tempfile.TemporaryDirectory(prefix="leanevolve-demo-") as scratch:
         # The installed copy may be read-only, and a checkout must stay clean.

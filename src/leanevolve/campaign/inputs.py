@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from leanevolve.core.events import Event
 from leanevolve.core.files import read_bytes, read_text, shown, write_json
 from leanevolve.core.hashing import sha256
 from leanevolve.core.places import user_cache
+from leanevolve.core.progress import Progress
 from leanevolve.core.settings import merge, section
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate
 from leanevolve.llm.config import Models, load_models
@@ -148,9 +149,7 @@ def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
 
 
 @contextlib.contextmanager
-def working_config(
-    request: Request, inputs: Inputs, progress: Callable[[str], None]
-) -> Iterator[ConfigFile]:
+def working_config(request: Request, inputs: Inputs, progress: Progress) -> Iterator[ConfigFile]:
     """A resume works in the user's project while that is unchanged, and else in the snapshot."""
     if not request.resume:
         yield inputs.config_file

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from leanevolve.campaign.results import refutation
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import read_text
+from leanevolve.core.progress import Progress
 from leanevolve.graph.helpers import THEOREM_WORDS
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import code_tokens
@@ -73,7 +74,7 @@ class Prompter:
         frame: Frame,
         task: str,
         settings: CampaignSettings,
-        progress: Callable[[str], None],
+        progress: Progress,
     ) -> None:
         self._evaluator, self._frame, self._settings = evaluator, frame, settings
         project = evaluator.project
@@ -110,7 +111,7 @@ class Prompter:
         text = member.content.decode()
         return lean_errors(member.verdict.messages, text) or member.verdict.reason
 
-    def _index(self, progress: Callable[[str], None]) -> None:
+    def _index(self, progress: Progress) -> None:
         try:
             evaluator = self._evaluator
             self._retriever.set_result(Retriever(evaluator.project, evaluator.imports, progress))

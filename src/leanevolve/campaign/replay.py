@@ -1,6 +1,5 @@
 """Rechecking a run from its own files: no model, and no verdict taken on trust."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from leanevolve.campaign.spotlights import link_claim
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress, silent
 from leanevolve.core.values import Result, Verdict
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import GateError
@@ -21,8 +21,6 @@ from leanevolve.runs.record import read_events, verify_files
 from leanevolve.runs.snapshot import restored
 from leanevolve.runs.verify import Sealed, recorded_files, verify
 from leanevolve.search.replay import recheck
-
-type Progress = Callable[[str], None]
 
 
 def _lineage(folder: Path, sealed: Sealed) -> dict[str, Candidate]:
@@ -140,7 +138,7 @@ def replay(
     folder: Path,
     supplier: Path | None = None,
     digest: str | None = None,
-    progress: Progress = lambda _: None,
+    progress: Progress = silent,
     finished: bool = True,
 ) -> dict[str, Any]:
     """Raise for the first thing that differs. Unless `finished`, a killed run will do."""

@@ -1,12 +1,13 @@
 """Scoring files outside a campaign."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from leanevolve.campaign.goals import feedback
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress, silent
 from leanevolve.core.values import Verdict
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.config import load_config
@@ -25,7 +26,7 @@ def score_files(
     files: Sequence[Path],
     audit: bool,
     workers: int | None = None,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Progress = silent,
 ) -> tuple[list[tuple[Verdict, str]], dict[str, Any]]:
     """Each file's verdict with its feedback for a model, and how Lean was contained."""
     config_file = load_config(config)

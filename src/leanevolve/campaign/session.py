@@ -28,6 +28,7 @@ from leanevolve.core.errors import (
     from_os_error,
 )
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress
 from leanevolve.core.values import Result
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.ledger.recording import recording
@@ -38,8 +39,6 @@ from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, read_events
 from leanevolve.runs.snapshot import snapshot
 from leanevolve.runs.verify import set_aside_strays
-
-type Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

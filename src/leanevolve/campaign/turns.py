@@ -6,7 +6,7 @@ it. A resume sends the prompts of unclosed proposals again, and the client answe
 
 import json
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from leanevolve.campaign import moves
@@ -20,6 +20,7 @@ from leanevolve.campaign.settings import MAX_STEPS, CampaignSettings
 from leanevolve.campaign.shinka_link import Choice
 from leanevolve.campaign.spotlights import Spotlights, checked_path
 from leanevolve.core.events import Event
+from leanevolve.core.progress import Progress
 from leanevolve.core.values import Result
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.llm.exchange import Model, ProviderError
@@ -188,7 +189,7 @@ class Campaign:
         self._tried.add(attempt)
         return fresh
 
-    def refute_first(self, progress: Callable[[str], None]) -> None:
+    def refute_first(self, progress: Progress) -> None:
         """No budget should go on a goal that a moment's search shows to be false."""
         seconds, seed = self.settings.refute_seconds, self.population.seed
         for goal in self.attainable() if seconds and seed.correct and not self.proposals else ():

@@ -2,13 +2,15 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal
+
+from leanevolve.core.progress import Progress
 
 
 @contextlib.contextmanager
 def on_cluster(
-    address: str | None, work: Literal["searching", "judging"], progress: Callable[[str], None]
+    address: str | None, work: Literal["searching", "judging"], progress: Progress
 ) -> Iterator[dict[str, Any]]:
     """The `cluster` argument of a run, if any. The scheduler is reached before a run is made."""
     if address is None:

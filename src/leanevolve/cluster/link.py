@@ -19,6 +19,7 @@ from distributed import Client, Security
 from leanevolve.cluster import worker
 from leanevolve.cluster.settings import ClusterSettings
 from leanevolve.cluster.wire import TOPIC, Answer, Call, Job, Ready, Site, identity
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import (
     InfrastructureError,
     InterruptError,
@@ -27,9 +28,8 @@ from leanevolve.core.errors import (
     ValidationError,
 )
 from leanevolve.core.places import workspace
+from leanevolve.core.progress import Progress
 from leanevolve.core.settings import section
-from leanevolve.kernel.build import Progress
-from leanevolve.kernel.pool import Deadline
 from leanevolve.project.config import Config
 from leanevolve.project.lake import BUILD_SECONDS, Project
 

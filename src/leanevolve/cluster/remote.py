@@ -14,11 +14,11 @@ from leanevolve.cluster.calls import serve
 from leanevolve.cluster.link import Cluster, JobFailedError
 from leanevolve.cluster.wire import Searched, Searching
 from leanevolve.core.hashing import sha256
+from leanevolve.core.holes import Declaration
+from leanevolve.core.progress import Progress
 from leanevolve.core.values import GoalVerdict, Verdict
 from leanevolve.kernel import gate
-from leanevolve.kernel.build import Progress
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.search.conclude import rechecked
 from leanevolve.search.inputs import home

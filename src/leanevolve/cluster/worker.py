@@ -24,7 +24,7 @@ from leanevolve.cluster.wire import (
 )
 from leanevolve.core.errors import InterruptError, LeanEvolveError, ValidationError
 from leanevolve.core.places import LAKEFILES, nearest
-from leanevolve.kernel.build import silent
+from leanevolve.core.progress import silent
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench

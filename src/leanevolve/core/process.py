@@ -32,6 +32,12 @@ def log_path(label: str) -> Path:
     )
 
 
+def fitting_processes(memory_each: int) -> int:
+    """One a core, as far as free memory allows."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, psutil.virtual_memory().available // memory_each))
+
+
 class Child:
     def __init__(
         self,

@@ -1,11 +1,12 @@
 """What proposers, the kernel, the record and the views say to each other."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from leanevolve.core.schema import Strict
 
 STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 
+type Json = dict[str, Any]
 # How far a result was checked. Only `audited` is ever reported as proved.
 type Rung = Literal["none", "elaborated", "kernel_checked", "audited"]
 type Truth = Literal["proved", "refuted", "unresolved"]

@@ -12,13 +12,14 @@ from pathlib import Path
 import tomli_w
 
 from leanevolve.core import process
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.files import write_atomic
-from leanevolve.kernel.pool import Deadline, Pool, Source
+from leanevolve.core.values import Json
+from leanevolve.kernel.pool import Pool, Source
 from leanevolve.kernel.worker import (
     Block,
     Elaborator,
     Finding,
-    Json,
     Judge,
     KernelRefusalError,
     WorkerDiedError,

@@ -10,20 +10,21 @@ from typing import Self
 
 from cachetools import LRUCache
 
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json, sha256
-from leanevolve.core.values import Failure, GoalStatus, GoalVerdict, Message, Rung, Verdict
+from leanevolve.core.progress import Progress, silent
+from leanevolve.core.threads import cancelling_threads
+from leanevolve.core.values import Failure, GoalStatus, GoalVerdict, Json, Message, Rung, Verdict
 from leanevolve.kernel import gate
 from leanevolve.kernel.audit import BuildRefusalError, scratch
-from leanevolve.kernel.build import Progress, silent
-from leanevolve.kernel.pool import Deadline, Lane, Pool, Source
+from leanevolve.kernel.pool import Lane, Pool, Source
 from leanevolve.kernel.targets import TARGETS_MODULE, Claim, Targets, objection
 from leanevolve.kernel.worker import (
     IMPORT_SECONDS,
     Block,
     Finding,
-    Json,
     Judge,
     KernelRefusalError,
     WorkerDiedError,
@@ -127,14 +128,11 @@ class Evaluator:
         audit: bool = False,
         done: Callable[[Verdict], object] = lambda _: None,
     ) -> list[Verdict]:
-        threads = ThreadPoolExecutor(self.pool.size)
         verdicts = []
-        try:
+        with cancelling_threads(self.pool.size) as threads:
             for verdict in threads.map(self.audit if audit else self.evaluate, candidates):
                 verdicts.append(verdict)
                 done(verdict)
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
         return verdicts
 
     def check_claims(

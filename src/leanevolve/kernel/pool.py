@@ -1,33 +1,25 @@
 """Warm workers, shared by threads. A lane is an elaborator for one header and a judge beside it."""
 
 import json
-import os
 import threading
-import time
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
-import psutil
 from cachetools import LRUCache
 from pydantic import Field
 
 from leanevolve.core.errors import InterruptError
+from leanevolve.core.process import fitting_processes
+from leanevolve.core.progress import Progress, silent
 from leanevolve.core.schema import Strict
 from leanevolve.core.settings import section
-from leanevolve.core.values import STANDARD_AXIOMS, Message
-from leanevolve.kernel.build import Progress, silent, worker_program
+from leanevolve.core.values import STANDARD_AXIOMS, Json, Message
 from leanevolve.kernel.sandbox import Sandbox
-from leanevolve.kernel.worker import (
-    Elaborator,
-    Json,
-    Judge,
-    Launcher,
-    WorkerDiedError,
-    WorkerFaultError,
-)
+from leanevolve.kernel.worker import Elaborator, Judge, Launcher, WorkerDiedError, WorkerFaultError
 from leanevolve.project.lake import Project
+from leanevolve.project.workers import worker_program
 
 MEMORY_PER_LANE = 2 * 2**30
 
@@ -41,11 +33,6 @@ class KernelSettings(Strict):
     allowed_axioms: tuple[str, ...] = STANDARD_AXIOMS
     file_seconds: Annotated[float, Field(gt=0)] = 1800
     sandbox_prefix: tuple[str, ...] = ()
-
-
-def default_size() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, psutil.virtual_memory().available // MEMORY_PER_LANE))
 
 
 @dataclass(frozen=True)
@@ -127,7 +114,7 @@ class Pool:
     ) -> None:
         self.project = project
         self.settings = section("kernel", KernelSettings, {"workers": workers})
-        self.size = self.settings.workers or default_size()
+        self.size = self.settings.workers or fitting_processes(MEMORY_PER_LANE)
         prefix = self.settings.sandbox_prefix if sandbox_prefix is None else sandbox_prefix
         self.sandbox = Sandbox(project, tuple(prefix))
         program = worker_program(project.toolchain, progress)
@@ -227,12 +214,3 @@ class Pool:
                 self.lanes.remove(oldest)
             self.lanes.append(Lane(self, source))
             return self.lanes[-1]
-
-
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
-
-    @property
-    def left(self) -> float:
-        return self._end - time.monotonic()

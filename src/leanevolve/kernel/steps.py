@@ -10,15 +10,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from leanevolve.core.attempts import Attempt, failed, laid_out
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.values import Failure, Gap, Goal, Message, Proposal, Step
+from leanevolve.core.holes import Offsets, Span, read_declaration
+from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Step
 from leanevolve.kernel import gate
 from leanevolve.kernel.audit import allowing_holes
-from leanevolve.kernel.holes import Offsets, Span, read_declaration
-from leanevolve.kernel.pool import Deadline, Lane, Pool
+from leanevolve.kernel.pool import Lane, Pool
 from leanevolve.kernel.worker import (
     Block,
-    Json,
     KernelRefusalError,
     WorkerDiedError,
     WorkerFaultError,
@@ -28,36 +29,6 @@ from leanevolve.kernel.worker import (
 
 MAX_PROPOSAL_CHARACTERS = 2**18
 _STEP = "_step"
-
-
-def laid_out(proposal: Proposal) -> str:
-    """The text that the lines of an attempt's messages, and its outline, refer to."""
-    return f"{proposal.helpers}\nby\n{proposal.proof}"
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """What came of a proposal. Only one with a `step` was checked by the kernel."""
-
-    proposal: Proposal
-    failure: Failure | None = None
-    messages: tuple[Message, ...] = ()
-    # The goals that it leaves: those at its holes, and those open at its end.
-    premises: tuple[Goal, ...] = ()
-    gaps: tuple[Gap, ...] = ()
-    rest: tuple[str, ...] = ()
-    step: Step | None = None
-    # For each tactic block, where its tactics are.
-    outline: tuple[tuple[Span, ...], ...] = ()
-    seconds: float = 0.0
-
-    @property
-    def closes(self) -> bool:
-        return self.failure is None and not self.premises
-
-
-def _failed(proposal: Proposal, failure: Failure, text: str, line: int = 1) -> Attempt:
-    return Attempt(proposal, failure, (Message(severity="error", line=line, column=0, text=text),))
 
 
 @dataclass(frozen=True)
@@ -174,7 +145,7 @@ class Workbench:
     def submit(self, goal: Goal, proposal: Proposal, seconds: float) -> Attempt:
         """Elaborate a proposal and have the judge check it."""
         attempts = self._attempts(goal, [proposal], seconds, seconds, None, False, True)
-        return attempts[0] if attempts else _failed(proposal, "timeout", "the time ran out")
+        return attempts[0] if attempts else failed(proposal, "timeout", "the time ran out")
 
     def _attempts(
         self,
@@ -208,17 +179,17 @@ class Workbench:
         try:
             done = self._on_lane(frozen, work, judged=final) if admitted else []
         except WorkerTimeoutError:
-            done = [_failed(admitted[0], "timeout", "the time ran out")]
+            done = [failed(admitted[0], "timeout", "the time ran out")]
         except (WorkerDiedError, WorkerFaultError) as fault:
-            done = [_failed(admitted[0], "crash", str(fault))]
+            done = [failed(admitted[0], "crash", str(fault))]
         ordered = [refusal or (done.pop(0) if done else None) for refusal in refusals]
         return [attempt for attempt in ordered[: [*ordered, None].index(None)] if attempt]
 
     def _read(self, frozen: _Frozen, proposal: Proposal, result: Json, recipe: Json) -> Attempt:
         if result.get("timeout"):
-            return _failed(proposal, "timeout", "the time ran out")
+            return failed(proposal, "timeout", "the time ran out")
         if refusal := result.get("refusal"):
-            return _failed(proposal, "gate", refusal["text"], refusal["line"])
+            return failed(proposal, "gate", refusal["text"], refusal["line"])
         offsets = Offsets(laid_out(proposal))
         messages = tuple(Message(**message) for message in result["messages"])
         outline = tuple(tuple(map(offsets.span, block)) for block in result["outline"] if block)
@@ -265,7 +236,7 @@ class Workbench:
         own = [self._frozen[premise.id] for premise in attempt.premises]
         assumable = [*goal.inherited, *own]
         if any(premise.constant == goal.constant for premise in own):
-            return _failed(
+            return failed(
                 attempt.proposal, "error", "a hole restates the goal, so nothing is gained"
             )
         # The goal's own blocks come first, so nothing in the proposal can take their place.
@@ -279,12 +250,12 @@ class Workbench:
             seconds = max(deadline.left, 10)
             [found] = lane.judge.check(blocks, [claim(_STEP, goal.constant)], seconds)
         except KernelRefusalError as refusal:
-            return _failed(attempt.proposal, "kernel", str(refusal))
+            return failed(attempt.proposal, "kernel", str(refusal))
         allowed = self.pool.settings.allowed_axioms
         axioms = [name for name in found.imported if name != "sorryAx" or not found.unfinished]
         permitted = [*allowed, *(p.constant for p in assumable if p.constant != goal.constant)]
         if fault := found._replace(imported=axioms, unfinished=()).fault(allowed, permitted):
-            return _failed(attempt.proposal, "kernel", fault)
+            return failed(attempt.proposal, "kernel", fault)
         used = [premise.goal for premise in goal.inherited if premise.constant in found.declared]
         premises = tuple(dict.fromkeys([*attempt.premises, *used]))
         step = Step(
@@ -308,5 +279,5 @@ def _gate_refusal(proposal: Proposal) -> Attempt | None:
             raise gate.GateError("it has a carriage return")
         gate.check_text(text, holes=True)
     except gate.GateError as refusal:
-        return _failed(proposal, "gate", str(refusal), refusal.line)
+        return failed(proposal, "gate", str(refusal), refusal.line)
     return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leanevolve.kernel.worker import Json
+from leanevolve.core.values import Json
 from leanevolve.project.config import GoalSpec
 
 TARGETS_MODULE = "LeanEvolveTargets"

@@ -15,14 +15,13 @@ from typing import Any, NamedTuple
 
 from leanevolve.core.hashing import sha256
 from leanevolve.core.process import POLL_SECONDS, Child, log_path
+from leanevolve.core.values import Json
 from leanevolve.kernel.sandbox import Sandbox
 
 # How long a cancelled worker has to answer before it is killed.
 GRACE_SECONDS = 1.5
 IMPORT_SECONDS = 1800.0
 MAX_CACHED_BLOCKS = 512
-
-type Json = dict[str, Any]
 
 
 class WorkerDiedError(Exception):

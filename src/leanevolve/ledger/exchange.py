@@ -8,13 +8,14 @@ import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress
 from leanevolve.ledger.edits import MAX_FILE_BYTES
 from leanevolve.ledger.runs import add_event, import_run
 from leanevolve.ledger.store import MALFORMED, Ledger
@@ -26,7 +27,7 @@ FORMAT = "leanevolve-ledger-export-v1"
 MAX_EVENT_BYTES = 64 * 2**20
 
 
-def export(ledger: Ledger, path: Path, tell: Callable[[str], None]) -> dict[str, Any]:
+def export(ledger: Ledger, path: Path, tell: Progress) -> dict[str, Any]:
     if path.exists():
         raise UsageError(f"{shown(path)} exists already.", "Name a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,7 +114,7 @@ def import_export(ledger: Ledger, path: Path) -> tuple[list[str], int]:
 
 
 def import_all(
-    ledger: Ledger, paths: list[Path], tell: Callable[[str], None]
+    ledger: Ledger, paths: list[Path], tell: Progress
 ) -> tuple[set[str], int, list[LeanEvolveError]]:
     """The runs, the number of new events, and the faults. One bad path does not stop the rest."""
     runs: set[str] = set()

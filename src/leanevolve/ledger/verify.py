@@ -3,19 +3,20 @@
 import contextlib
 import itertools
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress
 from leanevolve.ledger import tables
 from leanevolve.ledger.store import MALFORMED, Ledger
 
 _SCHEMA = "SELECT name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'"
 
 
-def _fold(ledger: Ledger, db: sqlite3.Connection, tell: Callable[[str], None]) -> Iterator[Event]:
+def _fold(ledger: Ledger, db: sqlite3.Connection, tell: Progress) -> Iterator[Event]:
     total = ledger.head()["events"]
     for name in tables.DERIVED:
         db.execute(f"DROP TABLE IF EXISTS {name}")
@@ -50,9 +51,7 @@ def _compare(ledger: Ledger, fresh: sqlite3.Connection) -> None:
                 raise _differs(ledger, f"row {named[0]} of table {name} ({named[1]}) {fault}")
 
 
-def verify(
-    ledger: Ledger, deep: bool, expect: str | None, tell: Callable[[str], None]
-) -> dict[str, Any]:
+def verify(ledger: Ledger, deep: bool, expect: str | None, tell: Progress) -> dict[str, Any]:
     """`expect` is a head that was noted earlier. It exposes a chain that was written anew."""
     used: dict[str, str] = {}
     # An empty name gives a scratch database on disk, so memory stays bounded.
@@ -76,7 +75,7 @@ def verify(
     return {"events": head["events"], "head": head["hash"], "artifacts": len(used), "deep": deep}
 
 
-def rebuild(ledger: Ledger, tell: Callable[[str], None]) -> int:
+def rebuild(ledger: Ledger, tell: Progress) -> int:
     """Throw away all that is derived, and derive it again. Returns the number of events."""
     with ledger.transaction(write=True) as db:
         ledger.last()  # a new head must not hide a chain that was cut short

@@ -17,6 +17,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from leanevolve.core.hashing import sha256
+from leanevolve.core.progress import Progress
 from leanevolve.library.modules import Module, index_home, run_script
 from leanevolve.library.segment import Corpus, Segment, write_segment
 from leanevolve.library.terms import Entry
@@ -59,9 +60,7 @@ def _cover(modules: Sequence[Module]) -> tuple[Cover, list[list[Module]]]:
     return cover, missing
 
 
-def open_corpus(
-    project: Project, modules: Sequence[Module], progress: Callable[[str], None]
-) -> Corpus:
+def open_corpus(project: Project, modules: Sequence[Module], progress: Progress) -> Corpus:
     cover, missing = _cover(modules)
     if missing:
         with _exclusive(progress):
@@ -76,7 +75,7 @@ def open_corpus(
 
 
 @contextlib.contextmanager
-def _exclusive(progress: Callable[[str], None]) -> Iterator[None]:
+def _exclusive(progress: Progress) -> Iterator[None]:
     lock = FileLock(index_home() / "build.lock")
     while not lock.is_locked:
         try:
@@ -128,7 +127,7 @@ def _counting_lines(path: Path, report: Callable[[int], None]) -> Iterator[None]
         watcher.join()
 
 
-def _build(project: Project, modules: Sequence[Module], progress: Callable[[str], None]) -> None:
+def _build(project: Project, modules: Sequence[Module], progress: Progress) -> None:
     order = {module.name: number for number, module in enumerate(modules)}
     roots = itertools.islice(dict.fromkeys(name.partition(".")[0] for name in order), 3)
     title = f"Indexing {', '.join(roots)}"

@@ -7,7 +7,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from leanevolve.core.errors import InfrastructureError, UsageError, ValidationEr
 from leanevolve.core.files import write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
 from leanevolve.core.places import bundled, user_cache
+from leanevolve.core.progress import Progress
 from leanevolve.project.lake import Project
 
 # Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
@@ -90,9 +91,7 @@ def _watched(project: Project) -> set[str]:
     return {str(path) for path in files | folders}
 
 
-def environment(
-    project: Project, imports: Sequence[str] | None, progress: Callable[[str], None]
-) -> Environment:
+def environment(project: Project, imports: Sequence[str] | None, progress: Progress) -> Environment:
     """Named imports must build. With `None`, it is as much of the project as builds."""
     place = hash_json([os.fsencode(project.root).hex(), imports and list(imports)])
     file = index_home() / "environments" / f"{place}.json"

@@ -1,11 +1,12 @@
 """Lemma search over one Lean environment, and over the schema library."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from leanevolve.core.progress import Progress, silent
 from leanevolve.library.index import open_corpus
 from leanevolve.library.modules import environment
 from leanevolve.library.naming import by_name, by_words
@@ -46,7 +47,7 @@ class Retriever:
         self,
         project: Project,
         imports: Sequence[str] | None = None,
-        progress: Callable[[str], None] = lambda _: None,
+        progress: Progress = silent,
         library: Store | None = None,
     ) -> None:
         modules, self.build_error = environment(project, imports, progress)

@@ -8,7 +8,7 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,6 +16,7 @@ from leanevolve.core.errors import MissingToolError, ValidationError
 from leanevolve.core.events import broken
 from leanevolve.core.files import read_text, shown, write_atomic, write_json
 from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.core.progress import Progress, silent
 from leanevolve.project.lake import MANIFEST, Project
 from leanevolve.runs.provenance import git
 from leanevolve.runs.record import read_events, verify_files
@@ -75,7 +76,7 @@ def _borrowed(package: Mapping[str, Any], supplier: Path | None) -> dict[str, An
 
 @contextlib.contextmanager
 def restored(
-    folder: Path, supplier: Path | None = None, progress: Callable[[str], None] = lambda _: None
+    folder: Path, supplier: Path | None = None, progress: Progress = silent
 ) -> Iterator[Project]:
     """The run's project, rebuilt from clean in a scratch folder.
 

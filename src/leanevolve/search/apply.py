@@ -8,7 +8,7 @@ from pathlib import Path
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown, write_atomic
 from leanevolve.core.places import workspace
-from leanevolve.kernel.build import Progress
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.pool import Pool
 from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import Project

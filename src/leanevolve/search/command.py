@@ -11,8 +11,8 @@ from leanevolve.core.errors import (
     UsageError,
 )
 from leanevolve.core.files import shown
+from leanevolve.core.progress import Progress, silent
 from leanevolve.core.settings import storage
-from leanevolve.kernel.build import Progress, silent
 from leanevolve.kernel.pool import Pool
 from leanevolve.ledger.recording import recording
 from leanevolve.library.store import Store

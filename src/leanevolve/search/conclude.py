@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Result
 from leanevolve.graph.splice import Edit, apply_edits
 from leanevolve.kernel.audit import BuildRefusalError, audit_edit
-from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import (
     Finding,

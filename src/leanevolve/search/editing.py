@@ -5,9 +5,9 @@ import codecs
 import re
 from collections.abc import Iterable, Sequence
 
+from leanevolve.core.holes import Declaration
 from leanevolve.graph.helpers import answers_to, made_private, mentioned, merge
 from leanevolve.graph.splice import Edit, any_of, apply_edits, filling, hanging
-from leanevolve.kernel.holes import Declaration
 from leanevolve.search.settle import Disproof, Settlement
 
 type Settled = tuple[Declaration, Settlement]

@@ -2,10 +2,11 @@
 
 import textwrap
 
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Proposal
 from leanevolve.graph.helpers import answers_to, proof_start, split_commands
 from leanevolve.graph.splice import Edit, apply_edits
-from leanevolve.kernel.pool import Deadline, Pool
+from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.editing import Settled, proof_edits
 from leanevolve.search.session import Search, Tools

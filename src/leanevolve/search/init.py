@@ -8,7 +8,7 @@ from typing import Any
 
 from leanevolve.core.errors import NoResultError, UsageError
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.kernel.build import Progress
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.gate import END_MARKER, START_MARKER
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench

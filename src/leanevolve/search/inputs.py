@@ -12,7 +12,7 @@ from typing import Any
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
 from leanevolve.core.places import LAKEFILES, nearest, workspace
-from leanevolve.kernel.build import Progress
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.gate import code_tokens
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench

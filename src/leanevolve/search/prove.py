@@ -12,11 +12,11 @@ from typing import Any
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes
+from leanevolve.core.holes import Declaration
+from leanevolve.core.progress import Progress
 from leanevolve.core.schema import suggestion
 from leanevolve.core.values import Result
 from leanevolve.graph.helpers import answers_to
-from leanevolve.kernel.build import Progress
-from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.runs.record import Run, read_events

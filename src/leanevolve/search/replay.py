@@ -8,8 +8,8 @@ from typing import Any
 
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import read_bytes, shown, write_atomic
+from leanevolve.core.progress import Progress
 from leanevolve.core.values import Result
-from leanevolve.kernel.build import Progress
 from leanevolve.kernel.pool import Pool
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import read_events

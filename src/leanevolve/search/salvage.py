@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from leanevolve.core.attempts import Attempt, laid_out
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.holes import Span
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.graph.helpers import proof_start, split_commands
 from leanevolve.graph.splice import Edit, apply_edits
 from leanevolve.kernel.gate import code_tokens
-from leanevolve.kernel.holes import Span
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, Workbench, laid_out
+from leanevolve.kernel.steps import Workbench
 
 MAX_CUTS = 12
 _STAND_INS = ("simp_all", "simp", "omega", "grind", "simp at *", "intros", "constructor", "split")

@@ -6,12 +6,12 @@ A schema is used by putting its text before the proof as a helper, so Lean check
 import textwrap
 from collections.abc import Sequence
 
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.graph import ProofGraph
 from leanevolve.graph.helpers import mentioned, merge, without_unused
 from leanevolve.graph.splice import bullet, hanging
-from leanevolve.kernel.pool import Deadline
 from leanevolve.kernel.steps import Workbench
 from leanevolve.library.store import Schema, Store
 from leanevolve.search import builtin

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Message, Proposal
 from leanevolve.graph.graph import ProofGraph
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.kernel.steps import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.exchange import Model
 from leanevolve.search import builtin, schemas

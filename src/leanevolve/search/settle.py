@@ -5,16 +5,17 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
+from leanevolve.core.attempts import laid_out
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.hashing import hash_json
+from leanevolve.core.holes import Declaration
 from leanevolve.core.schema import Strict
 from leanevolve.core.values import Goal, Proposal, Result
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.helpers import without_unused
 from leanevolve.graph.splice import Edit, apply_edits, hanging
 from leanevolve.kernel.gate import code_tokens
-from leanevolve.kernel.holes import Declaration
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Workbench, laid_out
+from leanevolve.kernel.steps import Workbench
 from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
 from leanevolve.search import schemas
 from leanevolve.search.builtin import refute

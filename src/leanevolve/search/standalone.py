@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Result
 from leanevolve.graph.splice import Edit, apply_edits
 from leanevolve.kernel.audit import BuildRefusalError, audit_edit
-from leanevolve.kernel.holes import Declaration
 from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import (
     KernelRefusalError,

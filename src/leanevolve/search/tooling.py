@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import UsageError
-from leanevolve.kernel.build import Progress
-from leanevolve.kernel.holes import Declaration
+from leanevolve.core.holes import Declaration
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.steps import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from leanevolve.core.errors import LeanEvolveError, from_os_error
-from leanevolve.kernel.build import Progress
+from leanevolve.core.progress import Progress
 
 type Checklist = Mapping[str, Callable[[], "Finding | str"]]
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes, read_text, shown
-from leanevolve.kernel.build import Progress, worker_program
+from leanevolve.core.progress import Progress
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.config import ConfigFile, default_config, load_config
 from leanevolve.project.lake import Project
+from leanevolve.project.workers import worker_program
 from leanevolve.tasks.checks import Finding
 
 NO_CONFIG = Finding("skipped", "there is no evolve.json here")

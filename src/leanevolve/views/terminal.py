@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from leanevolve.core.errors import LeanEvolveError
+from leanevolve.core.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STATUS_STYLES = {
@@ -48,7 +49,7 @@ def show_error(error: LeanEvolveError) -> None:
 
 
 @contextlib.contextmanager
-def progress(first: str) -> Iterator[Callable[[str], None]]:
+def progress(first: str) -> Iterator[Progress]:
     """One live line on standard error; where that is no terminal, a line per change."""
     out = console(stderr=True)
     if out.is_terminal:

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from leanevolve.cli.options import ProjectOption
 from leanevolve.cli.task import Command, Outcome, app, task
 from leanevolve.core.errors import LeanEvolveError, UsageError
+from leanevolve.core.progress import Progress
 
 if TYPE_CHECKING:
     from leanevolve.ledger.store import Ledger
@@ -191,7 +192,7 @@ def retract(
 
 
 def _replay(
-    ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Callable[[str], None]
+    ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Progress
 ) -> tuple[dict[str, Any], LeanEvolveError | None]:
     """One run that fails does not hold back the others."""
     from leanevolve.campaign.replay import replay as check

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from leanevolve.kernel.worker import Json
+from leanevolve.core.values import Json
 
 _WIDTH = 94
 _WORD = re.compile(r"(?<![\w.'!?])[^\W\d][\w'!?]*")

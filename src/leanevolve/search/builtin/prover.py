@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.kernel.pool import Deadline
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin import arithmetic
 from leanevolve.search.builtin.moves import moves_for

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.graph.splice import hanging
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin import evidence, samples
 
 # What a counterexample that may well be none is worth, since it is paid for on true goals.

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leanevolve.core.values import Goal
+from leanevolve.core.values import Goal, Json
 from leanevolve.kernel.steps import Workbench
-from leanevolve.kernel.worker import Json
 
 # A reason's score is negative for false. These are the sizes of a certain one, and of one that
 # tried only small numbers for some quantifier.

@@ -8,9 +8,10 @@ import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin import samples
 from leanevolve.search.builtin.view import Inspector, View
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from leanevolve.core.values import Goal, Proposal
-from leanevolve.kernel.pool import Deadline
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.kernel.steps import Workbench
-from leanevolve.kernel.worker import Json
 from leanevolve.search.builtin.phrases import Phrase, words
 
 _DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")

@@ -4,10 +4,11 @@ import itertools
 import re
 from collections.abc import Callable
 
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Proposal
 from leanevolve.graph.splice import bullet, hanging
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, Workbench
+from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin.search import Edge, Node
 from leanevolve.search.builtin.tactics import QUIET
 from leanevolve.search.builtin.view import Inspector

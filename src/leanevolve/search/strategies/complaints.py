@@ -1,8 +1,8 @@
 """Lean's refusals, as a model should hear them."""
 
+from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.values import Message, Proposal
 from leanevolve.graph.splice import hanging
-from leanevolve.kernel.steps import Attempt, laid_out
 from leanevolve.search.strategies.context import clipped
 
 MAX_ERRORS = 4

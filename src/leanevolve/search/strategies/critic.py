@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from leanevolve.kernel.steps import Attempt
+from leanevolve.core.attempts import Attempt
 from leanevolve.search.session import error_class
 from leanevolve.search.strategies.complaints import errors_of
 from leanevolve.search.strategies.context import pieces

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from leanevolve.core.attempts import Attempt, laid_out
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal, Step
 from leanevolve.graph.helpers import last_part, mentioned
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt, laid_out
 from leanevolve.llm.exchange import Model, Reply
 from leanevolve.llm.prompts import render
 from leanevolve.llm.replies import lean_code

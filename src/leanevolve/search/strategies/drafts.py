@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
 
+from leanevolve.core.attempts import Attempt
 from leanevolve.core.values import Goal, Proposal, Step
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.graph import ProofGraph
 from leanevolve.graph.helpers import last_part, split_commands
-from leanevolve.kernel.steps import Attempt
 from leanevolve.search.session import Search, error_class
 from leanevolve.search.strategies.complaints import errors_of
 from leanevolve.search.strategies.context import pieces

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.values import Goal
-from leanevolve.kernel.pool import Deadline
-from leanevolve.kernel.steps import Attempt
 from leanevolve.search.schemas import OFFERED
 from leanevolve.search.session import Search
 from leanevolve.search.strategies.context import clipped

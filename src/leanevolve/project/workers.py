@@ -1,7 +1,6 @@
 """Compiling the Lean workers, once per toolchain, into the user's cache."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import filelock
@@ -10,14 +9,9 @@ from leanevolve.core import process
 from leanevolve.core.errors import MissingToolError
 from leanevolve.core.hashing import hash_file, hash_json
 from leanevolve.core.places import bundled, user_cache
+from leanevolve.core.progress import Progress, silent
 from leanevolve.project.lake import build_errors
 from leanevolve.project.toolchain import Toolchain
-
-type Progress = Callable[[str], None]
-
-
-def silent(_: str) -> None:
-    """Progress that nobody watches."""
 
 
 def worker_program(toolchain: Toolchain, progress: Progress = silent) -> Path:

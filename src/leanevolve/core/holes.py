@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from leanevolve.core.values import Goal
-from leanevolve.kernel.worker import Json
+from leanevolve.core.values import Goal, Json
 
 type Span = tuple[int, int]
 

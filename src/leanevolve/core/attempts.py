@@ -1,0 +1,36 @@
+"""What came of a proposal, as the kernel tells it to a search."""
+
+from dataclasses import dataclass
+
+from leanevolve.core.holes import Span
+from leanevolve.core.values import Failure, Gap, Goal, Message, Proposal, Step
+
+
+def laid_out(proposal: Proposal) -> str:
+    """The text that the lines of an attempt's messages, and its outline, refer to."""
+    return f"{proposal.helpers}\nby\n{proposal.proof}"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What came of a proposal. Only one with a `step` was checked by the kernel."""
+
+    proposal: Proposal
+    failure: Failure | None = None
+    messages: tuple[Message, ...] = ()
+    # The goals that it leaves: those at its holes, and those open at its end.
+    premises: tuple[Goal, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    rest: tuple[str, ...] = ()
+    step: Step | None = None
+    # For each tactic block, where its tactics are.
+    outline: tuple[tuple[Span, ...], ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def closes(self) -> bool:
+        return self.failure is None and not self.premises
+
+
+def failed(proposal: Proposal, failure: Failure, text: str, line: int = 1) -> Attempt:
+    return Attempt(proposal, failure, (Message(severity="error", line=line, column=0, text=text),))
