@@ -13,6 +13,7 @@ from leanevolve.kernel.steps import Workbench
 from leanevolve.llm.config import load_models
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run, read_events
+from leanevolve.search.builtin import refute
 from leanevolve.search.session import Search
 from leanevolve.search.settle import settle
 from leanevolve.search.strategies.settings import StrategySettings
@@ -69,6 +70,15 @@ def solve(bench_for):
         )
 
     return run
+
+
+_refute_once = functools.cache(refute.refute)
+
+
+@pytest.fixture(autouse=True)
+def remembered_refutations(monkeypatch):
+    """Most tests begin with the same vain search for a counterexample, so it runs only once."""
+    monkeypatch.setattr(refute, "refute", _refute_once)
 
 
 @pytest.fixture(autouse=True)
