@@ -16,7 +16,7 @@ private def definitionsIn (roots : Array Name) (goal : MVarId) : MetaM (Array Js
     let own := isOwn env roots name
     let recursive ← isRecursiveDefinition name
     found := found.push <| Json.mkObj [("name", ← spelling name), ("own", own), ("recursive", recursive),
-      ("by_cases", recursive && (← if recursive && own then getEqnsFor? name else pure none).all (·.size > 1)),
+      ("by_cases", recursive && (← (if recursive && own then getEqnsFor? name else pure none)).all (·.size > 1)),
       ("direct", direct.contains name), ("reducible", ← isReducible name)]
     unless own do continue
     let equation ← if recursive then getUnfoldEqnFor? name else pure none

@@ -79,6 +79,9 @@ private def uses (goal : MVarId) (name : Name) : MetaM (List String) := do
     ("grind", succeeds (matches' (.default false)))]
   return (← trials.filterM (·.2)).map (·.1)
 
+private def isOperator (name : Name) :=
+  [``HAdd.hAdd, ``HSub.hSub, ``HMul.hMul, ``HMod.hMod, ``HDiv.hDiv, ``LE.le, ``LT.lt, ``Bool.not].contains name
+
 /-- The best `count` theorems: rare features shared with the goal count for, the others against. -/
 def lemmasFor (roots : Array Name) (count : Nat) (goal : MVarId) : MetaM Json := do
   let env ← getEnv
@@ -93,15 +96,23 @@ def lemmasFor (roots : Array Name) (count : Nat) (goal : MVarId) : MetaM Json :=
   for (_, own) in theorems do
     for (feature, _) in own do
       if wanted.contains feature then frequency := frequency.alter feature (some <| ·.getD 0 + 1)
-  let scored : Array (Name × Float) := theorems.filterMap fun (name, own) => Id.run do
-    let mut score : Float := 0
+  let scored : Array (Name × Float × Name) := theorems.filterMap fun (name, own) => Id.run do
+    let mut (score, topic, rarest) : Float × Name × Nat := (0, .anonymous, theorems.size)
     for (feature, isKey) in own do
-      score := score + match frequency[feature]? with
-        | some times => (if aimed.contains feature then 1 else 0.7) * Float.log (20000 / (times.toFloat + 1))
-        | none => (if feature.2.isAnonymous then -2 else -0.7) * (if isKey then 5 else 1)
+      let some times := frequency[feature]?
+        | score := score - (if feature.2.isAnonymous then 3 else 1) * (if isKey then 4 else 0.15); continue
+      let weight : Float := (if aimed.contains feature then 1 else 0.8) * (if isKey then 1 else 0.4) *
+        (if isOperator feature.1 then 0.5 else 1)
+      score := score + weight * Float.log (20000 / (times.toFloat + 1))
+      if feature.2.isAnonymous && times < rarest then (topic, rarest) := (feature.1, times)
     if score ≤ 0 then return none
-    return some (name, score / (own.size.toFloat + 1).sqrt + if isOwn env roots name then 2 else 0)
-  toJson <$> ((scored.qsort (·.2 > ·.2)).take count).mapM fun (name, score) => do
+    return some (name, score / (own.size.toFloat + 1).pow 0.3 + (if isOwn env roots name then 2 else 0), topic)
+  -- Each further theorem on one topic counts for less, so that every constant gets its share.
+  let mut (varied, taken) : Array (Name × Float) × NameMap Float := (#[], {})
+  for (name, score, topic) in scored.qsort (·.2.1 > ·.2.1) do
+    let discount := (taken.find? topic).getD 1
+    (varied, taken) := (varied.push (name, score * discount), taken.insert topic (discount * 0.9))
+  toJson <$> ((varied.qsort (·.2 > ·.2)).take count).mapM fun (name, score) => do
     return Json.mkObj [("name", ← spelling name), ("full_name", toString (privateToUserName name)),
       ("score", toJson score), ("own", isOwn env roots name), ("unfinished", ← pure (isOwn env roots name) <&&> restsOnSorry name),
       ("attributes", toJson (← attributesOf name)), ("uses", toJson (← uses goal name))]

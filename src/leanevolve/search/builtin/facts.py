@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from leanevolve.search.builtin.loop import size_of
 from leanevolve.search.builtin.phrases import Phrase, argument_of, enclosed, fresh, words, wrapped
 from leanevolve.search.builtin.search import Edge, Move, Node, Search
 from leanevolve.search.builtin.view import Call, View
@@ -44,6 +45,7 @@ class Guesses:
             fits = part.type == self._kind and part.variables <= self._context
             if fits and not self._is_called_in(part) and part.replace(changes).text != part.text:
                 yield part.replace(changes).argument
+        yield from self._windows()
         for whole in self._call.variables:
             if not (element := argument_of(whole.type, "List")):
                 continue
@@ -55,6 +57,39 @@ class Guesses:
             usual.setdefault(element, []).append("sum")
             usual[whole.type] = ["reverse"]
             yield from (enclosed(f"{whole.text}.{name}") for name in usual.get(self._kind, ()))
+
+    def _windows(self) -> Iterator[str]:
+        """The goal's terms, on the part of a collection before or after an index."""
+        indices = [v.text for v in self._call.variables if v.type == "Nat"]
+        for whole in self._arguments:
+            is_array = whole.type.startswith("Array ")
+            if not whole.variables <= self._context or not size_of(whole.text, whole.type):
+                continue
+            items = whole.argument + ".toList" * is_array
+            for part, index, side in itertools.product(self._parts, indices[:1], ("drop", "take")):
+                window = f"{items}.{side} {index}"
+                changed = part.replace({whole.text: f"({window}).toArray", items: window})
+                fits = part.type == self._kind and part.variables <= self._context
+                if fits and changed.text != part.text and not self._is_called_in(part):
+                    yield changed.argument
+
+    def quantified(self) -> list[str]:
+        """`test i && f (i + 1)` asks about every later index, and `||` about some."""
+        k = self._x
+        for branch in self._call.branches:
+            result = branch.result.unchecked()
+            if result.head not in ("Bool.and", "Bool.or") or len(branch.calls) != 1:
+                continue
+            for before, after in zip(branch.patterns, branch.calls[0], strict=False):
+                if after.text == f"{before.text} + 1":
+                    tests = [*branch.conditions, result.children[0]]
+                    claims = [
+                        f"{before.text} ≤ {k}",
+                        *(t.replace({before.text: k}).argument for t in tests),
+                    ]
+                    binder, joint = ("∀", " → ") if result.head == "Bool.and" else ("∃", " ∧ ")
+                    return [f"{self._general.text} = true ↔ {binder} {k}, {joint.join(claims)}"]
+        return []
 
     def closed_forms(self) -> list[str]:
         terms = list(dict.fromkeys(self._terms()))[:8]
@@ -105,7 +140,7 @@ class Guesses:
                 yield [f"{result} = {total}", f"{result} = {total} + 1"]
 
     def groups(self) -> list[list[str]]:
-        return [self.closed_forms(), *self.elements(), *self.measures()]
+        return [self.closed_forms(), self.quantified(), *self.elements(), *self.measures()]
 
 
 _PROPERTIES = ("List.Pairwise", "List.Nodup", "List.length", "Array.size", "List.sum")

@@ -8,7 +8,7 @@ from leanevolve.search.builtin.tactics import Tactics
 from leanevolve.search.builtin.view import Lemma, View
 
 _CONSIDERED = 40
-_LEAST_SCORE = 3
+_LEAST_SCORE = 2
 _SECONDS_FOR_LIBRARY_SEARCH = 8
 
 

@@ -6,85 +6,14 @@ Most guesses are wrong. Tests on the states that the loop really reaches weed th
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from leanevolve.search.builtin.phrases import INDEXING, Phrase, enclosed, fresh, words
+from leanevolve.search.builtin.loop import NUMBERS, ORDER, Loop, size_of, typed
+from leanevolve.search.builtin.phrases import INDEXING, Phrase, enclosed, words
 
-_ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
 _WRITES = ("Array.set!", "Array.set", "Array.setIfInBounds", "List.set")
-_NUMBERS = ("Nat", "Int")
 
 # Of the guesses in a group that pass the tests, the first is enough.
 type Groups = list[list[str]]
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One way round a loop."""
-
-    conditions: list[Phrase]
-    # The next value of each state variable.
-    updates: dict[str, Phrase]
-
-
-@dataclass
-class Loop:
-    # Each variable of the state, or part of one, with its first value.
-    state: list[tuple[Phrase, str]]
-    turns: list[Turn]
-    # What it may return, in terms of the state.
-    results: list[Phrase]
-    post: Phrase
-    result: str
-    # The goal's variables, and every name that a new one must differ from.
-    context: set[str]
-    taken: set[str]
-    # A counter, with its first value and whether it rises.
-    counter: str = ""
-    start: str = "0"
-    rising: bool = True
-    # The list that it goes through, a name for the part already seen, and the element in hand.
-    whole: str = ""
-    seen: str = ""
-    element: str = ""
-    # What the counter runs up to.
-    limits: list[str] = field(default_factory=list)
-
-    def is_fixed(self, phrase: Phrase, *apart_from: str) -> bool:
-        return phrase.variables <= {*self.context, *apart_from}
-
-    @property
-    def index(self) -> str:
-        """A name for an earlier value of the counter."""
-        return fresh("k", self.taken)
-
-    @property
-    def passed(self) -> str:
-        """The element at an earlier position."""
-        return f"{enclosed(self.whole.removesuffix('.toList'))}[{self.index}]!"
-
-    def is_guard(self, condition: Phrase) -> bool:
-        """Whether it only keeps the counter in range."""
-        test = condition.children[0] if condition.head == "Not" else condition
-        reads = any(part.head in INDEXING for part in test.walk())
-        return test.head in _ORDER and not reads and self.counter in (c.text for c in test.children)
-
-    def earlier(self, claim: str) -> str:
-        k = self.index
-        if not self.rising:
-            return f"∀ {k}, {self.counter} < {k} → {k} ≤ {self.start} → {claim}"
-        lower = "" if self.start == "0" else f"{self.start} ≤ {k} → "
-        return f"∀ {k}, {lower}{k} < {self.counter} → {claim}"
-
-
-def size_of(text: str, kind: str) -> str | None:
-    measure = {"List": "length", "Array": "size"}.get(kind.partition(" ")[0])
-    return measure and f"{enclosed(text)}.{measure}"
-
-
-def typed(text: str, kind: str) -> str:
-    """A value that keeps its type wherever it is put."""
-    return text if re.fullmatch(r"[^\W\d][\w']*", text) else f"({text} : {kind})"
 
 
 def _first_size(first: str, kind: str) -> str:
@@ -99,15 +28,15 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
     for variable, first in loop.state:
         if size := size_of(variable.text, variable.type):
             numbers.append((size, _first_size(first, variable.type), "Nat"))
-        elif variable.type in _NUMBERS:
+        elif variable.type in NUMBERS:
             numbers.append((variable.text, enclosed(first), variable.type))
         else:
             yield [f"{variable.text} = {first}"]
     for turn in loop.turns:
         for side in (
-            s for c in turn.conditions for p in c.walk() if p.head in _ORDER for s in p.children
+            s for c in turn.conditions for p in c.walk() if p.head in ORDER for s in p.children
         ):
-            if side.type in _NUMBERS and side.variables and loop.is_fixed(side):
+            if side.type in NUMBERS and side.variables and loop.is_fixed(side):
                 limits.append((side.text, side.type))
     for guard in (turn.conditions[0] for turn in loop.turns if turn.conditions):
         if guard.head in ("LT.lt", "LE.le") and loop.element not in guard.variables:
@@ -228,6 +157,57 @@ def _overwritten(
         yield f"∀ {k}, {low} ≤ {k} → {k} ≤ {high} → {k} < {size} → {unchanged}"
 
 
+def extremes(loop: Loop) -> Iterator[str]:
+    """A number in the state may bound the elements so far, and be one of them."""
+    if not loop.whole:
+        return
+    k, by_index = loop.index, any(part.head in INDEXING for part in loop.post.walk())
+    every = f"∀ {k}, {k} < {loop.counter} →" if by_index else f"∀ {k} ∈ {loop.seen},"
+    item = loop.passed if by_index else k
+    for variable, _ in loop.state:
+        if (
+            variable.type in NUMBERS
+            and variable.type == loop.element_type
+            and variable.text != loop.counter
+        ):
+            x = variable.text
+            yield from (f"{every} {x} ≤ {item}", f"{every} {item} ≤ {x}")
+            yield (
+                f"∃ {k}, {k} < {loop.limits[0]} ∧ {x} = {item}"
+                if by_index
+                else f"{x} ∈ {loop.whole}"
+            )
+
+
+def summaries(loop: Loop) -> Iterator[list[str]]:
+    """An accumulator may be a filter, a map, a count or a sum of the elements so far."""
+    k = loop.index
+    named = {loop.element: k, loop.passed.replace(f"[{k}]", f"[{loop.counter}]"): k}
+    for (variable, first), turn in itertools.product(loop.state, loop.turns if loop.whole else ()):
+        x, choices = variable.text, (c.unchecked() for c in turn.conditions if not loop.is_guard(c))
+        chosen = tuple(choice.replace(named).argument for choice in choices)
+        for value, guards in _leaves(turn.updates.get(x, variable).unchecked(), chosen, named):
+            added = [child for child in value.children if child.text != x]
+            if x == loop.counter or len(value.children) != 2 or len(added) != 1:
+                continue
+            is_listed = value.head == "HAppend.hAppend" and len(added[0].children) == 1
+            item = (added[0].children[0] if is_listed else added[0]).replace(named).text
+            kept = f"({loop.seen}.filter fun {k} => {' ∧ '.join(guards)})" if guards else loop.seen
+            items = kept if item == k else f"({kept}.map fun {k} => {item})"
+            if value.head == "HAdd.hAdd":
+                totals = [f"{kept}.length" if item == "1" else f"{items}.sum"]
+                if equal := re.fullmatch(rf"\({k} = (.*)\)", " ".join(guards)):
+                    totals.insert(0, f"{loop.seen}.count {enclosed(equal[1])}")
+                yield [
+                    f"{x} = {enclosed(first)} + {total}".replace("= 0 + ", "= ") for total in totals
+                ]
+            elif value.head == "List.cons":
+                yield [f"{x} = {items}.reverse", f"{x} = {items}.reverse ++ {enclosed(first)}"]
+            elif value.head == "Array.push" or is_listed:
+                items += ".toArray" * variable.type.startswith("Array")
+                yield [f"{x} = {items}", f"{x} = {enclosed(first)} ++ {items}"]
+
+
 def _so_far(loop: Loop, claim: Phrase) -> Iterator[dict[str, str]]:
     """Ways to make a claim about the whole input speak of the part already dealt with."""
     counted = dict.fromkeys(loop.limits, loop.counter)
@@ -248,7 +228,7 @@ def expectations(loop: Loop) -> Iterator[list[str]]:
     alike = [variable.text for variable, _ in loop.state if variable.type in kinds]
     values = [value for value in alike if value != loop.counter]
     values += [r.text for r in loop.results if not loop.is_fixed(r) and r.text != loop.counter]
-    if len(alike) == 2 and not loop.counter and kinds <= {*_NUMBERS}:
+    if len(alike) == 2 and not loop.counter and kinds <= {*NUMBERS}:
         values.append(" + ".join(alike))
     for claim, value in itertools.product(post.conjuncts(), dict.fromkeys(values)):
         if loop.result in claim.variables:
@@ -272,7 +252,7 @@ def candidates(loop: Loop) -> tuple[Groups, Groups, Groups]:
         [[claim for claim in group if words(claim) & moving] for group in groups]
         for groups in (
             [*bounds(loop), *([claim] for claim in frames)],
-            [[claim] for claim in (*history(loop), *written)],
+            [*([claim] for claim in (*history(loop), *written, *extremes(loop))), *summaries(loop)],
             expectations(loop),
         )
     )

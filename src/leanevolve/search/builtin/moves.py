@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from leanevolve.search.builtin import facts, hints, loops
+from leanevolve.search.builtin.loop import NUMBERS, ORDER
 from leanevolve.search.builtin.phrases import INDEXING, enclosed, fresh, words
 from leanevolve.search.builtin.search import Move, Node, Plan, Search
 from leanevolve.search.builtin.tactics import Tactics
 from leanevolve.search.builtin.view import View
 
-_ORDER = ("LE.le", "LT.lt", "GE.ge", "GT.gt")
-_NUMBERS = ("Nat", "Int")
 _MAX_INDUCTIONS = 2
 _MAX_LOOPS = 3
 _WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
@@ -30,6 +29,9 @@ def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
     yield from _closers(node, view, tactics)
     if view.binders:
         yield Move(f"intro {' '.join(view.binders)}", share=8)
+        # Once introduced, a quantifier no longer shows how to restrict it to part of a loop.
+        if view.target.head == "∀" and not tactics.places:
+            yield from _conjectures(node, view)[:1]
         return
     if witnessed := next((entry for entry in view.hypotheses if entry.head == "Exists"), None):
         bound = re.match(r"∃ \(?([\w']+)", witnessed.text)
@@ -44,20 +46,27 @@ def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
     yield from _simplifications(node, view, tactics)
     yield from _logic(node, view)
     yield from _branches(view)
-    has_recursion = any(d.own and d.recursive for d in view.definitions)
-    if (has_recursion or {"List.foldl", "ForIn.forIn"} & view.constants) and not _PARTIAL & {
-        *node.marks
-    }:
-        # Conjectures are best drawn from the simplified goal, so that has the first turn.
-        wait = 0.3 * (view.target.branches + (node.marks[-1:] not in (("simp",), ("indexed",))))
-        if node.marks.count("loop") < _MAX_LOOPS:
-            yield Plan(loops.conjecture, wait)
-        if has_recursion:
-            yield Plan(facts.conjecture, wait)
+    yield from _hypotheses(view)
+    yield from _conjectures(node, view)
     yield from _inductions(node, view)
     if view.conjuncts == 1:
         yield from _cases(node, view)
         yield from hints.plans(search, node, view, wait=min(0.1 + node.depth / 8, 0.7))
+
+
+def _conjectures(node: Node, view: View) -> list[Plan]:
+    has_recursion = any(definition.own and definition.recursive for definition in view.definitions)
+    has_fold = bool({"List.foldl", "ForIn.forIn"} & view.constants)
+    if (
+        not (has_recursion or has_fold)
+        or _PARTIAL & {*node.marks}
+        or node.marks.count("loop") >= _MAX_LOOPS
+    ):
+        return []
+    # They are best drawn from the simplified goal, so that has the first turn.
+    is_simplified = node.marks[-1:] in (("simp",), ("indexed",))
+    wait = 0.2 * (view.target.branches + (not is_simplified))
+    return [Plan(loops.conjecture, wait), *[Plan(facts.conjecture, wait)] * has_recursion]
 
 
 def _drop_if_false(search: Search, node: Node) -> Iterator[Move]:
@@ -73,7 +82,7 @@ def _closers(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
     # What has passed tests is likely to follow directly, so it gets full effort at once.
     effort = 6000 if node.marks[-1:] == ("tested",) else Move.heartbeats
     yield Move(tactics.grind(tactics.grindable), heartbeats=effort)
-    if node.depth and (view.target.head in _ORDER or view.inner_type in _NUMBERS):
+    if node.depth and (view.target.head in ORDER or view.inner_type in NUMBERS):
         yield Move("omega")
     if any(entry.head in ("∀", "→") for entry in view.hypotheses) and not view.binders:
         yield Move("solve_by_elim", heartbeats=150)
@@ -135,9 +144,7 @@ def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
         yield Move("refine ⟨by grind, ?_⟩", share=4)
     elif head == "Exists":
         yield from (Move("exact ⟨_, rfl⟩"), Plan(_witnesses))
-    elif (
-        head == "Eq" and view.inner_type not in (*_NUMBERS, "Prop") and node.marks.count("ext") < 2
-    ):
+    elif head == "Eq" and view.inner_type not in (*NUMBERS, "Prop") and node.marks.count("ext") < 2:
         by_index = {"List": "apply List.ext_getElem", "Array": "apply Array.ext"}
         by_index |= {word: f"apply {word}.eq_of_toBitVec_eq" for word in _WORDS}
         by_index["String"] = "rw [← String.toList_inj]"
@@ -171,7 +178,7 @@ def _witnesses(search: Search, node: Node) -> Iterator[Move]:
                 elif not other.children:
                     terms.insert(0, side.text)
     terms += [part.text for part in sighted]
-    if kind in _NUMBERS:
+    if kind in NUMBERS:
         near = [f"{enclosed(term)} {step}" for term in terms[:2] for step in ("+ 1", "- 1")]
         terms = [*terms[:4], "0", *near, *terms[4:], "1"]
     terms = list(dict.fromkeys(terms))[:12]
@@ -180,6 +187,21 @@ def _witnesses(search: Search, node: Node) -> Iterator[Move]:
         yield Move(f"refine ⟨{term}, ?_⟩\n{tactics.grind(tactics.grindable)}")
     for rank, term in enumerate(terms):
         yield Move(f"refine ⟨{term}, ?_⟩", rank // 4 / 2, 1.5 / (1 + rank / 2), mark="part")
+
+
+def _hypotheses(view: View) -> Iterator[Move]:
+    """Bring out the witnesses and shapes that hypotheses hold."""
+    for entry in view.hypotheses:
+        name = entry.name
+        if entry.head == "And" and "∃" in entry.text:
+            yield Move(f"obtain ⟨{fresh(name, view.names)}, {name}⟩ := {name}", share=8)
+        elif entry.head == "→" and "∃" in entry.text:
+            yield Move(f"replace {name} := {name} (by grind)", share=8)
+        elif entry.head == "∀" and (
+            excluded := re.search(r"([\w']+) = \w+ :: \w+ :: ", entry.text)
+        ):
+            # What is left of a function's last, catch-all case.
+            yield Move(f"rcases {excluded[1]} with _ | ⟨_, _ | ⟨_, _⟩⟩", share=8)
 
 
 def _branches(view: View) -> Iterator[Move]:
@@ -196,6 +218,9 @@ def _inductions(node: Node, view: View) -> Iterator[Move]:
     wait, share = 0.2 + 2 * done, 2 / (1 + 3 * done)
     for call in view.recursions[:3]:
         yield Move(f"fun_induction {call}", wait, share, mark="induction")
+        free = words(view.target.text) - words(call)
+        if others := " ".join(v.name for v in view.variables if v.cases and v.name in free):
+            yield Move(f"fun_induction {call} generalizing {others}", wait, share, mark="induction")
     aimed = words(view.target.text)
     in_calls = words(" ".join(view.recursions))
     data = [v for v in view.variables if v.cases and v.name in aimed]
@@ -211,7 +236,7 @@ def _inductions(node: Node, view: View) -> Iterator[Move]:
                 f"induction {entry.name} generalizing {others}", late, part, mark="induction"
             )
     for entry in view.hypotheses:
-        if entry.recursive and entry.head not in _ORDER:
+        if entry.recursive and entry.head not in ORDER:
             yield Move(f"induction {entry.name}", wait + 1, share / 4, mark="induction")
 
 
@@ -231,7 +256,7 @@ def _cases(node: Node, view: View) -> Iterator[Move]:
                 wait, share = 0.1, 2
             yield Move(f"cases {entry.name}", wait, share, mark="cases")
     for entry in view.hypotheses:
-        if entry.cases and entry.head not in (*_ORDER, "Eq", "And", "Iff", "Exists", "True"):
+        if entry.cases and entry.head not in (*ORDER, "Eq", "And", "Iff", "Exists", "True"):
             yield Move(f"cases {entry.name}", 1.2, 0.5, mark="cases")
     for definition in view.definitions:
         if definition.direct and (definition.own or "unfold" not in node.marks):

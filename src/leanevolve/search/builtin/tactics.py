@@ -61,6 +61,8 @@ class Tactics:
     def grind(self, hints: Iterable[str] = (), options: str = "") -> str:
         if {"List.Pairwise", "GetElem?.getElem!"} <= self._view.constants:
             hints = [*hints, "List.pairwise_iff_getElem"]
+        if {"List.drop", "GetElem?.getElem!"} <= self._view.constants:
+            hints = [*hints, "List.drop_eq_getElem_cons"]
         return self._call(f"grind{QUIET}{options}", "grind", [*hints, *self._bridges(_FOR_GRIND)])
 
     @property
