@@ -17,13 +17,12 @@ from leanevolve.core.hashing import sha256
 from leanevolve.core.holes import Declaration
 from leanevolve.core.progress import Progress
 from leanevolve.core.values import GoalVerdict, Verdict
-from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.pool import Pool
 from leanevolve.search.conclude import rechecked
 from leanevolve.search.inputs import home
 from leanevolve.search.session import CHECK_SECONDS, Search, Tools
-from leanevolve.search.settle import Disproof, Settlement, blank_result
+from leanevolve.search.settle import Settlement, blank_result
 from leanevolve.search.tooling import Settle, searches_per_worker
 
 # What a worker may say of its own search. None of it gives credit.
@@ -109,18 +108,10 @@ def _in_the_graph(search: Search, declaration: Declaration, settlement: Settleme
             search.submit(goal, proposal, "cluster")
     disproof = settlement.disproof
     negation = disproof and declaration.whole and search.bench.negation(declaration.whole)
-    if not (disproof and negation):
-        return settlement
-    search.add_goal(negation, "negation")
-    search.submit(negation, disproof.proposal, "cluster")
-    # The worker's wording goes in a file, so it stands only if Lean reads it as that negation.
-    hints = []
-    with contextlib.suppress(gate.GateError):
-        gate.check_text(disproof.statement)
-        hints = [disproof.statement]
-    statement = (search.bench.ask(negation, "describe", hints=hints) or {}).get("statement")
-    stated = Disproof(statement=statement, proposal=disproof.proposal) if statement else None
-    return settlement.model_copy(update={"disproof": stated})
+    if disproof and negation:
+        search.add_goal(negation, "negation")
+        search.submit(negation, disproof.proposal, "cluster")
+    return settlement
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """From a file's settlements to audited results. Only this turns a search's find into `proved`."""
 
+import contextlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +8,7 @@ from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Result
 from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.kernel import gate
 from leanevolve.kernel.audit import BuildRefusalError, audit_edit
 from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import (
@@ -18,7 +20,7 @@ from leanevolve.kernel.worker import (
     claim,
 )
 from leanevolve.search.editing import Settled, proof_edits, refutation_edits, refuted_name
-from leanevolve.search.settle import Settlement, blank_result
+from leanevolve.search.settle import Disproof, Settlement, blank_result
 
 
 @dataclass
@@ -58,12 +60,7 @@ def rechecked(bench: Workbench, settlements: Iterable[Settlement], seconds: floa
             if all(step and not step.premises for step in steps):
                 waits_on = tuple({name: 0 for step in steps if step for name in step.waits_on})
                 fills.append(fill.model_copy(update={"hole": same[0], "waits_on": waits_on}))
-        disproof = settlement.disproof
-        negation = disproof and declaration.whole and bench.negation(declaration.whole)
-        if not (
-            disproof and negation and bench.submit(negation, disproof.proposal, seconds).closes
-        ):
-            disproof = None
+        disproof = _rechecked_disproof(bench, declaration, settlement.disproof, seconds)
         stated = blank_result(bench, declaration)
         known = ("status", "rung", "statement", "statement_hash", "line", "proof", "axioms")
         result = settlement.result.model_copy(update={key: getattr(stated, key) for key in known})
@@ -75,6 +72,21 @@ def rechecked(bench: Workbench, settlements: Iterable[Settlement], seconds: floa
         )
         settled.append((declaration, checked))
     return settled
+
+
+def _rechecked_disproof(
+    bench: Workbench, declaration: Declaration, given: Disproof | None, seconds: float
+) -> Disproof | None:
+    negation = given and declaration.whole and bench.negation(declaration.whole)
+    if not (given and negation and bench.submit(negation, given.proposal, seconds).closes):
+        return None
+    # The wording goes in a file, so it stands only if Lean reads it as that negation.
+    hints = []
+    with contextlib.suppress(gate.GateError):
+        gate.check_text(given.statement)
+        hints = [given.statement]
+    statement = (bench.ask(negation, "describe", hints=hints) or {}).get("statement")
+    return Disproof(statement=statement, proposal=given.proposal) if statement else None
 
 
 def _refused(result: Result, why: str) -> Result:

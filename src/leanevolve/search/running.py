@@ -71,7 +71,7 @@ class OpenRun:
             )
         return NoResultError(
             "Nothing was proved or refuted.",
-            "Try a longer --timeout, or a model with --model NAME.",
+            "Try a longer --timeout, or a stronger model with --model NAME.",
         )
 
 

@@ -20,6 +20,7 @@ from leanevolve.cli.options import (
 from leanevolve.cli.strategy_options import StrategyOptions
 from leanevolve.cli.task import Outcome, task
 from leanevolve.core.errors import NoResultError
+from leanevolve.core.files import shown
 
 if TYPE_CHECKING:
     from leanevolve.search.command import Request
@@ -98,6 +99,7 @@ def prove(
     from leanevolve.search.command import Proving
     from leanevolve.views.proving import show_proved
     from leanevolve.views.terminal import progress
+    from leanevolve.views.wiki import write_wiki
 
     request = _request(paths, goal_options, strategy, model)
     proving = Proving(dataclasses.replace(request, write=write, resume=resume))
@@ -107,6 +109,8 @@ def prove(
         on_cluster(scheduler, "searching", update) as hook,
     ):
         result, error = proving.run(update, **hook)
+    if wiki := write_wiki(Path(result["run_dir"])):
+        result["wiki"] = shown(wiki)
     return Outcome(result, lambda out: show_proved(out, result), error)
 
 
