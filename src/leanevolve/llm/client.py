@@ -290,12 +290,14 @@ class Client:
         if round(cost * NANO) > held.amount:
             self._overcharges[target] = max(cost, self._overcharges.get(target, 0.0))
             self._warn(f"{target.label} counts more tokens than were sent or allowed.")
+        if cost and not completion.counted and not target.spec.command:
+            self._warn(f"{target.label} gave no token counts, so the worst case is counted.")
         return completion
 
     def _cost(self, call: _Call, completion: Completion) -> float:
         target = call.target
         if target.price and (completion.counted or target.spec.command):
-            return target.price.cost(completion.usage)
+            return max(target.price.cost(completion.usage), completion.billed_usd)
         return target.worst_case(call.size)
 
     def _conclude(self, call: _Call, completion: Completion, error: str = "") -> None:

@@ -1,6 +1,5 @@
 """The route through an OpenAI-compatible Chat Completions endpoint, and what providers vary in."""
 
-import contextlib
 import dataclasses
 import json
 import logging
@@ -14,17 +13,10 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
-from leanevolve.llm.exchange import (
-    AccessError,
-    ContextFullError,
-    Message,
-    ProviderError,
-    RefusedError,
-    Tool,
-    ToolCall,
-)
+from leanevolve.llm.exchange import Message, ProviderError, Tool, ToolCall
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.prices import Usage
+from leanevolve.llm.refusals import Refusal
 from leanevolve.llm.replies import json_object
 from leanevolve.llm.routes import (
     MAX_REPLY_BYTES,
@@ -41,16 +33,9 @@ from leanevolve.llm.target import Target, is_local
 CONNECT_SECONDS = 10
 MAX_COUNT = 10**9
 CHECK_ENDPOINT = "Check that the server is up and that --base-url is right, then resume the run."
-# Providers share no error codes for these, so their words are all there is to go by.
-CONTEXT_FULL = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
-    r"|maximum (prompt|model) length|input token count|reduce the length",
-    re.IGNORECASE,
-)
-NO_TOOLS = re.compile(r"\btools?\b|tool[ _-](choice|use|call)|function[ _]call", re.IGNORECASE)
-UNSUPPORTED = re.compile(
-    r"support|unknown|unrecognized|not (permitted|allowed|enabled)|requires", re.IGNORECASE
-)
+PATH = "/chat/completions"
+# Values of `finish_reason` for a reply that the provider broke off.
+BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
 LENGTH_FIELDS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 # At a lower level it would log each URL, and a URL may hold a key.
@@ -66,7 +51,7 @@ class EndpointRoute:
         self._headers = {} if key else {"Authorization": openai.omit}
         self._api = openai.OpenAI(
             api_key=key or "none",
-            base_url=url._replace(query="", fragment="").geturl(),
+            base_url=url._replace(path=url.path.removesuffix(PATH), query="", fragment="").geturl(),
             default_query=dict(parse_qsl(url.query)),
             max_retries=0,
             # The client's deadline comes first; this only ends an abandoned request's thread.
@@ -90,18 +75,17 @@ class EndpointRoute:
                 functions = map(dataclasses.asdict, tools)
                 body["tools"] = [{"type": "function", "function": f} for f in functions]
             response = self._post(body, check)
-            status, data = self._decode(response)
-            if status == 200:
-                return self._read(data, messages)
-            said = _complaint(data)
-            unsupported = status not in (401, 403, 429) and UNSUPPORTED.search(said)
-            # Only when the provider names the newer field: a server that ignores it has no limit.
-            if unsupported and "max_completion_tokens" in said and not swapped:
+            data = self._decode(response)
+            if (refusal := _refusal(response, data)) is None:
+                return self._read(data, messages, offered)
+            if refusal.is_cut_off_reply:
+                return self._read({"choices": [{"finish_reason": "length"}]}, messages, offered)
+            if refusal.of_length_field and not swapped:
                 self._length_field, swapped = LENGTH_FIELDS[field], True
-            elif unsupported and offered and NO_TOOLS.search(said):
+            elif refusal.of_tools and offered:
                 self.tools = False
             else:
-                raise self._refusal(status, said, response.headers.get("retry-after", ""))
+                raise refusal.error(self._target)
 
     def _post(self, body: dict[str, Any], check: Callable[[], None]) -> httpx2.Response:
         """Send from a thread that nothing waits for, so that a silent server holds nobody."""
@@ -111,9 +95,7 @@ class EndpointRoute:
             try:
                 options: openai.RequestOptions = {"headers": self._headers}
                 answer.set_result(
-                    self._api.post(
-                        "/chat/completions", cast_to=httpx2.Response, body=body, options=options
-                    )
+                    self._api.post(PATH, cast_to=httpx2.Response, body=body, options=options)
                 )
             except openai.APIStatusError as error:
                 answer.set_result(error.response)
@@ -133,49 +115,22 @@ class EndpointRoute:
         failure.charged = not failure.fatal
         raise failure
 
-    def _decode(self, response: httpx2.Response) -> tuple[int, Any]:
+    def _decode(self, response: httpx2.Response) -> Any:
         if len(response.content) > MAX_REPLY_BYTES:
-            return response.status_code, f"a reply of more than {MAX_REPLY_BYTES:,} bytes"
+            return f"a reply of more than {MAX_REPLY_BYTES:,} bytes"
         try:
-            data = self._scrub(json.loads(response.content.decode("utf-8-sig", errors="replace")))
+            return self._scrub(json.loads(response.content.decode("utf-8-sig", errors="replace")))
         except (ValueError, RecursionError):
-            return response.status_code, self._scrub(response.text)
-        # Gateways report a provider's failure inside a successful response.
-        error = _field(data, "error")
-        if response.status_code == 200 and error and not _field(data, "choices"):
-            code = _count(error, "code")
-            return code if 400 <= code < 600 else 502, data
-        return response.status_code, data
+            return self._scrub(response.text)
 
-    def _refusal(self, status: int, said: str, retry_after: str) -> Exception:
-        label, key = self._target.label, self._target.spec.api_key_env or "api_key_env"
-        message = f"The provider of {label} answered HTTP {status}: {excerpt(said)}"
-        if status in (401, 403):
-            # A 401 often quotes part of the key, which no scrubbing would recognise.
-            refused = f"The provider of {label} refused the key (HTTP 401)."
-            return AccessError(
-                refused if status == 401 else message,
-                f"Set {key} to a key for this model, in the environment or in .env.",
-            )
-        if status == 402 or "insufficient_quota" in said:
-            return AccessError(message, "Add credit with the provider, then resume the run.")
-        if status == 413 or (status != 429 and CONTEXT_FULL.search(said)):
-            return ContextFullError(message, "Lower --max-tokens, or use a larger model.")
-        if status in (408, 409, 429) or status >= 500:
-            failure = TransientError(message, "Wait for the provider, then resume the run.")
-            with contextlib.suppress(ValueError):
-                failure.retry_after = max(0.0, float(retry_after))
-            return failure
-        return RefusedError(message, "Correct --model, --base-url, --max-tokens or the parameters.")
-
-    def _read(self, data: Any, messages: Sequence[Message]) -> Completion:
+    def _read(self, data: Any, messages: Sequence[Message], with_tools: bool) -> Completion:
         choices = _field(data, "choices")
         if not isinstance(choices, list):
             raise ProviderError(
                 f"The answer of {self._target.label} is no chat completion: {excerpt(str(data))}",
                 "Check --base-url, which for most servers ends in /v1.",
             )
-        choice = choices[0] if choices else None
+        choice = _first(choices)
         content = _field(choice, "message", "content")
         if isinstance(content, list):
             content = "".join(_text(p, "text") for p in content if _field(p, "type") == "text")
@@ -183,17 +138,19 @@ class EndpointRoute:
         message = _field(choice, "message")
         calls = found if isinstance(found := _field(message, "tool_calls"), list) else []
         usage = _usage(_field(data, "usage"))
+        reasoning = _pick(message, "reasoning_content", "reasoning_details")
         limit = self._target.spec.max_tokens
         return Completion(
             text=text,
             tool_calls=tuple(self._tool_call(index, call) for index, call in enumerate(calls)),
-            echo=_pick(message, "reasoning_content", "reasoning_details") if calls else None,
+            echo=reasoning if calls or with_tools else None,
             cut_off=_field(choice, "finish_reason") == "length",
             # A local server may name its model by the path of its weights.
             model=re.sub("^/.*/", "", _text(data, "model")[:200]),
             fingerprint=_text(data, "system_fingerprint")[:200],
             usage=usage or estimated_usage(transcript(messages), text, limit),
             counted=usage is not None,
+            billed_usd=_number(data, "usage", "cost"),
         )
 
     def _tool_call(self, index: int, call: Any) -> ToolCall:
@@ -214,17 +171,39 @@ def _field(data: Any, *path: str) -> Any:
     return data
 
 
+def _first(data: Any) -> Any:
+    return data[0] if isinstance(data, list) and data else data
+
+
 def _pick(data: Any, *names: str) -> dict[str, Any] | None:
-    return {name: data[name] for name in names if _field(data, name)} or None
+    return {name: data[name] for name in names if _field(data, name) is not None} or None
 
 
 def _text(data: Any, *path: str) -> str:
     return value if isinstance(value := _field(data, *path), str) else ""
 
 
-def _count(data: Any, *path: str) -> int:
+def _number(data: Any, *path: str) -> float:
     value = _field(data, *path)
-    return int(value) if isinstance(value, int | float) and 0 <= value <= MAX_COUNT else 0
+    return value if isinstance(value, int | float) and 0 <= value <= MAX_COUNT else 0
+
+
+def _count(data: Any, *path: str) -> int:
+    return int(_number(data, *path))
+
+
+def _refusal(response: httpx2.Response, data: Any) -> Refusal | None:
+    """Gateways report a provider's failure inside a successful response, or inside its choice."""
+    data, choice = _first(data), _first(_field(data, "choices"))
+    if response.status_code != 200:
+        return Refusal(response.status_code, _complaint(data), response.headers)
+    reason = _field(choice, "finish_reason")
+    midway = reason in BROKEN_OFF or bool(_field(choice, "error"))
+    if not midway and (choice or not _field(data, "error")):
+        return None
+    error = _field(choice, "error") or _field(data, "error") or f"the reply broke off ({reason})"
+    code = _count(error, "code")
+    return Refusal(code if 400 <= code < 600 else 502, _complaint(error), response.headers, midway)
 
 
 def _complaint(data: Any) -> str:
@@ -232,12 +211,15 @@ def _complaint(data: Any) -> str:
     error = _field(data, "error") or data
     if message := _text(error, "message"):
         code = _text(error, "code") or _text(error, "type")
+        # A gateway's own message says only that the provider behind it failed.
+        message = f"{message} {_text(error, 'metadata', 'raw')}".strip()
         return f"{message} ({code})" if code else message
     return str(error)
 
 
 def _usage(usage: Any) -> Usage | None:
-    if not (sent := _count(usage, "prompt_tokens")):
+    sent = _count(usage, "prompt_tokens")
+    if not sent or not _pick(usage, "completion_tokens", "total_tokens"):
         return None
     # Some providers leave reasoning out of `completion_tokens`, and charge for it all the same.
     output = max(_count(usage, "completion_tokens"), _count(usage, "total_tokens") - sent)

@@ -41,7 +41,7 @@ class Reply:
     output_tokens: int = 0
     cost_usd: float = 0.0
     from_cache: bool = False
-    # Reasoning that led to tool calls, which its provider wants back in the next request.
+    # Reasoning in a conversation with tools, which its provider wants back in the next request.
     echo: dict[str, Any] | None = None
 
     @property
@@ -52,8 +52,8 @@ class Reply:
         """This reply as the next message of its conversation."""
         # Several providers refuse a conversation that holds an empty turn.
         message: Message = {"role": "assistant", "content": "(empty)" if self.empty else self.text}
+        message |= self.echo or {}
         if self.tool_calls:
-            message |= self.echo or {}
             message["tool_calls"] = [
                 {
                     **(call.echo or {}),

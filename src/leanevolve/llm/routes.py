@@ -34,6 +34,8 @@ class Completion(Strict):
     usage: Usage = Usage()
     # False when the provider gave no token counts, and `usage` is our estimate.
     counted: bool = True
+    # What a gateway says that it charged, which depends on where it sent the call.
+    billed_usd: float = 0.0
 
 
 class TransientError(ProviderError):

@@ -9,10 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, RootMode
 from leanevolve.core.schema import Strict, suggestion
 
 ROLES = ("planner", "generator", "formalizer", "critic", "prover", "auditor")
-# The client sets these itself, and the worst case of a call rests on them.
+# The client sets these itself, or they cost more than the worst case of a call allows for.
 RESERVED_PARAMETERS = (
     *("model", "messages", "tools", "stream", "n", "best_of"),
-    *("max_tokens", "max_completion_tokens", "n_predict"),
+    *("max_tokens", "max_completion_tokens", "max_new_tokens", "n_predict", "n_cmpl"),
+    *("models", "functions", "prediction", "plugins", "web_search_options"),
 )
 
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
@@ -88,7 +89,7 @@ class ModelSpec(Strict):
     def _not_reserved(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name in parameters:
             if name in RESERVED_PARAMETERS:
-                raise ValueError(f'"{name}" is set by LeanEvolve')
+                raise ValueError(f'"{name}" is set by LeanEvolve, or would escape its caps')
         return parameters
 
 

@@ -1,6 +1,7 @@
 """One model at one place: its address, its key and its price."""
 
 import ipaddress
+import json
 import re
 import shlex
 import shutil
@@ -98,6 +99,8 @@ class Target:
         )
 
     def worst_case(self, request_bytes: int) -> float:
+        # A parameter such as `response_format` becomes part of the prompt.
+        request_bytes += sum(len(json.dumps(value)) for value in self.spec.parameters.values())
         return worst_case(self.price, request_bytes, self.spec.max_tokens) if self.price else 0.0
 
     def check_access(self) -> None:
