@@ -72,13 +72,13 @@ def solve(bench_for):
     return run
 
 
-_refute_once = functools.cache(refute.refute)
+_examine_once = functools.cache(refute.examine)
 
 
 @pytest.fixture(autouse=True)
 def remembered_refutations(monkeypatch):
     """Most tests begin with the same vain search for a counterexample, so it runs only once."""
-    monkeypatch.setattr(refute, "refute", _refute_once)
+    monkeypatch.setattr(refute, "examine", _examine_once)
 
 
 @pytest.fixture(autouse=True)
