@@ -15,6 +15,7 @@ from leanevolve.search.builtin.terms import Term, read_problem
 
 TRUE = {
     "large_power": ": 7 ^ 3001 % 1000 = 7",
+    "large_value": "(x : Nat) (h : x = 10 ^ 5000) : x % 7 = 2",
     "tower": "(k : Nat) (h : k = 3 ^ 200 + 1) : 7 ^ k % 10 = 9",
     "square_residue": "(z : Int) : z ^ 2 % 5 ≠ 2",
     "no_solution": "(x y : Int) : x ^ 2 ≠ 3 * y ^ 2 + 2",
@@ -35,6 +36,9 @@ TRUE = {
     "implicit": "(g : Int → Int) (h : ∀ x, g x + g (x + 1) = 3 * x) (k : g 2 = 7) : g (-9) = -19",
     "closed_form": "(s : Nat → Int) (a : s 0 = 2) (b : s 1 = 4)"
     " (h : ∀ n, s (n + 2) = 4 * s (n + 1) - 3 * s n) (n : Nat) : s n = 3 ^ n + 1",
+    "progression": "(s : Nat → Int) (d : Int) (h : ∀ n, s (n + 1) = s n + d)"
+    " (a : s 3 = 1) (b : s 8 = 16) : s 20 = 52",
+    "distance": "(z : Int) (h : (z + 1).natAbs < 4) : z * z ≤ 16",
     "growth": "(n : Nat) (h : 3 ≤ n) : 2 * n ^ 2 < 3 ^ n",
     "squares": "(x y : Int) : 4 * (x * y) ≤ (x + y) ^ 2 + x ^ 2 - x * x + y ^ 2",
     "witnesses": ": ∃ x y : Int, x ^ 3 + y ^ 3 = 91 ∧ x < 0",

@@ -9,7 +9,7 @@ from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin import refute
 from leanevolve.search.builtin.enumeration import DECIDE, by_enumeration
 from leanevolve.search.builtin.residues import by_residues
-from leanevolve.search.builtin.sequences import by_evaluation
+from leanevolve.search.builtin.sequences import by_evaluation, by_instances
 from leanevolve.search.builtin.terms import NoValueError, Problem, Term, read_problem
 
 MAX_OPENING_STEPS = 24
@@ -37,6 +37,9 @@ def _tidyings(problem: Problem) -> Iterator[str]:
             towers = name.head in exponents and (value.constant or 0) > 2**20
             if name.head in problem.variables.keys() - value.variables and not towers:
                 yield f"subst {label}"
+                if name.head in target.variables and not value.variables:
+                    # `subst` computes the value, and gives up on a large one.
+                    yield f"rw [{label if name == fact.args[0] else f'← {label}'}]"
         while fact.head == "∀" and (fact := fact.args[1]).head != "∀":
             call, body = fact.args if fact.head == "=" else (fact, fact)
             if (
@@ -196,6 +199,7 @@ def _by_computation(problem: Problem) -> Iterator[str]:
 _MOVES = (
     _by_computation,
     by_evaluation,
+    by_instances,
     _by_witnesses,
     by_enumeration,
     by_residues,

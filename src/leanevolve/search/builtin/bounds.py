@@ -13,6 +13,7 @@ type Polynomial = Counter[tuple[str, ...]]
 
 FARTHEST = 2**20
 MAX_DEGREE = 8
+MAX_MONOMIALS = 500
 ROUNDS = 4
 # A box with so few points is quicker to check than to narrow.
 SMALL_ENOUGH = 400
@@ -71,7 +72,7 @@ def interval(term: Term, box: Box, facts: list[str]) -> Range:
     if (value := term.constant) is not None:
         return value, value
     if not term.args:
-        return box[term.head]
+        return box.get(term.head, _ANY)
     least = 0 if term.type == "Nat" else -math.inf
     if any(arg.type not in NUMERIC for arg in term.args):
         return least, math.inf
@@ -83,6 +84,8 @@ def interval(term: Term, box: Box, facts: list[str]) -> Range:
             return low, high
         case "−":
             return -high, -low
+        case "@Int.natAbs":
+            return max(0, low, -high), max(high, -low)
         case "+":
             return low + floor, high + ceiling
         case "-":
@@ -140,6 +143,8 @@ def _by_intervals(fact: Term, box: Box) -> list[str] | None:
 def _product(factors: Iterable[Polynomial]) -> Polynomial:
     result: Polynomial = Counter({(): 1})
     for factor in factors:
+        if len(result) * len(factor) > MAX_MONOMIALS:
+            raise NoValueError
         result, earlier = Counter(), result
         for (left, a), (right, b) in product(earlier.items(), factor.items()):
             result[tuple(sorted(left + right))] += a * b
@@ -150,7 +155,7 @@ def _shifted(term: Term, box: Box) -> Polynomial:
     """The term as a polynomial in each variable's distance from one end of its range."""
     if (value := term.constant) is not None:
         return Counter({(): value})
-    if not term.args and (ends := box[term.head]) != _ANY:
+    if not term.args and (ends := box.get(term.head, _ANY)) != _ANY:
         sign = 1 if ends[0] > -math.inf else -1
         start = int(ends[0] if sign > 0 else ends[1])
         return Counter({(): start, (term.head,): 0 if ends[0] == ends[1] else sign})
@@ -196,7 +201,7 @@ def refutation(facts: Iterable[Term], box: Box) -> list[str] | None:
         try:
             if lines := method(fact, box):
                 return lines
-        except (NoValueError, OverflowError):
+        except (NoValueError, OverflowError, ValueError):  # the last two from huge numbers
             continue
     return None
 

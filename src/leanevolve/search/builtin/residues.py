@@ -9,6 +9,16 @@ from leanevolve.search.builtin.terms import NoValueError, Problem, Term
 MAX_ROWS = 128
 # The moduli in which an equation is tried, where the statement names none.
 MAX_MODULUS = 40
+# What takes a remainder into the arguments of each operator.
+_RULES = {
+    "Nat": {"^": ["Nat.pow_mod"], "*": ["Nat.mul_mod"], "+": ["Nat.add_mod"]},
+    "Int": {
+        "^": ["Int.pow_succ", "Int.mul_emod"],
+        "*": ["Int.mul_emod"],
+        "+": ["Int.add_emod"],
+        "-": ["Int.sub_emod"],
+    },
+}
 
 
 def _is_polynomial(term: Term) -> bool:
@@ -82,6 +92,8 @@ def _unknowns(term: Term) -> Iterator[Term]:
 
 def _possible(problem: Problem, unknown: Term, modulus: int) -> list[int]:
     """The residues of a variable that its own congruences leave."""
+    if modulus > 10 * MAX_ROWS:
+        raise NoValueError
     [name] = unknown.variables
     congruences = [
         fact
@@ -113,9 +125,8 @@ def _table(problem: Problem, atoms: Sequence[Term], keys: set[str], modulus: int
         cases = " ∨ ".join(f"{unknowns[name]} % {modulus} = {residue}" for residue in residues)
         lines.append(f"  have r{name} : {cases} := by omega")
         splits += [_split(f"r{name}", len(residues))]
-    rules = ["Nat.pow_mod", "Nat.mul_mod", "Nat.add_mod"]
-    if atoms[0].type == "Int":
-        rules = ["Int.pow_succ", "Int.mul_emod", "Int.add_emod", "Int.sub_emod"]
+    used = (_RULES[t.type].get(t.head, ()) for atom in atoms for t in atom.walk() if t.variables)
+    rules = sorted({rule for group in used for rule in group})
     rules += (f"r{name}" for name in choices)
     return "\n".join([*lines, f"  {''.join(splits)}simp [{', '.join(rules)}]"])
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from leanevolve.search.builtin.terms import NoValueError, Problem, Term, numeral
+from leanevolve.search.builtin.terms import NUMERIC, NoValueError, Problem, Term, numeral
 
 type Call = tuple[Any, ...]
 
 MAX_VALUES = 1200
+MAX_INSTANCES = 40
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def _rules(facts: Mapping[str, Term]) -> Iterator[_Rule]:
         while fact.head == "→":
             premises.append(fact.args[0])
             fact = fact.args[1]
-        if fact.head == "=":
+        if fact.head == "=" and fact.args[0].type in NUMERIC:
             calls = [term for term in fact.walk() if term.is_local and term.args]
             # An equation with a call alone on its left is a definition, and is read one way.
             for call in [fact.args[0]] if fact.args[0] in calls else calls:
@@ -121,6 +122,16 @@ def _evaluation(goal: Term, rules: list[_Rule]) -> str | None:
                 return None
             waiting.append(call)
     return None
+
+
+def by_instances(problem: Problem) -> Iterator[str]:
+    """Where no value is known outright, unroll each law over the indices that are mentioned."""
+    calls = (term for term in problem.subterms() if term.is_local and len(term.args) == 1)
+    indices = [index for call in calls if (index := call.args[0].constant) is not None]
+    laws = {r.label for r in _rules(problem.facts) if len(r.variables) == 1}
+    if laws and indices and 0 <= min(indices) < max(indices) <= min(indices) + MAX_INSTANCES:
+        span = range(max(0, min(indices) - 2), max(indices) + 1)
+        yield "\n".join([*(f"have := {law} {i}" for law in sorted(laws) for i in span), "grind"])
 
 
 def by_evaluation(problem: Problem) -> Iterator[str]:

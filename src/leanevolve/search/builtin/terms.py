@@ -10,7 +10,8 @@ from leanevolve.core.values import Goal
 from leanevolve.kernel.steps import Workbench
 
 NUMERIC = ("Nat", "Int")
-MAX_BITS = 2**16
+# Python refuses to print a number of many more bits.
+MAX_BITS = 14_000
 # How far a quantifier with no bound of its own is followed.
 INSTANCES = 40
 
@@ -107,8 +108,10 @@ class Term(NamedTuple):
         values = [arg.value(known) for arg in self.args]
         if meaning := _MEANINGS.get(self.head):
             result = meaning(*values)
+            if isinstance(result, int) and result.bit_length() > MAX_BITS:
+                raise NoValueError
             return max(result, 0) if self.head == "-" and self.type == "Nat" else result
-        if self.head.isdigit():
+        if self.head.isdigit() and len(self.head) < MAX_BITS // 4:
             return int(self.head)
         key = (self.head, *values) if values else self.head
         if key not in known:
