@@ -3,16 +3,16 @@
 import re
 import threading
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from leanevolve.api.drafts import Draft
-from leanevolve.api.following import FollowingPool
+from leanevolve.api.following import Follower
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes, read_text
 from leanevolve.core.progress import Progress
 from leanevolve.core.schema import suggestion
+from leanevolve.core.threads import cancelling_threads
 from leanevolve.core.values import Goal
 from leanevolve.graph.helpers import answers_to, last_part
 from leanevolve.kernel.pool import Pool
@@ -49,8 +49,8 @@ def confined(root: Path, given: Where) -> Path:
 class OpenFile:
     given: Input
     bench: Workbench
-    # The pool and its edition when this was last found to be current.
-    seen: tuple[Pool, int]
+    # The follower and its edition when this was last found to be current.
+    seen: tuple[Follower, int]
     drafts: list[Draft] = field(default_factory=list)
 
 
@@ -60,7 +60,7 @@ class Files:
         self._open: dict[str, OpenFile] = {}
         self._mutexes: dict[str, threading.Lock] = {}
         self._homes: dict[str, list[str]] = {}
-        self._homes_seen: tuple[Pool, int] | None = None
+        self._homes_seen: tuple[Follower, int] | None = None
 
     def inputs(self, project: Project, paths: Sequence[Where]) -> list[Input]:
         """The files with holes under `paths`, or in the whole project."""
@@ -77,14 +77,17 @@ class Files:
             raise UsageError(f"{path.name} is not a Lean file.", "Give a file that ends in .lean.")
         return path.relative_to(self.root).as_posix()
 
-    def read(self, pool: FollowingPool, lease: Pool, source: str) -> OpenFile:
+    def read(self, follower: Follower, lease: Pool, source: str) -> OpenFile:
         with self._mutexes.setdefault(source, threading.Lock()):
-            seen, path = (pool, pool.edition), confined(self.root, source)
+            seen, path = (follower, follower.edition), confined(self.root, source)
             given, old = Input(source, read_bytes(path)), self._open.get(source)
-            if old and old.given == given and old.seen[0] is pool:
+            if old and old.given == given and old.seen[0] is follower:
                 with reading(source):
                     text, key = old.bench.source.text, old.bench.source.key
-                    if old.seen == seen or lease.source(text, given.path(pool.project)).key == key:
+                    if (
+                        old.seen == seen
+                        or lease.source(text, given.path(follower.project)).key == key
+                    ):
                         old.seen = seen
                         return old
             read_text(path)  # for its check of the encoding
@@ -98,14 +101,13 @@ class Files:
             return new
 
     def read_all(
-        self, pool: FollowingPool, lease: Pool, sources: Sequence[str], progress: Progress
+        self, follower: Follower, lease: Pool, sources: Sequence[str], progress: Progress
     ) -> tuple[list[Draft], list[str]]:
         """The open declarations of the files that Lean can load, and each file's first error."""
         drafts: list[Draft] = []
         errors: list[str] = []
-        threads = ThreadPoolExecutor(pool.size)
-        try:
-            futures = [threads.submit(self.read, pool, lease, source) for source in sources]
+        with cancelling_threads(lease.size) as threads:
+            futures = [threads.submit(self.read, follower, lease, source) for source in sources]
             for index, (source, future) in enumerate(zip(sources, futures, strict=True)):
                 progress(f"Reading {source} ({index + 1} of {len(sources)})")
                 try:
@@ -115,8 +117,6 @@ class Files:
                     continue
                 drafts += file.drafts
                 errors += [f"{source}: {message}" for message in file.bench.errors[:1]]
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
         return drafts, errors
 
     def drafts(self) -> list[Draft]:
@@ -124,7 +124,7 @@ class Files:
         return [draft for file in list(self._open.values()) for draft in file.drafts]
 
     def find(
-        self, pool: FollowingPool, lease: Pool, key: str, file: Where | None, progress: Progress
+        self, follower: Follower, lease: Pool, key: str, file: Where | None, progress: Progress
     ) -> tuple[Draft, Goal | None]:
         """The declaration that a name or a goal's id belongs to and, for an id, the goal."""
         key = key.strip()
@@ -134,11 +134,11 @@ class Files:
         elif is_id:
             sources = _sources(draft for draft in self.drafts() if key in draft.graph.goals)[:1]
         else:
-            sources = self._candidates(pool, key)
+            sources = self._candidates(follower, key)
         if len(sources) == 1:
-            drafts, errors = self.read(pool, lease, sources[0]).drafts, list[str]()
+            drafts, errors = self.read(follower, lease, sources[0]).drafts, list[str]()
         else:
-            drafts, errors = self.read_all(pool, lease, sources, progress)
+            drafts, errors = self.read_all(follower, lease, sources, progress)
         if is_id:
             for draft in drafts:
                 if key in draft.graph.goals:
@@ -163,12 +163,12 @@ class Files:
             self._homes[key] = _sources(found)
         return found[0], None
 
-    def _candidates(self, pool: FollowingPool, name: str) -> list[str]:
-        if self._homes_seen != (pool, pool.edition):
-            self._homes, self._homes_seen = {}, (pool, pool.edition)
+    def _candidates(self, follower: Follower, name: str) -> list[str]:
+        if self._homes_seen != (follower, follower.edition):
+            self._homes, self._homes_seen = {}, (follower, follower.edition)
         if name in self._homes:
             return self._homes[name]
-        inputs = [] if pool.project.is_bare else self.inputs(pool.project, ())
+        inputs = [] if follower.project.is_bare else self.inputs(follower.project, ())
         word = last_part(name).encode(errors="replace")
         # An example or an instance has a name that its file does not spell.
         likely = [given for given in inputs if word in given.original]

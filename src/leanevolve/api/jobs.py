@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.progress import Progress, silent
@@ -51,12 +52,14 @@ class Lease(Pool):
     """A pool's workers for one call. Closing it stops that call's work and nobody else's."""
 
     def __init__(self, pool: Pool) -> None:
-        self.project, self.settings, self.size = pool.project, pool.settings, pool.size
-        self.sandbox, self.launcher = pool.sandbox, pool.launcher
         self.closed = False
         self._pool = pool
         self._busy: set[Lane] = set()
         self._mutex = threading.Lock()
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever a lease does not decide is the pool's."""
+        return getattr(self._pool, name)
 
     def close(self) -> None:
         with self._mutex:

@@ -4,12 +4,12 @@ import threading
 from pathlib import Path
 from typing import Self
 
-from leanevolve.api.following import Watch, watch_configuration, watch_sources
 from leanevolve.core.errors import UsageError
 from leanevolve.core.values import Verdict
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.config import default_config, load_config
 from leanevolve.project.lake import Project
+from leanevolve.project.watching import Watch, watch_configuration, watch_sources
 
 
 class Scorer:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from leanevolve.api.answers import Checked, Lemma, Lemmas, Listing, Proved, Shown, Trials, Written
 from leanevolve.api.drafts import Draft
 from leanevolve.api.files import Files, Where, confined, only_goal
-from leanevolve.api.following import FollowingPool
+from leanevolve.api.following import Follower
 from leanevolve.api.jobs import Job, Lease
 from leanevolve.api.runs import Runs
 from leanevolve.core.errors import UsageError, ValidationError, from_os_error
@@ -55,7 +55,7 @@ class Session:
         self._files = Files(self._project)
         self._runs = Runs(model)
         self.root = self._files.root
-        self._pool: FollowingPool | None = None
+        self._follower: Follower | None = None
         self._retrievers: dict[object, Retriever] = {}
         self._opening, self._indexing, self._writing = (threading.Lock() for _ in range(3))
         self._jobs: list[Job] = []
@@ -73,31 +73,33 @@ class Session:
         self._closed = True
         for job in list(self._jobs):
             job.cancel()
-        if self._pool:
-            self._pool.close()
+        if self._follower:
+            self._follower.pool.close()
         with self._changed:
             self._changed.wait_for(lambda: not self._jobs, CLOSE_SECONDS)
 
-    def _current(self, progress: Progress) -> FollowingPool:
+    def _current(self, progress: Progress) -> Follower:
         with self._opening:
-            if not self._closed and (self._pool is None or self._pool.configuration.changed):
-                if self._pool:
-                    self._pool.close()
+            if not self._closed and (
+                self._follower is None or self._follower.configuration.changed
+            ):
+                if self._follower:
+                    self._follower.pool.close()
                 progress("Opening the project")
-                self._pool = FollowingPool(self._project.root, self._workers, progress)
-            if self._closed or self._pool is None:
+                self._follower = Follower(self._project.root, self._workers, progress)
+            if self._closed or self._follower is None:
                 raise UsageError("The session is closed.", "Open another.")
-            self._pool.refresh()
-            return self._pool
+            self._follower.refresh()
+            return self._follower
 
     @contextlib.contextmanager
-    def _call(self, job: Job | None) -> Iterator[tuple[FollowingPool, Lease, Job]]:
+    def _call(self, job: Job | None) -> Iterator[tuple[Follower, Lease, Job]]:
         job = job or Job()
         self._jobs.append(job)
         try:
-            pool = self._current(job.progress)
-            with Lease(pool) as lease, job.stopping(lease.close):
-                yield pool, lease, job
+            follower = self._current(job.progress)
+            with Lease(follower.pool) as lease, job.stopping(lease.close):
+                yield follower, lease, job
         except OSError as failure:
             raise from_os_error(failure) from None
         finally:
@@ -107,15 +109,15 @@ class Session:
 
     def goals(self, *paths: Where, job: Job | None = None) -> Listing:
         """The declarations with a `sorry` in these files and folders, or in the whole project."""
-        with self._call(job) as (pool, lease, job):
-            sources = [given.source for given in self._files.inputs(pool.project, paths)]
-            drafts, errors = self._files.read_all(pool, lease, sources, job.progress)
+        with self._call(job) as (follower, lease, job):
+            sources = [given.source for given in self._files.inputs(follower.project, paths)]
+            drafts, errors = self._files.read_all(follower, lease, sources, job.progress)
             return Listing(goals=tuple(draft.listed() for draft in drafts), errors=tuple(errors))
 
     def show(self, goal: str, *, file: Where | None = None, job: Job | None = None) -> Shown:
         """A declaration, the steps checked so far, and the goals that they leave."""
-        with self._call(job) as (pool, lease, job):
-            return self._files.find(pool, lease, goal, file, job.progress)[0].shown()
+        with self._call(job) as (follower, lease, job):
+            return self._files.find(follower, lease, goal, file, job.progress)[0].shown()
 
     def check(
         self,
@@ -127,8 +129,8 @@ class Session:
         job: Job | None = None,
     ) -> Checked:
         """Have the kernel check a tactic block, which may leave goals, and keep it if it holds."""
-        with self._call(job) as (pool, lease, job):
-            draft, named = self._files.find(pool, lease, goal, file, job.progress)
+        with self._call(job) as (follower, lease, job):
+            draft, named = self._files.find(follower, lease, goal, file, job.progress)
             return draft.check(lease, only_goal(draft, named), proof, helpers)
 
     def try_tactics(
@@ -143,8 +145,8 @@ class Session:
         """Run each tactic on the goal for at most `seconds`. Nothing is judged or kept."""
         _within("The number of tactics", len(tactics), MAX_TACTICS)
         _within("The time for a tactic", seconds, MAX_TACTIC_SECONDS)
-        with self._call(job) as (pool, lease, job):
-            draft, named = self._files.find(pool, lease, goal, file, job.progress)
+        with self._call(job) as (follower, lease, job):
+            draft, named = self._files.find(follower, lease, goal, file, job.progress)
             trials = draft.try_each(lease, only_goal(draft, named), tactics, seconds)
             return Trials(trials=tuple(trials))
 
@@ -161,35 +163,35 @@ class Session:
         _within("The number of lemmas", k, MAX_HITS)
         if not (query.strip() or goal):
             raise UsageError("There is nothing to search for.", "Give a query or a goal.")
-        with self._call(job) as (pool, lease, job):
+        with self._call(job) as (follower, lease, job):
             if not goal:
-                hits = self._retriever(pool, None, job.progress).search(query, k)
+                hits = self._retriever(follower, None, job.progress).search(query, k)
             else:
-                draft, named = self._files.find(pool, lease, goal, file, job.progress)
+                draft, named = self._files.find(follower, lease, goal, file, job.progress)
                 query = query.strip() or only_goal(draft, named).state
                 module, line = draft.bench.source.setup["name"], draft.declaration.line
-                hits = self._retriever_at(pool, draft, job.progress).search(query, k + MAX_HITS)
+                hits = self._retriever_at(follower, draft, job.progress).search(query, k + MAX_HITS)
                 hits = [hit for hit in hits if hit.module != module or hit.line < line][:k]
             fields = Lemma.model_fields
             return Lemmas(hits=tuple(Lemma(**{f: getattr(hit, f) for f in fields}) for hit in hits))
 
-    def _retriever_at(self, pool: FollowingPool, draft: Draft, progress: Progress) -> "Retriever":
+    def _retriever_at(self, follower: Follower, draft: Draft, progress: Progress) -> "Retriever":
         source = draft.bench.source
         # A module that builds offers its own lemmas too.
         if source.setup["name"] != UNLISTED_MODULE and not draft.bench.errors:
             with contextlib.suppress(ValidationError):
-                return self._retriever(pool, (source.setup["name"],), progress)
-        return self._retriever(pool, tuple(source.modules), progress)
+                return self._retriever(follower, (source.setup["name"],), progress)
+        return self._retriever(follower, tuple(source.modules), progress)
 
     def _retriever(
-        self, pool: FollowingPool, modules: tuple[str, ...] | None, progress: Progress
+        self, follower: Follower, modules: tuple[str, ...] | None, progress: Progress
     ) -> "Retriever":
         from leanevolve.library.retriever import Retriever
 
-        key = (pool, pool.edition, modules)
+        key = (follower, follower.edition, modules)
         with self._indexing:
             if key not in self._retrievers:
-                self._retrievers = {key: Retriever(pool.project, modules, progress)}
+                self._retrievers = {key: Retriever(follower.project, modules, progress)}
             return self._retrievers[key]
 
     def prove(
@@ -207,11 +209,11 @@ class Session:
         """
         if statement is not None and (goals or paths):
             raise UsageError("A statement takes no goals or paths.", "Leave out one or the other.")
-        with self._call(job) as (pool, lease, job):
+        with self._call(job) as (follower, lease, job):
             if goals and not paths:
-                found = [self._files.find(pool, lease, g, None, job.progress)[0] for g in goals]
+                found = [self._files.find(follower, lease, g, None, job.progress)[0] for g in goals]
                 goals, paths = tuple(d.name for d in found), [d.given.source for d in found]
-            inputs = self._files.inputs(pool.project, paths) if statement is None else []
+            inputs = self._files.inputs(follower.project, paths) if statement is None else []
             files = [self.root / given.source for given in inputs]
             if not files and statement is None:
                 return Proved(warnings=("There is no `sorry` in those files.",))
@@ -221,8 +223,8 @@ class Session:
 
     def audit(self, *goals: str, file: Where | None = None, job: Job | None = None) -> Proved:
         """Audit the checked steps of these declarations, and of the open lemmas that they use."""
-        with self._call(job) as (pool, lease, job):
-            drafts = [self._files.find(pool, lease, g, file, job.progress)[0] for g in goals]
+        with self._call(job) as (follower, lease, job):
+            drafts = [self._files.find(follower, lease, g, file, job.progress)[0] for g in goals]
             begun = [draft for draft in self._files.drafts() if draft.begun]
             if not drafts or not all(draft.begun for draft in drafts):
                 name = next((draft.name for draft in drafts if not draft.begun), "any goal given")

@@ -50,7 +50,8 @@ class Source:
 
     @property
     def key(self) -> str:
-        return json.dumps([self.header, self.setup["plugins"], self.setup["dynlibs"]])
+        """Sources with one key can share a worker. A `stamp` tells builds of the imports apart."""
+        return json.dumps([self.header, *map(self.setup.get, ("plugins", "dynlibs", "stamp"))])
 
     def request(self, op: str) -> Json:
         name = str(self.file or "candidate.lean")
@@ -167,6 +168,11 @@ class Pool:
                 # The workers find modules on the search path; this list can be megabytes long.
                 self._setups[key] = {**setup, "importArts": {}}
             return Source(text, file, reply["header"], self._setups[key])
+
+    def forget_setups(self) -> None:
+        """Have Lake build each header's imports again when it is next used."""
+        with self._header_mutex:
+            self._setups.clear()
 
     def _read_header(self, text: str) -> Json:
         if not (self._header_reader and self._header_reader.alive):

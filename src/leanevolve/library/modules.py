@@ -7,7 +7,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from leanevolve.core.hashing import hash_file, hash_json, sha256
 from leanevolve.core.places import bundled, user_cache
 from leanevolve.core.progress import Progress
 from leanevolve.project.lake import Project
+from leanevolve.project.watching import file_stamps, source_paths
 
 # Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
 VERSION = 2
@@ -74,23 +75,6 @@ def _source_roots(project: Project) -> list[Path]:
     return [base / lib.get("srcDir", "") for lib in project.configuration.get("lean_lib", [])]
 
 
-def _stamps(paths: Iterable[str]) -> dict[str, str]:
-    stamps = dict.fromkeys(paths, "")
-    for path in stamps:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
-            stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return stamps
-
-
-def _watched(project: Project) -> set[str]:
-    """The sources, and the folders where a new module would appear."""
-    projects = [project, *project.path_dependencies().values()]
-    files = {file for each in projects for file in each.sources()}
-    folders = {file.parent for file in files} - {each.root for each in projects}
-    return {str(path) for path in files | folders}
-
-
 def environment(project: Project, imports: Sequence[str] | None, progress: Progress) -> Environment:
     """Named imports must build. With `None`, it is as much of the project as builds."""
     place = hash_json([os.fsencode(project.root).hex(), imports and list(imports)])
@@ -98,7 +82,7 @@ def environment(project: Project, imports: Sequence[str] | None, progress: Progr
     kept: dict[str, Any] = {"stamps": {}, "hashes": {}}
     with contextlib.suppress(FileNotFoundError, ValueError):
         kept = json.loads(file.read_text())
-    if not kept["stamps"] or _stamps(kept["stamps"]) != kept["stamps"]:
+    if not kept["stamps"] or file_stamps(kept["stamps"]) != kept["stamps"]:
         progress("Building the imports")
         kept = _survey(project, imports, kept)
         write_atomic(file, json.dumps(kept))
@@ -110,7 +94,7 @@ def _survey(
 ) -> dict[str, Any]:
     search_path = project.search_path  # Lake has then written the manifest, if there was none
     # Taken before the build, so that an edit during it is noticed next time.
-    stamps = _stamps([*_watched(project), str(project.toolchain.program("lean"))])
+    stamps = file_stamps([*source_paths(project), str(project.toolchain.program("lean"))])
     roots = project.root_modules() if imports is None else imports
     shipped = project.toolchain.prefix / "lib" / "lean"
     targets = [f"+{m}" for m in roots if not (shipped / f"{m.replace('.', '/')}.olean").exists()]
@@ -128,7 +112,7 @@ def _survey(
             raise
         build_error = error.message
         # A later build that succeeds adds files there.
-        stamps |= _stamps(map(str, search_path))
+        stamps |= file_stamps(map(str, search_path))
     hashes: dict[str, str] = {}
     modules: dict[str, Module] = {}
     lines = run_script(project, "ListModules.lean", ["Init", *roots]).splitlines()
@@ -137,7 +121,7 @@ def _survey(
         package = next(str(p) for p in search_path if compiled.startswith(f"{p}{os.sep}"))
         content = [project.toolchain.identity, name]
         if Path(package).resolve() != shipped.resolve():
-            for path, stamp in _stamps(compiled + part for part in _PARTS).items():
+            for path, stamp in file_stamps(compiled + part for part in _PARTS).items():
                 if stamp:
                     unchanged = before["stamps"].get(path) == stamp
                     hashes[path] = before["hashes"][path] if unchanged else hash_file(Path(path))

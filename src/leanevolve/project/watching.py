@@ -1,0 +1,51 @@
+"""Noticing that files have changed, for a `stat` each."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from leanevolve.core.places import LAKEFILES, LOCAL_SETTINGS, SHARED_SETTINGS, workspace
+from leanevolve.project.lake import MANIFEST, Project
+
+
+def file_stamps(paths: Iterable[str]) -> dict[str, str]:
+    stamps = dict.fromkeys(paths, "")
+    for path in stamps:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
+            stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return stamps
+
+
+def source_paths(project: Project) -> set[str]:
+    """The sources, and the folders where a new module would appear."""
+    projects = [project, *project.path_dependencies().values()]
+    files = {file for each in projects for file in each.sources()}
+    folders = {file.parent for file in files} - {each.root for each in projects}
+    return {str(path) for path in files | folders}
+
+
+class Watch:
+    """Make one before the files are read, so that an edit in between is noticed."""
+
+    def __init__(self, paths: Iterable[str | Path]) -> None:
+        self._stamps = file_stamps(map(str, paths))
+
+    @property
+    def changed(self) -> bool:
+        return file_stamps(self._stamps) != self._stamps
+
+
+def watch_sources(project: Project) -> Watch:
+    return Watch(source_paths(project))
+
+
+def watch_configuration(project: Project) -> Watch:
+    roots = [project.root, *(found.root for found in project.path_dependencies().values())]
+    return Watch(
+        [
+            *(root / name for root in roots for name in (*LAKEFILES, MANIFEST, "lean-toolchain")),
+            *(workspace() / name for name in (SHARED_SETTINGS, LOCAL_SETTINGS)),
+        ]
+    )
