@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from leanevolve.api.answers import Checked, Note, OpenDeclaration, OpenGoal, OpenHole, Shown, Trial
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.files import unix_text
 from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Goal, Message, Proposal, Rung
 from leanevolve.graph.assemble import assemble
-from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.graph.splice import edited_span
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.editing import proof_edits
@@ -23,7 +24,7 @@ ORIGIN = "agent"
 
 
 def _tidy(text: str) -> str:
-    return textwrap.dedent(text.removeprefix("\ufeff").replace("\r\n", "\n")).strip("\n")
+    return textwrap.dedent(unix_text(text)).strip("\n")
 
 
 def _proposal(proof: str, helpers: str = "") -> Proposal:
@@ -147,7 +148,7 @@ class Draft:
             statement=found.statement,
             holes=tuple(
                 OpenHole(
-                    line=found.line + text.count("\n", found.keyword, hole.span[0]),
+                    line=found.line_of(hole, text),
                     goals=_open(hole.goals),
                     obstacle=hole.obstacle,
                 )
@@ -165,13 +166,12 @@ class Draft:
         settlement = Settlement(result=blank_result(self.bench, found), fills=fills)
         start, end = found.command
         edits = proof_edits(text, [(found, settlement)])[found]
-        draft = apply_edits(text[start:end], (Edit(a - start, b - start, t) for a, b, t in edits))
         return Shown(
             **dict(self.listed()),
             text=text[start:end],
             imports=tuple(self.bench.source.modules),
             errors=tuple(map(str, self.bench.errors[:10])),
-            draft=draft if fills else "",
+            draft=edited_span(text, found.command, edits) if fills else "",
             open=_open(self.open),
             rung="kernel_checked" if fills else "none",
         )

@@ -19,7 +19,7 @@ from leanevolve.runs.reading import known
 from leanevolve.search.command import Proving, Request
 from leanevolve.search.prove import Prover
 from leanevolve.search.session import Search
-from leanevolve.search.settle import Settlement, blank_result, fills_of, settle
+from leanevolve.search.settle import Settlement, blank_result, fills_every_hole, fills_of, settle
 from leanevolve.search.tooling import Settle
 
 NO_MODEL = {"model": "builtin"}
@@ -45,7 +45,7 @@ def _as_drafted(
     # The audit decides whether the lemmas that it waits on are proved.
     search.grant([name for goal in declaration.goals for name in search.graph.waits_on(goal.id)])
     fills = fills_of(search, declaration)
-    complete = bool(fills) and len(fills) == len(declaration.holes)
+    complete = fills_every_hole(fills, declaration)
     ending = {} if complete else {"stop": "search", "reason": "some of its holes have no proof yet"}
     result = blank_result(search.bench, declaration)
     measures = {"stage": search.stage, "attempts": search.attempts}

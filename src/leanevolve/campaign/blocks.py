@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from leanevolve.core.files import unix_text
 from leanevolve.graph.helpers import THEOREM_WORDS, split_commands
 from leanevolve.kernel.gate import code_tokens, split_candidate
 
@@ -88,12 +89,8 @@ def graft(base: Sequence[Command], incoming: Sequence[Command], replace: bool = 
     return join([*itertools.chain(*slots), *waiting.values()])
 
 
-def _plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
-
-
 def block_of(text: str) -> str:
-    return _plain(split_candidate(text)[1])
+    return unix_text(split_candidate(text)[1])
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ class Frame:
 
     def text(self, block: str) -> str:
         """The file as models and the prover read it, with Unix line ends."""
-        return _plain(self.head) + block + _plain(self.tail)
+        return unix_text(self.head) + block + unix_text(self.tail)
 
     @cached_property
     def fixed(self) -> list[Command]:
@@ -123,7 +120,7 @@ class Frame:
 
     @cached_property
     def scope(self) -> tuple[str, ...]:
-        above = commands(_plain(self.head))
+        above = commands(unix_text(self.head))
         return above[-1].scope if above else ()
 
     def commands(self, block: str) -> list[Command]:

@@ -10,7 +10,9 @@ from leanevolve.graph.splice import hanging
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import GateError, check_text
 from leanevolve.kernel.steps import Workbench
-from leanevolve.kernel.worker import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
+from leanevolve.kernel.worker import (
+    WorkerError,
+)
 from leanevolve.project.config import GoalSpec
 from leanevolve.search.builtin.refute import contradictory, refute
 from leanevolve.search.fill import fill_holes, mend
@@ -121,7 +123,7 @@ def repair(
     """One error costs a file all its goals, so mend what can be mended, or else drop it."""
     if child.verdict.failure == "error" and seconds:
         # A model's text may hang or crash Lean, and that must not end the campaign.
-        with contextlib.suppress(GateError, WorkerDiedError, WorkerFaultError, WorkerTimeoutError):
+        with contextlib.suppress(GateError, WorkerError):
             mended = mend(evaluator.pool, brood.population.frame.text(child.block) + _FOOT, seconds)
             if mended and brood.population.judge(block_of(mended)).failure is None:
                 return brood.add(block_of(mended), child, "repair")

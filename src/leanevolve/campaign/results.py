@@ -4,7 +4,8 @@ from leanevolve.campaign.blocks import commands
 from leanevolve.campaign.population import Candidate
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict
-from leanevolve.kernel.evaluator import Claim, Evaluator
+from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.kernel.targets import Claim
 from leanevolve.project.config import GoalSpec
 from leanevolve.search.editing import refuted_name
 

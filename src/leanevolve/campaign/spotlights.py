@@ -10,7 +10,8 @@ from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.schedule import Spotlight
 from leanevolve.core.events import Event
 from leanevolve.graph.helpers import THEOREM_WORDS
-from leanevolve.kernel.evaluator import Claim, Evaluator
+from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.kernel.targets import Claim
 from leanevolve.project.config import Config
 
 MAX_LINK_CLAIMS = 2000

@@ -7,7 +7,6 @@ it. A resume sends the prompts of unclosed proposals again, and the client answe
 import json
 import threading
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from leanevolve.campaign import moves
 from leanevolve.campaign.edits import UnusableError, child_block
@@ -21,12 +20,10 @@ from leanevolve.campaign.shinka_link import Choice
 from leanevolve.campaign.spotlights import Spotlights, checked_path
 from leanevolve.core.events import Event
 from leanevolve.core.progress import Progress
-from leanevolve.core.values import Result
+from leanevolve.core.values import Json, Result
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.llm.exchange import Model, ProviderError
 from leanevolve.project.config import GoalSpec
-
-type Json = dict[str, Any]
 
 
 class Campaign:

@@ -40,6 +40,11 @@ def read_text(path: Path, limit: int = MAX_INPUT_BYTES) -> str:
         ) from None
 
 
+def unix_text(text: str) -> str:
+    """With no byte-order mark, and with line ends as Lean reads them."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
 def write_atomic(path: Path, data: bytes | str) -> None:
     """After a crash, the file holds either its old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)

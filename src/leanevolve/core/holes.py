@@ -58,6 +58,9 @@ class Declaration:
     def goals(self) -> list[Goal]:
         return [goal for hole in self.holes for goal in hole.goals]
 
+    def line_of(self, hole: Hole, text: str) -> int:
+        return self.line + text.count("\n", self.keyword, hole.span[0])
+
 
 def read_declaration(
     found: Json, offsets: Offsets, line_of: Callable[[int], int], freeze: Callable[[Json], Goal]

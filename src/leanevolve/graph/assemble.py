@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from leanevolve.core.values import Gap, Proposal
 from leanevolve.graph.graph import ProofGraph
 from leanevolve.graph.helpers import last_part, merge, split_commands, without_unused
-from leanevolve.graph.splice import Edit, any_of, apply_edits, bullet, filling
+from leanevolve.graph.splice import Edit, any_of, apply_edits, bullet, edited_span, filling
 
 
 def assemble(graph: ProofGraph, goal: str) -> Proposal:
@@ -31,8 +31,7 @@ def _assemble(graph: ProofGraph, goal: str) -> Proposal:
     for start, end, name, _ in commands:
         gaps = [gap for gap in step.gaps if gap.part == "helpers" and start <= gap.start < end]
         edits = [fill(text, gap) for gap in gaps]
-        shifted = (Edit(edit.start - start, edit.end - start, edit.text) for edit in edits)
-        helpers[last_part(name)] = apply_edits(text[start:end], shifted).strip("\n")
+        helpers[last_part(name)] = edited_span(text, (start, end), edits).strip("\n")
     proof = step.proposal.proof
     proof = apply_edits(proof, [fill(proof, gap) for gap in step.gaps if gap.part == "proof"])
     rest = proofs(step.rest)

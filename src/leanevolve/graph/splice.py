@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from leanevolve.core.holes import Span
+
 _LEAD = re.compile(r"[\s·.|]*")
 _NEXT_LINE = re.compile(r"[^\n]*\n(?:[ \t]*(?:--[^\n]*)?\n)*( *)")
 # Text that cannot swallow what follows it on its line.
@@ -22,6 +24,16 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[position : edit.start], edit.text]
         position = edit.end
     return "".join([*pieces, text[position:]])
+
+
+def edited_span(text: str, span: Span, edits: Iterable[Edit]) -> str:
+    """One part of `text`, after edits that lie inside it."""
+    start, end = span
+    return apply_edits(text[start:end], (Edit(a - start, b - start, new) for a, b, new in edits))
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(found.end() for found in re.finditer("\n", text))]
 
 
 def hanging(text: str, columns: int) -> str:

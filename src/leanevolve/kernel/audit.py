@@ -24,7 +24,6 @@ from leanevolve.kernel.worker import (
     KernelRefusalError,
     WorkerDiedError,
     WorkerTimeoutError,
-    claim,
 )
 from leanevolve.project.lake import build_errors, module_parts
 
@@ -156,9 +155,3 @@ def audit_edit(pool: Pool, original: Source, edited: str, claims: Sequence[Json]
             return judge.check(after, claims, deadline.left, before.result())
 
     return pool.retrying(attempt)
-
-
-def audit_axioms(pool: Pool, modules: Sequence[str], names: Sequence[str]) -> list[Finding]:
-    """What each of the project's own declarations rests on, by a fresh judge."""
-    with contextlib.closing(Judge(pool.launcher, modules)) as judge:
-        return judge.check((), [claim(name, name) for name in names], pool.settings.file_seconds)

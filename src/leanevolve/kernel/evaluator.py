@@ -35,8 +35,6 @@ from leanevolve.kernel.worker import (
 from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
 
-__all__ = ["Claim", "Evaluator"]
-
 
 @dataclass(frozen=True)
 class _Judgement:
@@ -93,7 +91,7 @@ class Evaluator:
             ) from None
         except (WorkerDiedError, WorkerTimeoutError) as fault:
             raise InfrastructureError(
-                f"Lean did not start: {fault or 'it timed out'}", "Run `leanevolve doctor`."
+                f"Lean did not start: {fault}", "Run `leanevolve doctor`."
             ) from None
         for message in (Message(**found) for found in reply["messages"]):
             goal = self._targets.goal_at(message.line)

@@ -21,7 +21,7 @@ from leanevolve.kernel.pool import Lane, Pool
 from leanevolve.kernel.worker import (
     Block,
     KernelRefusalError,
-    WorkerDiedError,
+    WorkerError,
     WorkerFaultError,
     WorkerTimeoutError,
     claim,
@@ -117,7 +117,7 @@ class Workbench:
         request = {"op": op, **arguments}
         try:
             return self._on_lane(frozen, lambda lane: self._ask(lane, frozen, request, seconds))
-        except (WorkerFaultError, WorkerTimeoutError, WorkerDiedError):
+        except WorkerError:
             return None
 
     def negation(self, goal: Goal) -> Goal | None:
@@ -180,7 +180,7 @@ class Workbench:
             done = self._on_lane(frozen, work, judged=final) if admitted else []
         except WorkerTimeoutError:
             done = [failed(admitted[0], "timeout", "the time ran out")]
-        except (WorkerDiedError, WorkerFaultError) as fault:
+        except WorkerError as fault:
             done = [failed(admitted[0], "crash", str(fault))]
         ordered = [refusal or (done.pop(0) if done else None) for refusal in refusals]
         return [attempt for attempt in ordered[: [*ordered, None].index(None)] if attempt]

@@ -24,17 +24,22 @@ IMPORT_SECONDS = 1800.0
 MAX_CACHED_BLOCKS = 512
 
 
-class WorkerDiedError(Exception):
-    """The process ended or was killed for its memory. That says nothing about the text."""
+class WorkerError(Exception):
+    """A worker gave no answer. That says nothing about the text."""
+
+
+class WorkerDiedError(WorkerError):
+    """The process ended or was killed for its memory."""
 
     retries = 3
 
 
-class WorkerTimeoutError(Exception):
-    """The request ran out of time. That says nothing about the text either."""
+class WorkerTimeoutError(WorkerError):
+    def __str__(self) -> str:
+        return "it ran out of time"
 
 
-class WorkerFaultError(Exception):
+class WorkerFaultError(WorkerError):
     """The worker could not do what was asked, such as import a module, and says why."""
 
 

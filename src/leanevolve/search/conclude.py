@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.holes import Declaration
 from leanevolve.core.values import Result
-from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.graph.splice import Edit, apply_edits, edited_span
 from leanevolve.kernel import gate
 from leanevolve.kernel.audit import BuildRefusalError, audit_edit
 from leanevolve.kernel.steps import Workbench
@@ -20,7 +20,7 @@ from leanevolve.kernel.worker import (
     claim,
 )
 from leanevolve.search.editing import Settled, proof_edits, refutation_edits, refuted_name
-from leanevolve.search.settle import Disproof, Settlement, blank_result
+from leanevolve.search.settle import Disproof, Settlement, blank_result, fills_every_hole
 
 
 @dataclass
@@ -64,9 +64,9 @@ def rechecked(bench: Workbench, settlements: Iterable[Settlement], seconds: floa
         stated = blank_result(bench, declaration)
         known = ("status", "rung", "statement", "statement_hash", "line", "proof", "axioms")
         result = settlement.result.model_copy(update={key: getattr(stated, key) for key in known})
-        complete = bool(fills) and len(fills) == len(declaration.holes)
+        complete = fills_every_hole(fills, declaration)
         if (settlement.complete and not complete) or (settlement.disproof and not disproof):
-            result = _refused(result, "its proof does not check here")
+            result = audit_refused(result, "its proof does not check here")
         checked = Settlement(
             result=result, fills=tuple(fills), complete=complete, disproof=disproof
         )
@@ -89,7 +89,7 @@ def _rechecked_disproof(
     return Disproof(statement=statement, proposal=given.proposal) if statement else None
 
 
-def _refused(result: Result, why: str) -> Result:
+def audit_refused(result: Result, why: str) -> Result:
     return result.model_copy(update={"stop": "audit", "reason": f"the audit refused it: {why}"})
 
 
@@ -131,7 +131,7 @@ def _passing(
             WorkerTimeoutError,
         ) as refusal:
             if len(group) == 1:
-                outcome[group[0][0]] = str(refusal)[:500] or "it ran out of time"
+                outcome[group[0][0]] = str(refusal)[:500]
             else:
                 admit(group[: len(group) // 2])
                 admit(group[len(group) // 2 :])
@@ -188,7 +188,7 @@ def conclude(
     if refused:
         # Other fills may rest on those, so what is left is grounded and audited again.
         rest = [
-            (d, Settlement(result=_refused(s.result, refused[d])) if d in refused else s)
+            (d, Settlement(result=audit_refused(s.result, refused[d])) if d in refused else s)
             for d, s in settled
         ]
         if grounded(rest, elsewhere) != rest:
@@ -203,13 +203,17 @@ def conclude(
     for declaration, settlement in settled:
         result, found = settlement.result, outcome.get(declaration, "")
         if isinstance(found, str):
-            result = _refused(result, found) if found else result
+            result = audit_refused(result, found) if found else result
         elif settlement.complete or settlement.disproof:
             own = edits.get(declaration, [])
             if settlement.disproof:
                 own = refutation_edits(text, declaration, settlement.disproof)
             result = _audited(result, found, allowed, refuted=bool(settlement.disproof))
-            proof = own[0].text.strip() if settlement.disproof else _shown(text, declaration, own)
+            proof = (
+                own[0].text.strip()
+                if settlement.disproof
+                else edited_span(text, declaration.command, own)
+            )
             result = result.model_copy(update={"proof": proof})
         if result.status == "refuted":
             disproved.append((declaration, settlement))
@@ -220,16 +224,11 @@ def conclude(
     return conclusion
 
 
-def _shown(text: str, declaration: Declaration, edits: Sequence[Edit]) -> str:
-    start, end = declaration.command
-    return apply_edits(text[start:end], [Edit(a - start, b - start, new) for a, b, new in edits])
-
-
 def _audited(result: Result, found: Finding, allowed: Collection[str], refuted: bool) -> Result:
     if found.holds and found.unfinished:
         return _waiting(result, found.waits_on)
     if fault := found.fault(allowed, allowed):
-        return _refused(result, fault)
+        return audit_refused(result, fault)
     values = result.counterexample
     reason = (f"false when {values}" if values else "its negation is proved") if refuted else None
     update = {

@@ -5,12 +5,12 @@ import textwrap
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Proposal
 from leanevolve.graph.helpers import answers_to, proof_start, split_commands
-from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.graph.splice import Edit, apply_edits, line_starts
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.editing import Settled, proof_edits
 from leanevolve.search.session import Search, Tools
-from leanevolve.search.settle import Settlement, blank_result, fills_of
+from leanevolve.search.settle import Settlement, blank_result, fills_every_hole, fills_of
 from leanevolve.search.strategies.settings import StrategySettings
 
 
@@ -24,7 +24,7 @@ def mend(pool: Pool, text: str, seconds: float) -> str | None:
     time = Deadline(seconds)
     broken = Workbench(pool, text)
     text = broken.source.text
-    lines = [0, *(index + 1 for index, character in enumerate(text) if character == "\n")]
+    lines = line_starts(text)
     errors = [lines[error.line - 1] + error.column for error in broken.errors]
     edits, drafts = [], {}
     for command in split_commands(text):
@@ -64,7 +64,7 @@ def _filled(bench: Workbench, drafts: dict[str, str], time: Deadline) -> str:
                 search.mend(goal, Proposal(proof=draft), search.left * 0.7)
             search.builtin(goal, search.left)
         fills = fills_of(search, declaration)
-        complete = len(fills) == len(declaration.holes)
+        complete = fills_every_hole(fills, declaration)
         result = blank_result(bench, declaration)
         settled.append((declaration, Settlement(result=result, fills=fills, complete=complete)))
     edits = proof_edits(bench.source.text, settled)

@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from leanevolve.core.errors import InfrastructureError, UsageError, ValidationEr
 from leanevolve.core.files import read_text, shown
 from leanevolve.core.places import LAKEFILES, nearest, workspace
 from leanevolve.core.progress import Progress
+from leanevolve.core.threads import cancelling_threads
 from leanevolve.kernel.gate import code_tokens
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
@@ -57,7 +56,7 @@ def reading(label: str) -> Iterator[None]:
         ) from None
     except (WorkerDiedError, WorkerTimeoutError) as fault:
         raise InfrastructureError(
-            f"Lean could not read {label}: {str(fault) or 'it ran out of time'}",
+            f"Lean could not read {label}: {fault}",
             "Raise `memory_gb` or `file_seconds` under [kernel] in leanevolve.toml.",
         ) from None
 
@@ -134,13 +133,12 @@ def statement_input(project: Project, statement: str) -> Input:
         imports = "".join(f"import {module}\n" for module in project.root_modules())
         # A misspelt name would otherwise become a variable, and the statement another one.
         statement = f"{imports}set_option relaxedAutoImplicit false\n\n{statement}"
-    return Input("", with_hole(re.sub(r"\r\n", "\n", statement)).encode(errors="replace"))
+    return Input("", with_hole(statement.replace("\r\n", "\n")).encode(errors="replace"))
 
 
 def list_goals(pool: Pool, inputs: Sequence[Input], progress: Progress) -> dict[str, Any]:
     goals, errors = [], []
-    threads = ThreadPoolExecutor(pool.size)
-    try:
+    with cancelling_threads(pool.size) as threads:
         for index, bench in enumerate(threads.map(lambda given: given.open(pool), inputs)):
             progress(f"Read {index + 1} of {len(inputs)} files")
             file = inputs[index].label(pool.project)
@@ -149,7 +147,7 @@ def list_goals(pool: Pool, inputs: Sequence[Input], progress: Progress) -> dict[
             for found in bench.declarations:
                 holes = [
                     {
-                        "line": found.line + text.count("\n", found.keyword, hole.span[0]),
+                        "line": found.line_of(hole, text),
                         "column": hole.span[0] - text.rfind("\n", 0, hole.span[0]) - 1,
                         "goals": [goal.state for goal in hole.goals],
                         "obstacle": hole.obstacle,
@@ -158,6 +156,4 @@ def list_goals(pool: Pool, inputs: Sequence[Input], progress: Progress) -> dict[
                 ]
                 where = {"name": found.name, "file": file, "line": found.line}
                 goals.append({**where, "statement": found.statement, "holes": holes})
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
     return {"goals": goals, "errors": errors}

@@ -3,7 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, wait
+
+from leanevolve.core.threads import cancelling_threads
 
 # A piece of work, which may give more.
 type Task = Callable[[], "list[Task] | None"]
@@ -50,16 +52,15 @@ class Schedule:
         self._changed = threading.Condition()
 
     def run(self, threads: int) -> None:
-        executor = ThreadPoolExecutor(threads)
-        try:
-            workers = [executor.submit(self._work) for _ in range(threads)]
-            for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
-                worker.result()
-        finally:
-            with self._changed:
-                self._stopped = True
-                self._changed.notify_all()
-            executor.shutdown(wait=False)
+        with cancelling_threads(threads) as executor:
+            try:
+                workers = [executor.submit(self._work) for _ in range(threads)]
+                for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
+                    worker.result()
+            finally:
+                with self._changed:
+                    self._stopped = True
+                    self._changed.notify_all()
 
     def _take(self) -> tuple[int, Task] | None:
         with self._changed:

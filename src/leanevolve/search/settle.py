@@ -13,7 +13,7 @@ from leanevolve.core.schema import Strict
 from leanevolve.core.values import Goal, Proposal, Result
 from leanevolve.graph.assemble import assemble
 from leanevolve.graph.helpers import without_unused
-from leanevolve.graph.splice import Edit, apply_edits, hanging
+from leanevolve.graph.splice import Edit, apply_edits, hanging, line_starts
 from leanevolve.kernel.gate import code_tokens
 from leanevolve.kernel.steps import Workbench
 from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
@@ -94,7 +94,7 @@ def settle(
         except (ProviderError, ContextFullError) as stop:
             ending = {"stop": "provider", "reason": f"provider failure: {stop}"}
     fills = () if disproof else fills_of(search, declaration)
-    complete = bool(fills) and len(fills) == len(declaration.holes)
+    complete = fills_every_hole(fills, declaration)
     if complete:
         ending = {"reason": _vacuity(search, declaration)}
     ending = ending or _why_open(search, declaration)
@@ -166,6 +166,11 @@ def fills_of(search: Search, declaration: Declaration) -> tuple[Fill, ...]:
     )
 
 
+def fills_every_hole(fills: Collection[Fill], declaration: Declaration) -> bool:
+    """A `sorry` from a macro leaves no hole, and then nothing fills the declaration."""
+    return bool(fills) and len(fills) == len(declaration.holes)
+
+
 def _readable(search: Search, goal: Goal) -> Proposal:
     """The assembled proof, with each search such as `exact?` replaced by what it finds."""
     proposal = assemble(search.graph, goal.id)
@@ -174,7 +179,7 @@ def _readable(search: Search, goal: Goal) -> Proposal:
     if not asking:
         return proposal
     attempt = search.bench.submit(goal, proposal, max(60, search.left))
-    lines = [0, *(found.end() for found in re.finditer("\n", text))]
+    lines = line_starts(text)
     ends = {start: end for block in attempt.outline for start, end in block}
     found: dict[int, Edit] = {}
     for message in attempt.messages:

@@ -9,12 +9,10 @@ from leanevolve.kernel.audit import BuildRefusalError, audit_edit
 from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import (
     KernelRefusalError,
-    WorkerDiedError,
-    WorkerFaultError,
-    WorkerTimeoutError,
+    WorkerError,
     claim,
 )
-from leanevolve.search.conclude import conclude
+from leanevolve.search.conclude import audit_refused, conclude
 from leanevolve.search.editing import refutation_edits, refuted_name
 from leanevolve.search.settle import Settlement
 
@@ -48,15 +46,8 @@ def standalone(
     try:
         [found] = audit_edit(bench.pool, original, kept, [claim(name, name)])
         fault = found.fault(allowed, allowed)
-    except (
-        BuildRefusalError,
-        KernelRefusalError,
-        WorkerDiedError,
-        WorkerFaultError,
-        WorkerTimeoutError,
-    ) as refusal:
-        fault = str(refusal)[:500] or "it ran out of time"
+    except (BuildRefusalError, KernelRefusalError, WorkerError) as refusal:
+        fault = str(refusal)[:500]
     if fault:
-        refused = {"stop": "audit", "reason": f"the audit refused it: {fault}"}
-        return settlement.result.model_copy(update=refused), ""
+        return audit_refused(settlement.result, fault), ""
     return result, kept

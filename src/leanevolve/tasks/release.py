@@ -19,9 +19,7 @@ from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.worker import (
     Judge,
-    WorkerDiedError,
-    WorkerFaultError,
-    WorkerTimeoutError,
+    WorkerError,
     claim,
 )
 from leanevolve.project.config import LeanName
@@ -86,9 +84,9 @@ def check_axioms(subject: Subject) -> Finding | str:
             with contextlib.closing(Judge(pool.launcher, project.root_modules())) as judge:
                 # Each is offered as a proof of its own type, and the judge says what it rests on.
                 findings = judge.check([], [claim(name, name) for name in names], LEAN_SECONDS)
-        except (WorkerDiedError, WorkerFaultError, WorkerTimeoutError) as fault:
+        except WorkerError as fault:
             raise InfrastructureError(
-                f"The judge gave no answer: {fault or 'it timed out'}", "leanevolve doctor"
+                f"The judge gave no answer: {fault}", "leanevolve doctor"
             ) from None
     faults = zip(names, (found.fault(settings.allowed_axioms) for found in findings), strict=True)
     _refuse(
