@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leanevolve.campaign.goals import metrics
 from leanevolve.campaign.scoring import score_files
-from leanevolve.core.errors import LeanEvolveError, from_os_error
+from leanevolve.core.errors import LeanEvolveError, as_known
 from leanevolve.core.files import write_json
 from leanevolve.views.terminal import show_error
 
@@ -35,7 +35,7 @@ def main() -> int:
     try:
         evaluate(arguments.program_path, arguments.results_dir, arguments.config)
     except (LeanEvolveError, OSError) as fault:
-        error = from_os_error(fault) if isinstance(fault, OSError) else fault
+        error = as_known(fault)
         show_error(error)
         return error.exit_class
     return 0

@@ -13,10 +13,9 @@ from typing import Any
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_file, hash_json
-from leanevolve.core.places import LAKEFILES
-from leanevolve.core.schema import suggestion
+from leanevolve.core.places import EVENTS, LAKEFILES
+from leanevolve.core.schema import suggestion, unique_keys
 from leanevolve.kernel.gate import code_tokens
-from leanevolve.runs.record import EVENTS
 
 # A JSON array is read whole, so it has a limit. JSON lines have one only for each line.
 MAX_ARRAY_BYTES = 256 * 2**20
@@ -91,7 +90,7 @@ def _from_lines(path: Path) -> Iterator[Problem]:
                 text = line.decode("utf-8-sig")
                 if not text.strip():
                     continue
-                row = json.loads(text)
+                row = json.loads(text, object_pairs_hook=unique_keys)
             except UnicodeDecodeError:
                 raise ValidationError(
                     f"{place}: it is not UTF-8 text.", "Save the file as UTF-8."
@@ -103,7 +102,7 @@ def _from_lines(path: Path) -> Iterator[Problem]:
 
 def _from_array(path: Path) -> Iterator[Problem]:
     try:
-        rows = json.loads(read_text(path, MAX_ARRAY_BYTES))
+        rows = json.loads(read_text(path, MAX_ARRAY_BYTES), object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as fault:
         place = f"line {getattr(fault, 'lineno', 1)} of {shown(path)}"
         raise _bad(place, f"it is not JSON ({getattr(fault, 'msg', fault)})") from None

@@ -21,9 +21,9 @@ from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_ca
 from leanevolve.llm.config import Models, load_models
 from leanevolve.project.config import ConfigFile, load_config
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import INVENTORY, read_events, verify_files
+from leanevolve.runs.record import first_event, verify_files
 from leanevolve.runs.snapshot import restored
-from leanevolve.runs.verify import verify
+from leanevolve.runs.verify import checked_events
 
 CONFIG, SEED, PROMPT = "inputs/evolve.json", "inputs/seed.lean", "inputs/prompt.md"
 
@@ -98,12 +98,8 @@ def latest_session(events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _resumed(request: Request, folder: Path) -> Inputs:
-    events = verify(folder).events if (folder / INVENTORY).exists() else list(read_events(folder))
-    if not events or events[0].data["kind"] != "campaign":
-        raise UsageError(
-            f"{shown(folder)} is not a campaign's run.", "`leanevolve campaigns` lists the runs."
-        )
-    verify_files(folder, events[0].files)
+    events = checked_events(folder)
+    verify_files(folder, first_event(folder, "campaign").files)
     before = latest_session(events)
     config_file = load_config(folder / CONFIG)
     schedule = [Spotlight(**spotlight) for spotlight in before["spotlights"]]

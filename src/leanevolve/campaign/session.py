@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +26,7 @@ from leanevolve.core.errors import (
     LeanEvolveError,
     NoResultError,
     ValidationError,
-    from_os_error,
+    as_known,
 )
 from leanevolve.core.files import shown
 from leanevolve.core.progress import Progress
@@ -139,7 +140,7 @@ def _verdict_on_run(
 ) -> tuple[str, LeanEvolveError | None]:
     """The run's outcome, and the error that the command ends with."""
     population = campaign.population
-    again = f"leanevolve shinka --resume {shown(population.run.folder)}"
+    again = f"leanevolve shinka --resume {shlex.quote(shown(population.run.folder))}"
     if isinstance(stop, InterruptError):
         return "interrupted", InterruptError("Stopped by a signal; nothing is lost.", again)
     if stop and not isinstance(stop, NoResultError):
@@ -219,10 +220,8 @@ def _seal(campaign: Campaign, results: list[Result], stop: LeanEvolveError | Non
 def _guarded(work: Callable[[], object]) -> LeanEvolveError | None:
     try:
         work()
-    except LeanEvolveError as error:
-        return error
-    except OSError as error:
-        return from_os_error(error)
+    except (LeanEvolveError, OSError) as error:
+        return as_known(error)
     except KeyboardInterrupt:
         return InterruptError("Stopped by a signal.", "")
     return None

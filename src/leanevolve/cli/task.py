@@ -21,7 +21,7 @@ from leanevolve.core.errors import (
     InfrastructureError,
     InterruptError,
     LeanEvolveError,
-    from_os_error,
+    as_known,
 )
 from leanevolve.core.files import write_json
 from leanevolve.core.places import state_dir
@@ -132,12 +132,10 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
     error: LeanEvolveError
     try:
         return work()
-    except LeanEvolveError as known:
-        error = known
+    except (LeanEvolveError, OSError) as failure:
+        error = as_known(failure)
     except (KeyboardInterrupt, typer.Abort):
         error = InterruptError("Stopped by a signal.", "Run the command again.")
-    except OSError as failure:
-        error = from_os_error(failure)
     except Exception as bug:
         recovery = "Report this as a bug."
         with contextlib.suppress(OSError):

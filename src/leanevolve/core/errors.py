@@ -71,6 +71,10 @@ def disk_full(where: object) -> InfrastructureError:
     )
 
 
+def as_known(error: LeanEvolveError | OSError) -> LeanEvolveError:
+    return from_os_error(error) if isinstance(error, OSError) else error
+
+
 def from_os_error(error: OSError) -> LeanEvolveError:
     where = error.filename or "a file"
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -7,6 +7,9 @@ import platformdirs
 SHARED_SETTINGS = "leanevolve.toml"
 LOCAL_SETTINGS = "leanevolve.local.toml"
 LAKEFILES = ("lakefile.toml", "lakefile.lean")
+# What marks a run folder, and a sealed one.
+EVENTS = "events.jsonl"
+INVENTORY = "inventory.json"
 
 
 def nearest(start: Path, *names: str) -> Path | None:

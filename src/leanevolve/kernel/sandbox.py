@@ -62,7 +62,7 @@ class Sandbox:
         if program and not missing_containment(self.prefix):
             variables.pop("TMPDIR", None)
             walls += _bubblewrap(program)
-            roots = [project.root, *(p.root for p in project.path_dependencies().values())]
+            roots = [each.root for each in project.with_path_dependencies()]
             built = (path.resolve() for path in project.search_path)
             for path in dict.fromkeys([project.toolchain.prefix, *roots, *built, command[0]]):
                 walls += ["--ro-bind-try", path, path]

@@ -15,13 +15,13 @@ from typing import Any
 from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import shown
+from leanevolve.core.places import EVENTS
 from leanevolve.core.progress import Progress
 from leanevolve.ledger.edits import MAX_FILE_BYTES
 from leanevolve.ledger.runs import add_event, import_run
 from leanevolve.ledger.store import MALFORMED, Ledger
 from leanevolve.ledger.tables import EDITS
 from leanevolve.ledger.verify import verify
-from leanevolve.runs.record import EVENTS
 
 FORMAT = "leanevolve-ledger-export-v1"
 MAX_EVENT_BYTES = 64 * 2**20

@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 
-from leanevolve.core.errors import LeanEvolveError, MissingToolError, from_os_error
+from leanevolve.core.errors import LeanEvolveError, MissingToolError, as_known
 from leanevolve.core.events import Event
 from leanevolve.core.settings import section
 from leanevolve.ledger.runs import add_event, import_run, keep_files
@@ -30,7 +30,7 @@ class Recorder:
         try:
             yield
         except (LeanEvolveError, OSError) as fault:
-            error = from_os_error(fault) if isinstance(fault, OSError) else fault
+            error = as_known(fault)
             if self._required:
                 message = f"`{self._workflow}` requires the ledger. {error.message}"
                 raise type(error)(message, error.recovery) from None

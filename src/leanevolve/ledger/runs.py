@@ -6,9 +6,10 @@ from pathlib import Path
 from leanevolve.core.errors import UsageError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import write_atomic, write_json
+from leanevolve.core.places import EVENTS, INVENTORY
 from leanevolve.ledger.store import Ledger
 from leanevolve.runs.reading import History
-from leanevolve.runs.record import EVENTS, FORMAT, INVENTORY, verify_files
+from leanevolve.runs.record import inventory_of, path_within, verify_files
 from leanevolve.runs.verify import recorded_files
 
 
@@ -57,13 +58,10 @@ def restore_run(ledger: Ledger, run: str, folder: Path) -> str:
         raise UsageError(f"The ledger has no run {run}.", "leanevolve ledger recovery")
     files = recorded_files(events)
     for name, digest in files.items():
-        if not (folder / name).resolve().is_relative_to(folder.resolve()):
-            raise broken(f"run {run}", f"{name} lies outside the run folder")
-        write_atomic(folder / name, ledger.artifacts.get(digest))
+        write_atomic(path_within(folder, name, f"run {run}"), ledger.artifacts.get(digest))
     write_atomic(folder / EVENTS, "".join(event.model_dump_json() + "\n" for event in events))
     if events[-1].kind == "run_finished":
-        inventory = {"events": len(events), "digest": events[-1].hash, "files": files}
-        write_json(folder / INVENTORY, {"format": FORMAT, **inventory})
+        write_json(folder / INVENTORY, inventory_of(events[-1], files))
     return events[-1].hash
 
 

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import filelock
 
-from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
+from leanevolve.core.database import explained
+from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.events import Event, broken, next_event
 from leanevolve.core.files import shown
 from leanevolve.ledger import tables
@@ -71,18 +72,11 @@ class Ledger:
                     self.db.execute(tables.EVENTS_TABLE)
                     tables.create_derived(self.db)
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-            if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise broken(self.name, f"it is damaged, or is not a ledger ({error})") from None
-            raise InfrastructureError(
-                f"Cannot use the ledger {self.name}: {error}.",
-                "Check that its disk is mounted, writable and not full.",
-            ) from None
+    def _explained(self) -> contextlib.AbstractContextManager[None]:
+        return explained(
+            f"the ledger {self.name}",
+            lambda error: broken(self.name, f"it is damaged, or is not a ledger ({error})"),
+        )
 
     @contextlib.contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:

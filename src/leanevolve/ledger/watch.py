@@ -1,7 +1,6 @@
 """What a run's results rest on in the user's folders, so that a later edit shows as stale."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,10 @@ from leanevolve.project.config import ConfigFile, load_config
 from leanevolve.project.lake import Project
 
 
-def _sources(project: Project) -> Iterator[Path]:
-    for part in (project, *project.path_dependencies().values()):
-        yield from part.sources()
-
-
 def watch(ledger: Ledger, run: str, project: Project, config: ConfigFile | None) -> None:
     """Paths are kept relative to the database, so that the two can move together."""
-    sources = {os.path.relpath(path, project.root): hash_file(path) for path in _sources(project)}
+    paths = (path for each in project.with_path_dependencies() for path in each.sources())
+    sources = {os.path.relpath(path, project.root): hash_file(path) for path in paths}
     seen: dict[str, Any] = {"sources": sources}
     if config:
         seen["config"] = os.path.relpath(config.path.resolve(), project.root)

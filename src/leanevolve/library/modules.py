@@ -47,7 +47,7 @@ def index_home() -> Path:
 def run_script(project: Project, name: str, arguments: Sequence[str], stdin: str = "") -> str:
     paths = {
         "LEAN_PATH": os.pathsep.join(map(str, project.search_path)),
-        "LEAN_SRC_PATH": os.pathsep.join(map(str, _source_roots(project))),
+        "LEAN_SRC_PATH": os.pathsep.join(map(str, project.source_roots())),
     }
     done = process.run(
         [
@@ -68,11 +68,6 @@ def run_script(project: Project, name: str, arguments: Sequence[str], stdin: str
             "Run `lake build`, then `leanevolve doctor`.",
         )
     return done.stdout
-
-
-def _source_roots(project: Project) -> list[Path]:
-    base = project.root / project.configuration.get("srcDir", "")
-    return [base / lib.get("srcDir", "") for lib in project.configuration.get("lean_lib", [])]
 
 
 def environment(project: Project, imports: Sequence[str] | None, progress: Progress) -> Environment:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError, disk_full
+from leanevolve.core.database import explained
+from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.schema import suggestion
@@ -97,8 +98,12 @@ class Store:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         on_disk = write or (self.path.exists() and self.path.stat().st_size > 0)
         where = shown(self.path)
-        damaged = f"Move {where} away, or name another file as `library` under [storage]."
-        try:
+        recovery = f"Move {where} away, or name another file as `library` under [storage]."
+
+        def damaged(error: Exception) -> ValidationError:
+            return ValidationError(f"The library {where} is damaged: {error}.", recovery)
+
+        with explained(f"the library {where}", damaged):
             connection = sqlite3.connect(self.path if on_disk else ":memory:", BUSY_SECONDS)
             with contextlib.closing(connection) as database, database:
                 database.execute("PRAGMA foreign_keys = ON")
@@ -108,17 +113,11 @@ class Store:
                         database.execute(table)
                 marks = "SELECT * FROM pragma_application_id, pragma_user_version"
                 if database.execute(marks).fetchone() != (APPLICATION_ID, VERSION):
-                    raise ValidationError(f"{where} is not a version {VERSION} library.", damaged)
-                yield database
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-                raise disk_full(where) from None
-            raise InfrastructureError(
-                f"Cannot use the library {where}: {error}.",
-                "Check that you may write there and that no other program holds the file.",
-            ) from None
-        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-            raise ValidationError(f"The library {where} is damaged: {error}.", damaged) from None
+                    raise ValidationError(f"{where} is not a version {VERSION} library.", recovery)
+                try:
+                    yield database
+                except json.JSONDecodeError as error:
+                    raise damaged(error) from None
 
     def add(
         self,

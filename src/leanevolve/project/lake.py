@@ -15,13 +15,16 @@ from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import read_text, shown, write_atomic
 from leanevolve.core.hashing import hash_file, hash_json
-from leanevolve.core.places import LAKEFILES, nearest, user_cache
+from leanevolve.core.places import EVENTS, LAKEFILES, nearest, user_cache
 from leanevolve.project.toolchain import Toolchain, find_toolchain
 
 BUILD_SECONDS = 6 * 3600
 MANIFEST = "lake-manifest.json"
+CONFIGURATION_FILES = (*LAKEFILES, MANIFEST, "lean-toolchain")
 # The module name of text that is not one of the project's files.
 UNLISTED_MODULE = "LeanEvolveCandidate"
+# Lake prints `a.b` and `a.b.c` as keys of one table, which is not TOML. `setup` gets the options.
+_OPTION_LINE = re.compile(r"^(?:\w*[oO]ptions = |[^=\[\n]*\.).*", re.MULTILINE)
 
 
 def build_errors(output: str) -> str:
@@ -107,7 +110,7 @@ class Project:
         with tempfile.TemporaryDirectory() as scratch:
             translated = Path(scratch) / "lakefile.toml"
             self.lake("translate-config", "toml", str(translated))
-            return tomllib.loads(read_text(translated))
+            return tomllib.loads(_OPTION_LINE.sub("", read_text(translated)))
 
     def _source_dir(self, target: dict[str, Any]) -> Path:
         return self.root / str(self.configuration.get("srcDir", "")) / str(target.get("srcDir", ""))
@@ -116,6 +119,9 @@ class Project:
         libraries: list[dict[str, Any]] = self.configuration.get("lean_lib", [])
         defaults = self.configuration.get("defaultTargets", [])
         return (default_only and [lib for lib in libraries if lib["name"] in defaults]) or libraries
+
+    def source_roots(self) -> list[Path]:
+        return [self._source_dir(library) for library in self._libraries(default_only=False)]
 
     def root_modules(self) -> list[str]:
         """The root modules of the default libraries. Where a root has no file, all its modules."""
@@ -127,7 +133,22 @@ class Project:
                 modules += roots
             else:
                 modules += json.loads(self.lake("query", "--json", f"{library['name']}:modules"))
-        return modules
+        # With no library there are only programs, and two of them would clash over `main`.
+        return modules or [program["roots"][0] for program in self._programs()[:1]]
+
+    def _programs(self) -> list[dict[str, Any]]:
+        programs = self.configuration.get("lean_exe", [])
+        return [{**exe, "roots": [exe.get("root", exe["name"])]} for exe in programs]
+
+    def _targets(self) -> list[dict[str, Any]]:
+        """Each library and program, with `roots` that cover all its modules."""
+        targets = []
+        for library in self._libraries(default_only=False):
+            globs = [re.sub(r"\.[+*]$", "", glob) for glob in library.get("globs", [])]
+            targets.append(
+                {**library, "roots": (library.get("roots") or [library["name"]]) + globs}
+            )
+        return targets + self._programs()
 
     @cached_property
     def search_path(self) -> list[Path]:
@@ -143,12 +164,21 @@ class Project:
         setup = self._setup_file(file or self.root / "Unlisted.lean", header)
         if setup["name"] == "_unknown":
             setup |= {"name": UNLISTED_MODULE, "options": self._default_options}
-        # Lake passes these to Lean as arguments, so they are not among the setup's options.
-        for table in (self.configuration, *self._libraries(default_only=True)[:1]):
-            for argument in table.get("moreLeanArgs", []):
-                if flag := re.fullmatch(r"-D\s*([^=]+)=(.*)", argument):
-                    setup["options"] = {flag[1]: flag[2], **setup["options"]}
+        setup["options"] = self._flag_options(setup["name"]) | setup["options"]
         return setup
+
+    def _flag_options(self, module: str) -> dict[str, str]:
+        """Lake passes these to Lean as arguments, so they are not among a setup's options."""
+        owners = [
+            target
+            for target in self._targets()
+            if any(f"{module}.".startswith(f"{root}.") for root in target["roots"])
+        ]
+        tables = [self.configuration, *(owners[-1:] or self._libraries(default_only=True)[:1])]
+        words = [
+            w for key in ("weakLeanArgs", "moreLeanArgs") for t in tables for w in t.get(key, [])
+        ]
+        return dict(re.findall(r"^-D\s*([^=\n]+)=(.*)", "\n".join(words), re.MULTILINE))
 
     def _setup_file(self, file: Path, header: dict[str, Any]) -> dict[str, Any]:
         setup: dict[str, Any] = json.loads(
@@ -170,17 +200,9 @@ class Project:
 
     def modules(self) -> dict[Path, str]:
         """The project's own modules by file. Seeds, runs and stray files are not among them."""
-        targets = list(self._libraries(default_only=False))
-        for library in self._libraries(default_only=False):
-            globs = [
-                glob.removesuffix(".+").removesuffix(".*") for glob in library.get("globs", [])
-            ]
-            targets.append({**library, "roots": globs})
-        for program in self.configuration.get("lean_exe", []):
-            targets.append({**program, "roots": [program.get("root", program["name"])]})
         found = {
             Path(os.path.normpath(path)): path.relative_to(self._source_dir(target))
-            for target in targets
+            for target in self._targets()
             for path in self._library_files(target)
         }
         return {
@@ -194,12 +216,12 @@ class Project:
         return list(self.modules())
 
     def _in_run(self, path: Path) -> bool:
-        run = nearest(path.parent, "events.jsonl")
+        run = nearest(path.parent, EVENTS)
         return run is not None and not self.root.is_relative_to(run)
 
     def sources(self) -> list[Path]:
         """Every file of the project's own that a build reads."""
-        settings = (self.root / name for name in (*LAKEFILES, MANIFEST, "lean-toolchain"))
+        settings = (self.root / name for name in CONFIGURATION_FILES)
         return [path for path in settings if path.is_file()] + self.lean_files()
 
     def _packages(self) -> list[dict[str, Any]]:
@@ -213,6 +235,9 @@ class Project:
             for package in self._packages()
             if package["type"] == "path"
         }
+
+    def with_path_dependencies(self) -> list["Project"]:
+        return [self, *self.path_dependencies().values()]
 
     def dependencies(self) -> dict[str, str]:
         """Each dependency's revision or, for one given by path, the hash of its sources."""

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from leanevolve.core.places import LAKEFILES, LOCAL_SETTINGS, SHARED_SETTINGS, workspace
-from leanevolve.project.lake import MANIFEST, Project
+from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
+from leanevolve.project.lake import CONFIGURATION_FILES, Project
 
 
 def file_stamps(paths: Iterable[str]) -> dict[str, str]:
@@ -20,7 +20,7 @@ def file_stamps(paths: Iterable[str]) -> dict[str, str]:
 
 def source_paths(project: Project) -> set[str]:
     """The sources, and the folders where a new module would appear."""
-    projects = [project, *project.path_dependencies().values()]
+    projects = project.with_path_dependencies()
     files = {file for each in projects for file in each.sources()}
     folders = {file.parent for file in files} - {each.root for each in projects}
     return {str(path) for path in files | folders}
@@ -42,10 +42,10 @@ def watch_sources(project: Project) -> Watch:
 
 
 def watch_configuration(project: Project) -> Watch:
-    roots = [project.root, *(found.root for found in project.path_dependencies().values())]
+    roots = [each.root for each in project.with_path_dependencies()]
     return Watch(
         [
-            *(root / name for root in roots for name in (*LAKEFILES, MANIFEST, "lean-toolchain")),
+            *(root / name for root in roots for name in CONFIGURATION_FILES),
             *(workspace() / name for name in (SHARED_SETTINGS, LOCAL_SETTINGS)),
         ]
     )

@@ -10,8 +10,7 @@ from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
 from leanevolve.core.schema import Strict
 from leanevolve.core.values import Result, Truth
-from leanevolve.runs.record import INVENTORY, read_events
-from leanevolve.runs.verify import verify
+from leanevolve.runs.verify import checked_events
 
 
 def known[T: Strict](model: type[T], data: Mapping[str, Any]) -> T:
@@ -32,12 +31,9 @@ def understood(source: str) -> Iterator[None]:
 
 
 class History:
-    """A finished run is verified whole. Of one that was killed or still goes on, the chain is."""
-
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        sealed = (folder / INVENTORY).exists()
-        self.events = verify(folder).events if sealed else list(read_events(folder))
+        self.events = checked_events(folder)
         if not self.events:
             raise broken(shown(folder), "it holds no event")
         self._by_kind: dict[str, list[Event]] = defaultdict(list)

@@ -16,11 +16,10 @@ from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.events import Event, broken, next_event, verified
 from leanevolve.core.files import shown, write_atomic, write_json
 from leanevolve.core.hashing import hash_file, sha256
+from leanevolve.core.places import EVENTS, INVENTORY
 from leanevolve.core.settings import storage
 
 FORMAT = "leanevolve-run-v1"
-EVENTS = "events.jsonl"
-INVENTORY = "inventory.json"
 # Working state that a resume needs and a replay does not. It is outside the record.
 WORK = ".work"
 
@@ -54,11 +53,30 @@ def read_events(folder: Path) -> Iterator[Event]:
         yield event
 
 
+def first_event(folder: Path, kind: str) -> Event:
+    """The `run_started` event of a run that must be of this kind."""
+    first = next(read_events(folder), None)
+    if first is None or first.data["kind"] != kind:
+        raise UsageError(
+            f"{shown(folder)} is not a {kind} run.", "`leanevolve campaigns` lists the runs."
+        )
+    return first
+
+
+def inventory_of(last: Event, files: Mapping[str, str]) -> dict[str, Any]:
+    return {"format": FORMAT, "events": last.seq + 1, "digest": last.hash, "files": files}
+
+
+def path_within(folder: Path, name: str, source: str) -> Path:
+    """Where a recorded name falls. Whoever wrote the record chose it, so it may lead elsewhere."""
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise broken(source, f"{name} lies outside the run folder")
+    return folder / name
+
+
 def verify_files(folder: Path, files: Mapping[str, str]) -> None:
     for name, digest in files.items():
-        path = folder / name
-        if not path.resolve().is_relative_to(folder.resolve()):
-            raise broken(shown(folder), f"{name} lies outside the run folder")
+        path = path_within(folder, name, shown(folder))
         if not path.is_file():
             raise broken(shown(folder), f"{name} is missing")
         if hash_file(path) != digest:
@@ -94,11 +112,7 @@ class Run:
 
     @classmethod
     def resume(cls, folder: Path, kind: RunKind) -> Self:
-        first = next(read_events(folder), None)
-        if first is None or first.data["kind"] != kind:
-            raise UsageError(
-                f"{shown(folder)} is not a {kind} run.", "`leanevolve campaigns` lists the runs."
-            )
+        first_event(folder, kind)
         run = cls(folder.absolute())
         for event in read_events(folder):
             run._last = event
@@ -141,8 +155,7 @@ class Run:
         """Seal the run and return its digest, the hash of its last event."""
         with self._mutex:
             last = self.append("run_finished", {"outcome": outcome, **summary})
-            inventory = {"events": last.seq + 1, "digest": last.hash, "files": self._files}
-            write_json(self.folder / INVENTORY, {"format": FORMAT, **inventory})
+            write_json(self.folder / INVENTORY, inventory_of(last, self._files))
             return last.hash
 
     def __enter__(self) -> Self:

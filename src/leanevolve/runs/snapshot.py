@@ -19,7 +19,7 @@ from leanevolve.core.places import LAKEFILES, nearest
 from leanevolve.core.progress import Progress, silent
 from leanevolve.project.lake import MANIFEST, Project
 from leanevolve.runs.provenance import git
-from leanevolve.runs.record import read_events, verify_files
+from leanevolve.runs.record import path_within, read_events, verify_files
 
 FORMAT = "leanevolve-snapshot-v1"
 FOLDER = "snapshot"
@@ -91,12 +91,9 @@ def restored(
     lender = Project.around(supplier).root if supplier else nearest(Path.cwd(), *LAKEFILES)
     with tempfile.TemporaryDirectory(prefix="leanevolve-") as temporary:
         scratch = Path(temporary).resolve()
-        for name in (*names, layout["root"]):
-            if not (scratch / name).resolve().is_relative_to(scratch):
-                raise broken(shown(folder), f"{name} lies outside the run folder")
         for name in names:
-            write_atomic(scratch / name, (folder / name).read_bytes())
-        root = scratch / layout["root"]
+            write_atomic(path_within(scratch, name, shown(folder)), (folder / name).read_bytes())
+        root = path_within(scratch, layout["root"], shown(folder))
         manifest = _manifest(root)
         from_git = [p for p in manifest.get("packages", []) if p["type"] != "path"]
         write_json(

@@ -8,7 +8,8 @@ from pathlib import Path
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
-from leanevolve.runs.record import EVENTS, FORMAT, INVENTORY, Run, read_events, verify_files
+from leanevolve.core.places import EVENTS, INVENTORY
+from leanevolve.runs.record import Run, inventory_of, read_events, verify_files
 
 # Views of a run that may be written beside it, and are no part of the record.
 VIEWS = ("report.html", "wiki")
@@ -61,7 +62,7 @@ def _check_inventory(folder: Path, sealed: Sealed) -> None:
     for name in sorted(files.keys() | sealed.files.keys()):
         if files.get(name) != sealed.files.get(name):
             raise broken(shown(path), f"its entry for {name} differs from {EVENTS}")
-    if inventory != {"format": FORMAT, "events": count, "digest": sealed.digest, "files": files}:
+    if inventory != inventory_of(sealed.events[-1], files):
         raise broken(shown(path), f"its digest or format differs from {EVENTS}")
 
 
@@ -88,3 +89,8 @@ def verify(folder: Path, digest: str | None = None) -> Sealed:
     if digest is not None and digest.strip().lower() != sealed.digest:
         raise broken(shown(folder), f"its digest is {sealed.digest}, not {digest}")
     return sealed
+
+
+def checked_events(folder: Path) -> list[Event]:
+    """A finished run is verified whole. Of one that was killed or still goes on, the chain is."""
+    return verify(folder).events if (folder / INVENTORY).exists() else list(read_events(folder))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.errors import ValidationError
 from leanevolve.core.files import read_text, shown, write_atomic
 from leanevolve.core.places import workspace
 from leanevolve.core.progress import Progress
 from leanevolve.kernel.pool import Pool
 from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import read_events
+from leanevolve.runs.record import first_event
 from leanevolve.search.conclude import conclude, rechecked
 from leanevolve.search.editing import as_saved
 from leanevolve.search.inputs import Input
@@ -39,11 +39,7 @@ def diff(label: str, before: bytes, after: bytes) -> str:
 
 def run_project(folder: Path, given: Path | None, kind: str = "prove") -> Project:
     """The project that a run was made in, unless another is given."""
-    started = next(read_events(folder), None)
-    if started is None or started.data["kind"] != kind:
-        raise UsageError(
-            f"{shown(folder)} is not a run of `{kind}`.", "`leanevolve campaigns` lists the runs."
-        )
+    started = first_event(folder, kind)
     recorded = started.data["project"] and workspace() / started.data["project"]
     return Project.around_or_bare(given or (recorded if recorded and recorded.is_dir() else None))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.places import LAKEFILES, nearest, workspace
+from leanevolve.core.places import EVENTS, LAKEFILES, nearest, workspace
 from leanevolve.core.progress import Progress
 from leanevolve.core.threads import cancelling_threads
 from leanevolve.kernel.gate import code_tokens
@@ -18,7 +18,6 @@ from leanevolve.kernel.steps import Workbench
 from leanevolve.kernel.worker import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
 from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import EVENTS
 
 _HOLE_WORDS = {"sorry", "admit", "stop", "sorryAx"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from leanevolve.core.errors import LeanEvolveError, from_os_error
+from leanevolve.core.errors import LeanEvolveError, as_known
 from leanevolve.core.progress import Progress
 
 type Checklist = Mapping[str, Callable[[], "Finding | str"]]
@@ -37,7 +37,7 @@ def run_checks(checks: Checklist, progress: Progress) -> Report:
         try:
             found = check()
         except (LeanEvolveError, OSError) as failure:
-            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            error = as_known(failure)
             first = first or error
             cause = failures.setdefault(error.message, name)
             found = (

@@ -7,8 +7,9 @@ from typing import Any
 
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown
+from leanevolve.core.places import EVENTS
 from leanevolve.core.settings import storage
-from leanevolve.runs.record import EVENTS, WORK, Run
+from leanevolve.runs.record import WORK, Run
 
 
 def run_folders() -> list[Path]:

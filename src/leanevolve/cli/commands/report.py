@@ -11,7 +11,7 @@ from leanevolve.cli.commands.ledger import Place
 from leanevolve.cli.task import Outcome, task
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.core.places import nearest, state_dir
+from leanevolve.core.places import EVENTS, INVENTORY, nearest, state_dir
 
 OutputOption = Annotated[Path | None, Option("--output", "-o", help="The file to write.")]
 PAGE = "report.html"
@@ -29,10 +29,10 @@ SUFFIXES = {".json": "json", ".md": "markdown", ".tex": "latex", ".html": "html"
 
 
 def _write(path: Path, text: str) -> str:
-    run = nearest(path.parent, "inventory.json")
+    run = nearest(path.parent, INVENTORY)
     if path.is_dir():
         raise UsageError(f"{shown(path)} is a folder.", "Give --output the name of a file.")
-    if run and (run / "events.jsonl").exists() and path.resolve() != run / PAGE:
+    if run and (run / EVENTS).exists() and path.resolve() != run / PAGE:
         raise UsageError(
             f"{shown(path)} would alter the sealed run {shown(run)}.",
             "Give --output a file outside the run folder.",
