@@ -19,6 +19,8 @@ def script(request):
         return json.dumps({"lemmas": [{"name": "walk_eq", "statement": GENERAL}]})
     if "Strategy: NAME" in request.last or "SPLIT" in request.last or "You audit" in request.last:
         return "SPLIT"
+    if "- walk_eq :" in request.last:
+        return fenced(FINISH)
     return RIGHT if request.index else WRONG
 
 
