@@ -13,7 +13,7 @@ from typing import Any
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
 from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
-from leanevolve.core.schema import Strict, suggestion, validate
+from leanevolve.core.schema import Strict, check_plain, suggestion, validate
 
 SECTIONS = (
     "audit",
@@ -36,10 +36,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         return {}
     try:
         tables = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ValidationError(
             f"{shown(path)} is not valid TOML: {error}", f"Correct {shown(path)}."
         ) from None
+    check_plain(tables, shown(path))
     for name, table in tables.items():
         if name not in SECTIONS or not isinstance(table, dict):
             raise ValidationError(

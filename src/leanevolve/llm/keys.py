@@ -26,8 +26,13 @@ def variable(name: str) -> str:
         return value
     for file in (Path.cwd() / ".env", workspace() / ".env"):
         if file.is_file():
-            values = dotenv_values(stream=io.StringIO(read_text(file), newline=None))
-            if value := (values.get(name) or "").strip():
+            text = io.StringIO(read_text(file), newline=None)
+            # Full interpolation lets a few lines grow without bound, so only `A=${B}` is followed.
+            values = dotenv_values(stream=text, interpolate=False)
+            value = (values.get(name) or "").strip()
+            if other := re.fullmatch(r"\$\{(\w+)\}", value):
+                value = (values.get(other[1]) or os.environ.get(other[1], "")).strip()
+            if value:
                 return value
     return ""
 

@@ -17,6 +17,7 @@ from leanevolve.llm.prompts import render
 
 # Mending JSON takes more than linear time, so longer texts must be well formed.
 MAX_MENDED_JSON = 20_000
+MAX_MENDED_BRACES = 200
 
 _TAGS = "think|thinking|thought|reasoning"
 _REASONING_START = re.compile(rf"\s*<({_TAGS})>", re.IGNORECASE)
@@ -143,7 +144,7 @@ def json_object(text: str) -> dict[str, Any] | None:
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(source, source.index("{"))
     except (ValueError, RecursionError):
-        if len(source) <= MAX_MENDED_JSON:
+        if len(source) <= MAX_MENDED_JSON and source.count("{") <= MAX_MENDED_BRACES:
             with contextlib.suppress(ValueError, RecursionError):
                 value = json_repair.loads(source[source.index("{") :])
     objects = [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, dict)]

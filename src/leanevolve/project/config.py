@@ -12,7 +12,7 @@ from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.places import LAKEFILES, bundled, nearest
-from leanevolve.core.schema import Strict, suggestion, validate
+from leanevolve.core.schema import Strict, check_plain, suggestion, unique_keys, validate
 from leanevolve.core.values import STANDARD_AXIOMS
 
 type Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -122,9 +122,10 @@ def default_config() -> Path:
 def load_config(path: Path | None = None) -> ConfigFile:
     path = (path or default_config()).absolute()
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(read_text(path), object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
         raise ValidationError(
             f"{shown(path)} is not valid JSON: {error}", f"Correct {shown(path)}."
         ) from None
+    check_plain(data, shown(path))
     return ConfigFile(path, validate(Config, data, shown(path)))

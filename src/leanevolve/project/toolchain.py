@@ -29,7 +29,8 @@ class Toolchain:
 
     def environment(self) -> dict[str, str]:
         path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
-        return {**_environment(), "PATH": path}
+        # A project that uses Lake's artifact cache would else leave no `.olean` on the search path.
+        return {**_environment(), "PATH": path, "LAKE_RESTORE_ARTIFACTS": "true"}
 
     @property
     def identity(self) -> str:
