@@ -141,6 +141,7 @@ def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(bench):
         "induction n with\n| zero => rfl\n| succ k ih =>\n  rw [twice]",
         "induction n with\n| zero => rfl\n| succ k ih =>\n  ring_nf at ih ⊢\n  rw [twice, ih]\n  omega",
         "induction n with\n| zero => rfl\n| succ k ih =>\n  have e : twice (k + 1) = twice k + 2 := nope k\n  omega",
+        "induction n with\n| zero => rfl\n| succ k ih =>\n  rw [twise, ih]\n  omega",
         "induction n\n· rfl\n  rfl\n· simp only [nope, twice]\n  omega",
     ],
 )

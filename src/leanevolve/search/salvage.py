@@ -1,19 +1,30 @@
 """Getting the working parts out of a proof that failed, by the positions of Lean's errors."""
 
+import itertools
 import re
 from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
 
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.holes import Span
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.graph.helpers import proof_start, split_commands
+from leanevolve.graph.helpers import last_part, mentioned, proof_start, split_commands
 from leanevolve.graph.splice import Edit, apply_edits
 from leanevolve.kernel.gate import code_tokens
 from leanevolve.kernel.steps import Workbench
 
 MAX_CUTS = 12
 _STAND_INS = ("simp_all", "simp", "omega", "grind", "simp at *", "intros", "constructor", "split")
+_LOOSER = (
+    ("rw ", "simp only "),
+    ("rw ", "simp "),
+    ("simp only ", "simp "),
+    ("simp ", "simp_all "),
+    ("exact ", "simpa using "),
+    ("exact ", "apply "),
+)
 # Marks the seam between helpers and proof while both are edited as one text.
 _SEAM = "\nby\n"
 
@@ -71,13 +82,46 @@ def _unparsed(fault: _Fault) -> tuple[Span, int]:
     return (start, line_start + len(line)), block_end.start() if block_end else len(text)
 
 
-def repairs(attempt: Attempt) -> list[Proposal]:
-    """The proof with its first failing tactic dropped, or with a common one in its place."""
+def _respellings(fault: _Fault, context: str) -> list[Edit]:
+    """An unknown name, replaced by those most like it in the file."""
+    token = next(code_tokens(fault.text[fault.offset :]), None)
+    if token is None or not re.search(r"[Uu]nknown|Invalid field", fault.message):
+        return []
+    written = last_part(token.text)
+    near = process.extract(
+        written, sorted(mentioned(context) - {written}), scorer=fuzz.ratio, limit=3, score_cutoff=70
+    )
+    end = fault.offset + token.end
+    return [Edit(end - len(written), end, name) for name, _, _ in near]
+
+
+def _with_cited_lemmas(fault: _Fault) -> list[Edit]:
+    """The rest of the block, replaced by automation that is given the lemmas that it cites."""
+    if not fault.tactics:
+        return []
+    start, end = fault.tactics[0][0], fault.tactics[-1][1]
+    tokens = list(code_tokens(fault.text[start:end]))
+    cited = {
+        token.text: 0
+        for before, token in itertools.pairwise(tokens)
+        if before.text in ("[", ",", "←", "exact", "apply", "using")
+        and len(token.text) > 3
+        and token.text[0].isalpha()
+        and f"`{token.text}`" not in fault.message
+    }
+    names = ", ".join(cited)
+    return [Edit(start, end, f"{tactic} [{names}]") for tactic in ("simp_all", "grind") if cited]
+
+
+def repairs(attempt: Attempt, context: str) -> list[Proposal]:
+    """Small changes at the first failing tactic, likeliest first. `context` is the file's text."""
     fault = _first_fault(attempt)
     if fault is None or fault.message.startswith("unsolved goals"):
         return []
     start, end = fault.tactics[0] if fault.tactics else _unparsed(fault)[0]
-    edits = [Edit(start, end, stand_in) for stand_in in _STAND_INS]
+    tactic = fault.text[start:end]
+    looser = (new + tactic.removeprefix(old) for old, new in _LOOSER if tactic.startswith(old))
+    edits = [Edit(start, end, stand_in) for stand_in in (*looser, *_STAND_INS)]
     line_start = start - _column(fault.text, start)
     if not fault.text[line_start:start].strip() and fault.text[end : end + 1] == "\n":
         edits.insert(0, Edit(line_start, end + 1, ""))
@@ -87,6 +131,7 @@ def repairs(attempt: Attempt) -> list[Proposal]:
     entry = re.compile(r"[^,\[\]]*(?:,\s*|(?=\]))").match(fault.text, fault.offset)
     if entry and fault.text[: fault.offset].rstrip("← ")[-1:] in "[,":
         edits.insert(0, Edit(len(fault.text[: fault.offset].rstrip("← ")), entry.end(), " "))
+    edits = [*_respellings(fault, context), *edits, *_with_cited_lemmas(fault)]
     return [_edited(attempt, fault.text, edit) for edit in edits]
 
 

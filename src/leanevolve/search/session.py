@@ -197,7 +197,10 @@ class Search:
         """
         time = Deadline(min(seconds, self.left))
         mended = self.bench.try_each(
-            goal, repairs(failed), time.left / 3, each=max(1, time.left / 10)
+            goal,
+            repairs(failed, self.bench.source.text),
+            time.left / 3,
+            each=max(1, time.left / 10),
         )
         best = next((attempt.proposal for attempt in mended if attempt.closes), None)
         best = best or with_holes(self.bench, goal, failed, time)
