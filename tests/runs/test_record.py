@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.errors import InterruptError, UsageError, ValidationError
 from leanevolve.runs.record import Run, read_events
-from leanevolve.runs.verify import set_aside_strays, verify
+from leanevolve.runs.verify import reopen, verify
 
 
 def start():
@@ -81,8 +81,7 @@ def test_a_run_killed_at_any_byte_resumes_to_a_whole_one(share):
     log.write_bytes(kept)
     with pytest.raises(ValidationError, match="was killed"):
         verify(run.folder)
-    with Run.resume(run.folder, "campaign") as again:
-        set_aside_strays(again)
+    with reopen(run.folder, "campaign") as again:
         again.finish("completed", {})
     assert len(verify(run.folder).events) == kept.count(b"\n") + 2
 
@@ -96,3 +95,11 @@ def test_one_writer_at_a_time_and_recorded_files_never_change():
     assert len(list(read_events(run.folder))) == 4
     with pytest.raises(UsageError, match="not a prove run"):
         Run.resume(run.folder, "prove")
+
+
+def test_a_late_event_cannot_break_a_seal():
+    with Run.create("prove", {}) as run:
+        digest = run.finish("interrupted", {})
+        with pytest.raises(InterruptError):
+            run.append("attempt", {}, {"late.txt": b"late"})
+    assert verify(run.folder).digest == digest

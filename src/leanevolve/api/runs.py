@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +19,17 @@ from leanevolve.runs.reading import known
 from leanevolve.search.command import Proving, Request
 from leanevolve.search.prove import Prover
 from leanevolve.search.session import Search
-from leanevolve.search.settle import Settlement, blank_result, fills_every_hole, fills_of, settle
+from leanevolve.search.settle import (
+    Awaiting,
+    Settlement,
+    blank_result,
+    fills_every_hole,
+    fills_of,
+    settle,
+)
 from leanevolve.search.tooling import Settle
 
 NO_MODEL = {"model": "builtin"}
-
-type Awaiting = Callable[[Collection[str]], Collection[str]]
 
 
 def _resubmit(search: Search, declaration: Declaration, drafts: Sequence[Draft]) -> None:

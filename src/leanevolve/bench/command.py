@@ -22,7 +22,7 @@ from leanevolve.kernel.pool import Pool
 from leanevolve.ledger.recording import recording
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import read_events
+from leanevolve.runs.record import first_event
 from leanevolve.search.apply import run_project
 from leanevolve.search.running import CUT_SHORT, Hook, OpenRun, Running, locally
 from leanevolve.search.tooling import open_tools
@@ -53,7 +53,7 @@ class Benching(Running):
         started: dict[str, Any] = {}
         if request.resume:
             self.project = run_project(request.resume, request.project, "bench")
-            self.facts = started = next(read_events(request.resume)).data
+            self.facts = started = first_event(request.resume, "bench").data
             if request.data:
                 given = Shards(request.data, Selection(limit=1)).facts["data_sha256"]
                 if given != started["data_sha256"]:

@@ -82,7 +82,7 @@ class Poser:
             self._unloadable |= {key: reason} if key else {}
             raise UnposedError(reason) from None
         except (WorkerDiedError, WorkerTimeoutError) as fault:
-            cause = _brief(str(fault)) or "it ran out of time"
+            cause = _brief(str(fault))
             raise UnposedError(f"Lean could not read the statement: {cause}") from None
 
     def pose(self, name: str, text: str) -> Posed:

@@ -39,7 +39,7 @@ from leanevolve.llm.exchange import BudgetError, ProviderError
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, read_events
 from leanevolve.runs.snapshot import snapshot
-from leanevolve.runs.verify import set_aside_strays
+from leanevolve.runs.verify import reopen
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ def _open_run(request: Request, inputs: Inputs, evaluator: Evaluator, consent: A
         "containment": evaluator.pool.sandbox.report(),
     }
     if request.resume:
-        run = Run.resume(request.resume, "campaign")
-        set_aside_strays(run)
+        run = reopen(request.resume, "campaign")
         run.append("session", session)
         return run
     started = {

@@ -5,7 +5,7 @@ import functools
 import json
 import math
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from distributed import Client
@@ -22,7 +22,7 @@ from leanevolve.kernel.pool import Pool
 from leanevolve.search.conclude import rechecked
 from leanevolve.search.inputs import home
 from leanevolve.search.session import CHECK_SECONDS, Search, Tools
-from leanevolve.search.settle import Settlement, blank_result
+from leanevolve.search.settle import Awaiting, Settlement, blank_result, spending
 from leanevolve.search.tooling import Settle, searches_per_worker
 
 # What a worker may say of its own search. None of it gives credit.
@@ -51,7 +51,7 @@ def _settle(
     cluster: Cluster,
     search: Search,
     declaration: Declaration,
-    await_lemmas: Callable[[Collection[str]], Collection[str]],
+    await_lemmas: Awaiting,
 ) -> Settlement:
     result = blank_result(search.bench, declaration)
     try:
@@ -63,10 +63,7 @@ def _settle(
     seconds = said.result.seconds
     facts["seconds"] = seconds if math.isfinite(seconds) else 0.0
     facts["attempts"] = min(max(0, said.result.attempts), 2**32)
-    if model := search.tools.model:
-        spent = model.totals(search.subject)
-        facts |= {"calls": spent.calls, "tokens": spent.input_tokens + spent.output_tokens}
-        facts |= {"cost_usd": spent.cost_usd, "nominal_usd": spent.nominal_usd}
+    facts |= spending(search)
     claimed = said.model_copy(update={"result": result.model_copy(update=facts)})
     [(_, settlement)] = rechecked(search.bench, [claimed], CHECK_SECONDS[0])
     rests_on = {name for fill in settlement.fills for name in fill.waits_on}

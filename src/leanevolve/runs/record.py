@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import filelock
 import pydantic
 
-from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.errors import InterruptError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, next_event, verified
 from leanevolve.core.files import shown, write_atomic, write_json
 from leanevolve.core.hashing import hash_file, sha256
@@ -92,6 +92,7 @@ class Run:
         self.listeners: list[Callable[[Event], None]] = []
         self._last: Event | None = None
         self._files: dict[str, str] = {}
+        self._sealed = False
         self._mutex = threading.RLock()
         self._lock = filelock.FileLock(self.work / "lock", thread_local=False)
         try:
@@ -130,6 +131,9 @@ class Run:
         """Store the files, then the event that vouches for them. A recorded file never changes."""
         digests = {name: sha256(content) for name, content in (files or {}).items()}
         with self._mutex:
+            # A search that outlives a stopped run must not write past its seal.
+            if self._sealed:
+                raise InterruptError("The run has stopped.", "Go on with --resume.")
             for name, content in (files or {}).items():
                 if name not in self._files:
                     write_atomic(self.folder / name, content)
@@ -155,6 +159,7 @@ class Run:
         """Seal the run and return its digest, the hash of its last event."""
         with self._mutex:
             last = self.append("run_finished", {"outcome": outcome, **summary})
+            self._sealed = True
             write_json(self.folder / INVENTORY, inventory_of(last, self._files))
             return last.hash
 

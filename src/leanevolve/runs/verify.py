@@ -9,7 +9,7 @@ from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
 from leanevolve.core.places import EVENTS, INVENTORY
-from leanevolve.runs.record import Run, inventory_of, read_events, verify_files
+from leanevolve.runs.record import Run, RunKind, inventory_of, read_events, verify_files
 
 # Views of a run that may be written beside it, and are no part of the record.
 VIEWS = ("report.html", "wiki")
@@ -38,12 +38,14 @@ def _strays(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
             yield name.as_posix()
 
 
-def set_aside_strays(run: Run) -> None:
-    """Call after `Run.resume`: a kill between a file and its event leaves the file unrecorded."""
+def reopen(folder: Path, kind: RunKind) -> Run:
+    """Resume a run, and set aside any file that a kill parted from its event."""
+    run = Run.resume(folder, kind)
     for name in list(_strays(run.folder, recorded_files(read_events(run.folder)))):
         kept = run.work / "strays" / name
         kept.parent.mkdir(parents=True, exist_ok=True)
         (run.folder / name).replace(kept)
+    return run
 
 
 def _check_inventory(folder: Path, sealed: Sealed) -> None:

@@ -16,7 +16,7 @@ from leanevolve.core.settings import storage
 from leanevolve.kernel.pool import Pool
 from leanevolve.ledger.recording import recording
 from leanevolve.library.store import Store
-from leanevolve.runs.record import Run, read_events
+from leanevolve.runs.record import Run, first_event
 from leanevolve.search.apply import apply_run, diff, run_project
 from leanevolve.search.inputs import find_inputs, list_goals, project_for, statement_input
 from leanevolve.search.journal import stored_name
@@ -53,7 +53,7 @@ class Proving(Running):
             )
         if request.resume:
             self.project = pool.project if pool else run_project(request.resume, request.project)
-            started = next(read_events(request.resume)).data
+            started = first_event(request.resume, "prove").data
             self.inputs = recorded_inputs(request.resume, started)
         else:
             self.project = pool.project if pool else project_for(request.paths, request.project)

@@ -5,7 +5,6 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from leanevolve.core.files import read_bytes
 from leanevolve.core.holes import Declaration
 from leanevolve.core.progress import Progress
 from leanevolve.core.schema import suggestion
+from leanevolve.core.threads import cancelling_threads
 from leanevolve.core.values import Result
 from leanevolve.graph.helpers import answers_to
 from leanevolve.kernel.pool import Pool
@@ -177,11 +177,8 @@ class Prover:
                 settled = [(now[declaration.name], found) for declaration, found in file.settled]
                 file.conclusion = conclude(bench, settled, elsewhere - now.keys())
 
-        threads = ThreadPoolExecutor(pool.size)
-        try:
+        with cancelling_threads(pool.size) as threads:
             list(threads.map(audit, files))
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
 
     @contextlib.contextmanager
     def _staged(self, files: Sequence[File]) -> Iterator[Pool]:

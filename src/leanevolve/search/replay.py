@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import read_bytes, shown, write_atomic
 from leanevolve.core.progress import Progress
+from leanevolve.core.threads import cancelling_threads
 from leanevolve.core.values import Result
 from leanevolve.kernel.pool import Pool
 from leanevolve.project.lake import Project
@@ -53,7 +53,7 @@ def recheck(folder: Path, project: Project, progress: Progress) -> dict[str, Any
         return [(found.files.get(result.status, ""), result) for result in again.results]
 
     confirmed: dict[tuple[str, str], Result] = {}
-    with Pool(project, progress=progress) as pool, ThreadPoolExecutor(pool.size) as threads:
+    with Pool(project, progress=progress) as pool, cancelling_threads(pool.size) as threads:
         for index, results in enumerate(threads.map(audit, audited)):
             progress(f"Audited {index + 1} of {len(audited)} files")
             confirmed |= {(file, result.name): result for file, result in results}
@@ -95,12 +95,8 @@ def _recheck_problems(folder: Path, project: Project, progress: Progress) -> dic
         if text.encode() != read_bytes(folder / file):
             raise broken(shown(folder), f"{file} is not what its proof gives when audited now")
 
-    with Pool(project, progress=progress) as pool:
-        threads = ThreadPoolExecutor(pool.size)
-        try:
-            for index, _ in enumerate(threads.map(lambda claim: audit(*claim), claims.values())):
-                progress(f"Audited {index + 1} of {len(claims)} files")
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    with Pool(project, progress=progress) as pool, cancelling_threads(pool.size) as threads:
+        for index, _ in enumerate(threads.map(lambda claim: audit(*claim), claims.values())):
+            progress(f"Audited {index + 1} of {len(claims)} files")
     solved = sum(status == "proved" for status in statuses.values())
     return {"solved": solved, "total": len(statuses), "rechecked": len(claims)}

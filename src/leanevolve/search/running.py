@@ -26,7 +26,7 @@ from leanevolve.llm.consent import consent
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run
 from leanevolve.runs.snapshot import snapshot
-from leanevolve.runs.verify import set_aside_strays
+from leanevolve.runs.verify import reopen
 from leanevolve.search.strategies.settings import StrategySettings
 from leanevolve.search.tooling import needs_model
 
@@ -133,9 +133,7 @@ class Running:
                 f"The project has changed since {shown(folder)} began, so it cannot go on.",
                 f"Run `leanevolve {self._kind}` afresh; replies that were paid for are cached.",
             )
-        run = Run.resume(folder, self._kind)
-        set_aside_strays(run)
-        return run
+        return reopen(folder, self._kind)
 
     def _created(self, pool: Pool, facts: Mapping[str, Any], files: Mapping[str, bytes]) -> Run:
         project = pool.project

@@ -24,6 +24,9 @@ from leanevolve.search.strategies import run_strategy
 
 REFUTE_SHARE = 0.25
 
+# Waits for other searches, and returns which of the lemmas they proved.
+type Awaiting = Callable[[Collection[str]], Collection[str]]
+
 
 class Fill(Strict):
     """The proofs for one hole, one for each goal that it runs on."""
@@ -65,9 +68,8 @@ def blank_result(bench: Workbench, declaration: Declaration) -> Result:
 def settle(
     search: Search,
     declaration: Declaration,
-    await_lemmas: Callable[[Collection[str]], Collection[str]] = lambda _: (),
+    await_lemmas: Awaiting = lambda _: (),
 ) -> Settlement:
-    """`await_lemmas` waits for other searches, and returns which of the lemmas they proved."""
     allowed = search.left
     for goal in declaration.goals[:1]:
         search.bench.warm(goal)
@@ -98,10 +100,7 @@ def settle(
     if complete:
         ending = {"reason": _vacuity(search, declaration)}
     ending = ending or _why_open(search, declaration)
-    spent = search.tools.model.totals(search.subject) if search.tools.model else None
-    if spent:
-        ending |= {"calls": spent.calls, "tokens": spent.input_tokens + spent.output_tokens}
-        ending |= {"cost_usd": spent.cost_usd, "nominal_usd": spent.nominal_usd}
+    ending |= spending(search)
     measures = {
         "stage": search.stage,
         "claimed": search.claimed,
@@ -111,6 +110,16 @@ def settle(
     }
     result = blank_result(search.bench, declaration).model_copy(update=measures | ending)
     return Settlement(result=result, fills=fills, complete=complete, disproof=disproof)
+
+
+def spending(search: Search) -> dict[str, Any]:
+    """The fields of a result that say what its model calls took."""
+    if not search.tools.model:
+        return {}
+    spent = search.tools.model.totals(search.subject)
+    tokens = spent.input_tokens + spent.output_tokens
+    costs = {"cost_usd": spent.cost_usd, "nominal_usd": spent.nominal_usd}
+    return {"calls": spent.calls, "tokens": tokens, **costs}
 
 
 def _disproof(search: Search, declaration: Declaration) -> Disproof | None:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import UsageError
@@ -16,7 +16,7 @@ from leanevolve.llm.config import Models
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run
 from leanevolve.search.session import Search, Tools
-from leanevolve.search.settle import Settlement
+from leanevolve.search.settle import Awaiting, Settlement
 from leanevolve.search.strategies.settings import StrategySettings
 
 if TYPE_CHECKING:
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 
 # How a declaration is settled: by `settle`, or by something with its contract, as on a cluster.
-type Settle = Callable[
-    [Search, Declaration, Callable[[Collection[str]], Collection[str]]], Settlement
-]
+type Settle = Callable[[Search, Declaration, Awaiting], Settlement]
 
 
 def needs_model(settings: StrategySettings, models: Models) -> bool:
