@@ -134,7 +134,7 @@ def read_problems(path: Path) -> Iterator[Problem]:
     else:
         with path.open("rb") as file:
             opening = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n")
-        is_array = path.suffix == ".json" and opening.startswith(b"[")
+        is_array = re.match(rb"\[" if path.suffix == ".json" else rb"\[\s*\{", opening)
         problems = _from_array(path) if is_array else _from_lines(path)
     uses: Counter[str] = Counter()
     for problem in problems:

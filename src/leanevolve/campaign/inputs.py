@@ -122,7 +122,7 @@ def load_inputs(request: Request) -> Inputs:
     settings, models = _settings(request.settings, schedule), load_models(request.model)
     _check_seed(config_file)
     seed, task = read_bytes(config_file.seed), read_text(config_file.prompt)
-    return Inputs(config_file, seed, task, settings, schedule, models, [])
+    return Inputs(config_file, seed, task.replace("\r\n", "\n"), settings, schedule, models, [])
 
 
 def _pointer(run_id: str) -> Path:

@@ -27,7 +27,7 @@ from leanevolve.core.errors import (
     UsageError,
     ValidationError,
 )
-from leanevolve.core.places import workspace
+from leanevolve.core.places import in_workspace
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import section
 from leanevolve.project.config import Config
@@ -61,7 +61,7 @@ def _security(settings: ClusterSettings) -> Security:
         "tls_client_cert": settings.tls_cert,
         "tls_client_key": settings.tls_key,
     }
-    files = {key: workspace() / path.expanduser() for key, path in given.items() if path}
+    files = {key: in_workspace(path) for key, path in given.items() if path}
     for path in (path for path in files.values() if not path.is_file()):
         raise UsageError(f"There is no file {path}.", "Correct the [cluster] settings.")
     paths = {key: str(path) for key, path in files.items()}

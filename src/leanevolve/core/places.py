@@ -1,5 +1,6 @@
 """Where things are kept."""
 
+import os
 from pathlib import Path
 
 import platformdirs
@@ -23,6 +24,11 @@ def workspace() -> Path:
     """The folder that holds the user's settings, runs, receipts and logs."""
     here = Path.cwd()
     return nearest(here, SHARED_SETTINGS, LOCAL_SETTINGS) or nearest(here, *LAKEFILES) or here
+
+
+def in_workspace(path: Path) -> Path:
+    """A path from the settings. As in a shell, a `~name` that is nobody's home stays as it is."""
+    return workspace() / os.path.expanduser(path)  # noqa: PTH111
 
 
 def state_dir(name: str) -> Path:

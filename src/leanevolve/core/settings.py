@@ -12,7 +12,7 @@ from typing import Any
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
+from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, in_workspace, workspace
 from leanevolve.core.schema import Strict, check_plain, suggestion, validate
 
 SECTIONS = (
@@ -90,4 +90,4 @@ class Storage(Strict):
 
 def storage() -> Storage:
     given = section("storage", Storage)
-    return Storage(**{key: workspace() / path.expanduser() for key, path in given})
+    return Storage(**{key: in_workspace(path) for key, path in given})

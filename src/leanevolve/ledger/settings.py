@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from leanevolve.core.errors import MissingToolError
-from leanevolve.core.places import workspace
+from leanevolve.core.places import in_workspace
 from leanevolve.core.schema import Strict
 
 CONFIGURE = "leanevolve configure --ledger-database FILE --ledger-artifacts DIR"
@@ -32,4 +32,4 @@ class LedgerSettings(Strict):
     def paths(self) -> tuple[Path, Path]:
         if self.database is None or self.artifacts is None:
             raise MissingToolError("No ledger is configured.", CONFIGURE)
-        return workspace() / self.database.expanduser(), workspace() / self.artifacts.expanduser()
+        return in_workspace(self.database), in_workspace(self.artifacts)

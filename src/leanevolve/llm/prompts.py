@@ -9,7 +9,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.places import workspace
+from leanevolve.core.places import in_workspace
 from leanevolve.core.schema import Strict, suggestion
 from leanevolve.core.settings import section
 
@@ -48,7 +48,7 @@ def _environment(folder: Path | None) -> jinja2.Environment:
 def render(template: str, /, **values: Any) -> str:
     """Fill `template`.md. Values stay text: nothing in them is read as a template."""
     given = section("prompts", PromptSettings).folder
-    folder = given and workspace() / given.expanduser()
+    folder = given and in_workspace(given)
     name = f"{template.removesuffix('.md')}.md"
     try:
         return _environment(folder).get_template(name).render(values).strip()

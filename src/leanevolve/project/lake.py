@@ -222,7 +222,10 @@ class Project:
     def sources(self) -> list[Path]:
         """Every file of the project's own that a build reads."""
         settings = (self.root / name for name in CONFIGURATION_FILES)
-        return [path for path in settings if path.is_file()] + self.lean_files()
+        declared = self.configuration.get("input_file", [])
+        inputs = [(self.root / file.get("path", file["name"])).resolve() for file in declared]
+        own = [*settings, *(path for path in inputs if path.is_relative_to(self.root))]
+        return [path for path in own if path.is_file()] + self.lean_files()
 
     def _packages(self) -> list[dict[str, Any]]:
         _ = self.search_path  # Lake has then checked the manifest, or written the first one
