@@ -49,6 +49,13 @@ class Outcome:
     error: LeanEvolveError | None = None
 
 
+def said(result: dict[str, Any], text: str, error: LeanEvolveError | None = None) -> Outcome:
+    """An outcome that a person reads as plain text."""
+    from leanevolve.views.terminal import say
+
+    return Outcome(result, lambda out: say(out, text), error)
+
+
 @dataclass(frozen=True)
 class Workflow:
     """What `menu` and the reference say about a command."""

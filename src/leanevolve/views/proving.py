@@ -1,12 +1,13 @@
-"""What `goals`, `prove` and `apply` show in a terminal."""
+"""What `goals`, `prove`, `bench` and `apply` show in a terminal."""
 
+import shlex
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Console
 
-from leanevolve.views.terminal import plain, table
+from leanevolve.views.terminal import plain, say, table
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -14,48 +15,54 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 def show_goals(out: Console, result: Mapping[str, Any]) -> None:
     for goal in result["goals"]:
         out.print(plain(goal["name"], "bold") + plain(f"  {goal['file']}:{goal['line']}", "dim"))
-        out.print(plain("  " + goal["statement"].replace("\n", "\n  ")), soft_wrap=True)
+        say(out, "  " + goal["statement"].replace("\n", "\n  "))
         for obstacle in {hole["obstacle"] for hole in goal["holes"]} - {""}:
             out.print(plain(f"  left alone: {obstacle}", "yellow"))
     for error in result["errors"]:
-        out.print(plain(error, "yellow"), soft_wrap=True)
+        say(out, error, "yellow")
     holes = sum(len(goal["holes"]) for goal in result["goals"])
     out.print(f"{len(result['goals'])} open declarations, with {holes} holes.")
 
 
 def show_diff(out: Console, diff: str) -> None:
     for line in diff.splitlines():
-        out.print(plain(line, _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
+        say(out, line, _DIFF_STYLES.get(line[:1], ""))
 
 
 def _gist(reason: str) -> str:
     return textwrap.shorten(reason.partition("\n")[0], 160, placeholder="…")
 
 
-def show_proved(out: Console, result: Mapping[str, Any]) -> None:
-    show_diff(out, result["diff"])
-    rows = ([g["name"], g["status"], f"{g['seconds']:.1f}", _gist(g["reason"])] for g in result["goals"])
-    if result["goals"]:
-        out.print(table(["goal", "status", "seconds", "note"], rows))
+def show_totals(out: Console, result: Mapping[str, Any], remark: str = "") -> None:
     for warning in result["warnings"]:
-        out.print(plain(warning, "yellow"), soft_wrap=True)
+        say(out, warning, "yellow")
     spend = f" {result['model_calls']} model calls, ${result['spend_usd']:.4f}."
     out.print(
-        f"{result['solved']} proved and {result['refuted']} refuted of {result['total']}."
+        f"{result['solved']} proved and {result['refuted']} refuted of {result['total']}{remark}."
         + (spend if result["model_calls"] else "")
     )
+
+
+def show_proved(out: Console, result: Mapping[str, Any]) -> None:
+    show_diff(out, result["diff"])
+    rows = (
+        [g["name"], g["status"], f"{g['seconds']:.1f}", _gist(g["reason"])] for g in result["goals"]
+    )
+    if result["goals"]:
+        out.print(table(["goal", "status", "seconds", "note"], rows))
+    show_totals(out, result)
     if result["written"]:
-        out.print(plain(f"Wrote {', '.join(result['written'])}."), soft_wrap=True)
+        say(out, f"Wrote {', '.join(result['written'])}.")
     elif result["diff"] and any(goal["file"] for goal in result["goals"]):
-        apply = f"leanevolve apply --run-dir '{result['run_dir']}'"
-        out.print(plain(f"No file was changed. To write the proofs: {apply}"), soft_wrap=True)
+        apply = f"leanevolve apply --run-dir {shlex.quote(result['run_dir'])}"
+        say(out, f"No file was changed. To write the proofs: {apply}")
 
 
 def show_applied(out: Console, result: Mapping[str, Any]) -> None:
     show_diff(out, result["diff"])
     for why in result["skipped"]:
-        out.print(plain(f"not written: {why}", "yellow"), soft_wrap=True)
-    out.print(plain(f"Wrote {', '.join(result['files']) or 'no file'}."), soft_wrap=True)
+        say(out, f"not written: {why}", "yellow")
+    say(out, f"Wrote {', '.join(result['files']) or 'no file'}.")
 
 
 def show_plan(out: Console, result: Mapping[str, Any]) -> None:

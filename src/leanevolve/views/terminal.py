@@ -32,6 +32,11 @@ def plain(value: object, style: str = "") -> Text:
     return Text(_CONTROL.sub("�", str(value).replace("\r\n", "\n")), style=style)
 
 
+def say(out: Console, text: object, style: str = "") -> None:
+    """One line, left unbroken so that a path or a command in it can be copied."""
+    out.print(plain(text, style), soft_wrap=True)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in columns:
@@ -39,6 +44,12 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     for row in rows:
         shown.add_row(*(plain(cell, _STATUS_STYLES.get(str(cell), "")) for cell in row))
     return shown
+
+
+def print_facts(out: Console, facts: dict[str, object]) -> None:
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        out.print(plain(f"  {name:<{width}}  ", "dim") + plain(value), soft_wrap=True)
 
 
 def show_error(error: LeanEvolveError) -> None:
@@ -61,7 +72,7 @@ def progress(first: str) -> Iterator[Progress]:
     def update(text: str) -> None:
         nonlocal last
         if text != last:
-            out.print(plain(text), soft_wrap=True)
+            say(out, text)
         last = text
 
     update(first)

@@ -56,22 +56,17 @@ class SetOptions:
 
 
 def _show(out: "Console", result: Mapping[str, Any]) -> None:
-    from leanevolve.views.terminal import plain, table
+    from leanevolve.views.proving import show_totals
+    from leanevolve.views.terminal import say, table
 
     problems = result["problems"]
     rows = ([p["id"], p["status"], f"{p['seconds']:.1f}", p["reason"]] for p in problems[:MAX_ROWS])
     out.print(table(["problem", "status", "seconds", "note"], rows))
     if problems[MAX_ROWS:]:
         out.print(f"… and {len(problems) - MAX_ROWS} more, which --json lists.")
-    for warning in result["warnings"]:
-        out.print(plain(warning, "yellow"), soft_wrap=True)
     left = "".join(f"; {n} {_STOPS.get(stop, stop)}" for stop, n in result["unresolved"].items())
-    spend = f" {result['model_calls']} model calls, ${result['spend_usd']:.4f}."
-    out.print(
-        f"{result['solved']} proved and {result['refuted']} refuted of {result['total']}{left}."
-        + (spend if result["model_calls"] else "")
-    )
-    out.print(plain(f"The audited files are in {result['run_dir']}"), soft_wrap=True)
+    show_totals(out, result, left)
+    say(out, f"The audited files are in {result['run_dir']}")
 
 
 @task(

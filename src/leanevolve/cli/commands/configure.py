@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from leanevolve.cli.commands.overview import print_facts
 from leanevolve.cli.task import Outcome, task
 
 
@@ -46,6 +45,7 @@ def configure(
 ) -> Outcome:
     """Choose this machine's models and storage locations. Never stores a key."""
     from leanevolve.tasks import configure
+    from leanevolve.views.terminal import print_facts
 
     options: configure.Tables = {
         "model": {

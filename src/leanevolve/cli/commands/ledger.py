@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from leanevolve.cli.options import ProjectOption
-from leanevolve.cli.task import Command, Outcome, app, task
+from leanevolve.cli.task import Command, Outcome, app, said, task
 from leanevolve.core.errors import LeanEvolveError, UsageError
 from leanevolve.core.progress import Progress
 
@@ -77,19 +77,13 @@ def ledger_task(
     )
 
 
-def _said(result: dict[str, Any], text: str, error: LeanEvolveError | None = None) -> Outcome:
-    from leanevolve.views.terminal import plain
-
-    return Outcome(result, lambda out: out.print(plain(text), soft_wrap=True), error)
-
-
 @ledger_task("init", "", "an empty ledger")
 def init(place: Place) -> Outcome:
     """Create the ledger, unless it exists."""
     with place.open(create=True) as ledger:
         ledger.last()
         result = {"database": ledger.name, "events": ledger.head()["events"]}
-    return _said(result, f"{result['database']} is ready, with {result['events']:,} events.")
+    return said(result, f"{result['database']} is ready, with {result['events']:,} events.")
 
 
 @ledger_task("verify", "--deep", "the number of events and the head", "seconds")
@@ -106,7 +100,7 @@ def verify(
 
     with place.open(files=True) as ledger, progress("Verifying the ledger") as tell:
         result = checks.verify(ledger, deep, expect, tell)
-    return _said(
+    return said(
         result,
         f"Intact: {result['events']:,} events, {result['artifacts']:,} artifacts"
         f" {'hashed' if deep else 'present'}.\nHead: {result['head'] or 'none'}",
@@ -121,7 +115,7 @@ def rebuild(place: Place) -> Outcome:
 
     with place.open() as ledger, progress("Rebuilding from the events") as tell:
         events = checks.rebuild(ledger, tell)
-    return _said({"events": events}, f"Rebuilt from {events:,} events.")
+    return said({"events": events}, f"Rebuilt from {events:,} events.")
 
 
 def _edit(
@@ -134,7 +128,7 @@ def _edit(
         event = edit(ledger, kind, file, actor=actor or getpass.getuser(), **fields)
     made = {"id": f"{fields['type']}:{fields['name']}"} if kind == "added" else {}
     result = {**made, **event.data, "event": event.seq, "hash": event.hash}
-    return _said(result, f"Event {event.seq}: {' '.join(told(event))}")
+    return said(result, f"Event {event.seq}: {' '.join(told(event))}")
 
 
 @ledger_task("add", 'claim main --text "Sorting is stable."', "a new event")
@@ -233,7 +227,7 @@ def replay(
     with place.open(files=True) as ledger, progress("Reading the queue") as tell:
         named = [run.removeprefix("run:") for run in runs or awaiting_runs(ledger)]
         result, error = _replay(ledger, named, project, tell)
-    return _said(result, f"{len(result['replayed'])} of {len(named)} runs replayed.", error)
+    return said(result, f"{len(result['replayed'])} of {len(named)} runs replayed.", error)
 
 
 @ledger_task("import", "runs/* --replay", "new events", "seconds")
@@ -263,7 +257,7 @@ def import_(
     if faults:
         text += f" Paths refused: {len(faults)}."
     result = {"runs": sorted(runs), "new_events": new, "awaiting": due, **checked}
-    return _said(result | {"refused": [*map(str, faults)]}, text, faults[0] if faults else error)
+    return said(result | {"refused": [*map(str, faults)]}, text, faults[0] if faults else error)
 
 
 @ledger_task("export", "ledger.zip", "one zip file", "seconds")
@@ -274,4 +268,4 @@ def export(path: Annotated[Path, Argument(help="A new zip file.")], place: Place
 
     with place.open(files=True) as ledger, progress("Exporting") as tell:
         result = exchange.export(ledger, path, tell)
-    return _said(result, f"Wrote {result['events']:,} events to {result['path']}.")
+    return said(result, f"Wrote {result['events']:,} events to {result['path']}.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from leanevolve.cli.commands.ledger import ObjectArgument, Place, ledger_task
-from leanevolve.cli.task import Outcome
+from leanevolve.cli.task import Outcome, said
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,14 +31,14 @@ def _listed(
     closing: str = "",
     **more: Any,
 ) -> Outcome:
-    from leanevolve.views.terminal import plain, table
+    from leanevolve.views.terminal import say, table
 
     def show(out: "Console") -> None:
         out.print(table(columns, map(cells, rows)) if rows else "Nothing to show.")
         if total > len(rows):
             out.print(f"… and {total - len(rows):,} more; raise --limit to see them.")
         if closing:
-            out.print(plain(closing), soft_wrap=True)
+            say(out, closing)
 
     return Outcome({key: rows, "total": total, **more}, show)
 
@@ -164,7 +164,7 @@ def status(place: Place) -> Outcome:
         f"Events:   {result['events']:,}",
         f"Head:     {result['head'] or 'none'}",
     )
-    return Outcome(result, lambda out: out.print("\n".join(lines), soft_wrap=True))
+    return said(result, "\n".join(lines))
 
 
 @ledger_task("list", "--type claim", "the objects")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from leanevolve.cli.options import ProjectOption
-from leanevolve.cli.task import Outcome, task
+from leanevolve.cli.task import Outcome, said, task
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
 from leanevolve.core.places import LAKEFILES, nearest
@@ -53,7 +53,7 @@ def library(
     """List, show, export or prune the proved schemas that runs have kept."""
     from leanevolve.library.store import Store, as_module
     from leanevolve.project.lake import Project
-    from leanevolve.views.terminal import plain, table
+    from leanevolve.views.terminal import table
 
     if file and not file.is_file():
         raise UsageError(f"There is no library {shown(file)}.", "Check the path and try again.")
@@ -82,7 +82,7 @@ def library(
         write_atomic(output, text)
         result["path"] = shown(output)
         text = f"Wrote {len(schemas)} schemas to {shown(output)}."
-    return Outcome(result, lambda console: console.print(plain(text), soft_wrap=True))
+    return said(result, text)
 
 
 def _prune(store: "Store", names: list[str], idle_days: float | None, dry_run: bool) -> Outcome:
@@ -95,4 +95,4 @@ def _prune(store: "Store", names: list[str], idle_days: float | None, dry_run: b
     lines = [f"{'Would remove' if dry_run else 'Removed'} {len(removed)} schemas.", *removed]
     lines += [f"Kept {name}: another schema uses it." for name in kept]
     result = {"library": shown(store.path), "removed": removed, "kept": kept, "dry_run": dry_run}
-    return Outcome(result, lambda console: console.print("\n".join(lines)))
+    return said(result, "\n".join(lines))

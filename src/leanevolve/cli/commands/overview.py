@@ -1,26 +1,11 @@
 """`menu`, `status`, `campaigns` and `artifacts`: what there is to do, and what has been done."""
 
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from leanevolve.cli.task import WORKFLOWS, Outcome, task
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-
-def _print_table(out: "Console", columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from leanevolve.views.terminal import table
-
-    out.print(table(columns, rows))
-
-
-def print_facts(out: "Console", facts: dict[str, object]) -> None:
-    from leanevolve.views.terminal import plain
-
-    width = max(map(len, facts), default=0)
-    for name, value in facts.items():
-        out.print(plain(f"  {name:<{width}}  ", "dim") + plain(value), soft_wrap=True)
 
 
 @task(
@@ -32,6 +17,8 @@ def print_facts(out: "Console", facts: dict[str, object]) -> None:
 )
 def menu() -> Outcome:
     """Describe every workflow."""
+    from leanevolve.views.terminal import print_facts
+
     workflows = sorted(WORKFLOWS.items())
 
     def show(out: "Console") -> None:
@@ -54,6 +41,7 @@ def menu() -> Outcome:
 def status() -> Outcome:
     """Show the set-up, the latest run and the next step."""
     from leanevolve.tasks import history, status
+    from leanevolve.views.terminal import print_facts
 
     result = status.status()
     facts = {name.replace("_", " "): value or "none" for name, value in result.items()}
@@ -73,6 +61,7 @@ def status() -> Outcome:
 def campaigns() -> Outcome:
     """List all runs with their outcomes."""
     from leanevolve.tasks import history
+    from leanevolve.views.terminal import table
 
     runs = history.runs()
 
@@ -81,7 +70,7 @@ def campaigns() -> Outcome:
             out.print("No runs yet. `leanevolve demo` makes one.")
             return
         rows = ((r["run_dir"], r["outcome"], history.gains(r), history.spend(r)) for r in runs)
-        _print_table(out, ("run", "outcome", "result", "spend"), rows)
+        out.print(table(("run", "outcome", "result", "spend"), rows))
 
     return Outcome({"runs": runs}, show)
 
@@ -98,10 +87,10 @@ def artifacts() -> Outcome:
     from rich.filesize import decimal
 
     from leanevolve.tasks.stored import inventory
-    from leanevolve.views.terminal import progress
+    from leanevolve.views.terminal import progress, table
 
     with progress("Measuring what is stored"):
         result = inventory()
     rows = [(a["kind"], a["path"], a["files"], decimal(a["bytes"])) for a in result["artifacts"]]
     rows.append(("total", "", "", decimal(result["total_bytes"])))
-    return Outcome(result, lambda out: _print_table(out, ("kind", "path", "files", "size"), rows))
+    return Outcome(result, lambda out: out.print(table(("kind", "path", "files", "size"), rows)))

@@ -18,7 +18,7 @@ from leanevolve.cli.options import (
     WorkersOption,
 )
 from leanevolve.cli.strategy_options import StrategyOptions
-from leanevolve.cli.task import Outcome, task
+from leanevolve.cli.task import Outcome, said, task
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import shown
 
@@ -178,7 +178,7 @@ def init(
     from leanevolve.kernel.pool import Pool
     from leanevolve.search.init import init_campaign
     from leanevolve.search.inputs import find_inputs, project_for
-    from leanevolve.views.terminal import plain, progress
+    from leanevolve.views.terminal import progress
 
     with progress("Looking for holes") as update:
         found = project_for(paths or (), project)
@@ -189,4 +189,4 @@ def init(
     )
     text = f"Wrote {result['config']} with {len(result['goals'])} goals.{left}"
     text += "\nNext: leanevolve plan shinka"
-    return Outcome(result, lambda console: console.print(plain(text)))
+    return said(result, text)

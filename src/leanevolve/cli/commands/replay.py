@@ -28,7 +28,7 @@ def replay(
 ) -> Outcome:
     """Verify a run's record, rebuild its project and judge it again, with no model."""
     from leanevolve.campaign.replay import replay as replay_run
-    from leanevolve.views.terminal import plain, progress, table
+    from leanevolve.views.terminal import plain, progress, say, table
 
     with progress("Verifying the record") as update:
         result = replay_run(run_dir, project, digest, update)
@@ -40,6 +40,6 @@ def replay(
         counts = f"{result['events']} events and {result['files']} files"
         out.print(plain(f"The replay agrees with the run: {counts}.", "green"))
         note = "as given" if digest else "compare it with one that you trust, or pass --digest"
-        out.print(plain(f"Digest: {result['digest']} ({note})"), soft_wrap=True)
+        say(out, f"Digest: {result['digest']} ({note})")
 
     return Outcome(result, show)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from leanevolve.cli.commands.ledger import Place
-from leanevolve.cli.task import Outcome, task
+from leanevolve.cli.task import Outcome, said, task
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
 from leanevolve.core.places import EVENTS, INVENTORY, nearest, state_dir
@@ -61,7 +61,7 @@ def report(
     from leanevolve.runs.reading import History
     from leanevolve.tasks.history import run_folders
     from leanevolve.views.report import pages
-    from leanevolve.views.terminal import plain, progress
+    from leanevolve.views.terminal import progress
 
     if (ledger or place.database) and run_dir:
         raise UsageError("A report is of runs or of the ledger.", "Leave out one of the two.")
@@ -77,7 +77,7 @@ def report(
             name = "-".join(run.digest[:8] for run in runs[:8])
             page, default = pages.comparison_page(runs), state_dir("reports") / f"{name}.html"
     path = _write(output or default, page)
-    return Outcome({"path": path}, lambda out: out.print(plain(f"Wrote {path}"), soft_wrap=True))
+    return said({"path": path}, f"Wrote {path}")
 
 
 @task(
@@ -95,7 +95,7 @@ def compare(
     output: OutputOption = None,
 ) -> Outcome:
     """Compare runs on the problems that they share, with intervals and paired tests."""
-    from leanevolve.views.terminal import plain, progress
+    from leanevolve.views.terminal import progress
 
     chosen = form or (SUFFIXES.get(output.suffix.lower(), "terminal") if output else "terminal")
     if output and chosen == "terminal":
@@ -121,6 +121,4 @@ def compare(
     if not output:
         return Outcome(result | {"text": text}, lambda out: out.file.write(text))
     path = _write(output, text)
-    return Outcome(
-        result | {"path": path}, lambda out: out.print(plain(f"Wrote {path}"), soft_wrap=True)
-    )
+    return said(result | {"path": path}, f"Wrote {path}")

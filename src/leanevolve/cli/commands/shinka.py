@@ -56,10 +56,10 @@ def _dollars(amount: float | None) -> str:
 
 
 def _say(out: "Console", *lines: str) -> None:
-    from leanevolve.views.terminal import plain
+    from leanevolve.views.terminal import say
 
     for line in filter(None, lines):
-        out.print(plain(line), soft_wrap=True)
+        say(out, line)
 
 
 def _links(spotlight: dict[str, Any]) -> list[str]:
