@@ -9,12 +9,19 @@ from pathlib import Path
 
 from leanevolve.core import process
 from leanevolve.core.errors import MissingToolError
-from leanevolve.core.places import LOCAL_SETTINGS
+from leanevolve.core.places import LOCAL_SETTINGS, workspace
 from leanevolve.project.lake import Project
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache", "/etc/alternatives")
 # Where keys are kept, inside a project that is otherwise readable.
 _PRIVATE = (".env*", LOCAL_SETTINGS, ".git")
+
+
+def _private(roots: Sequence[Path]) -> list[Path]:
+    """Keys are also read from the user's folder and workspace, and through links."""
+    folders = (*roots, Path.cwd(), workspace())
+    found = {p.resolve() for folder in folders for name in _PRIVATE for p in folder.glob(name)}
+    return sorted(p for p in found if p.exists() and any(root in p.parents for root in roots))
 
 
 def _bubblewrap(program: str) -> list[str]:
@@ -66,9 +73,8 @@ class Sandbox:
             built = (path.resolve() for path in project.search_path)
             for path in dict.fromkeys([project.toolchain.prefix, *roots, *built, command[0]]):
                 walls += ["--ro-bind-try", path, path]
-            for path in (p for root in roots for name in _PRIVATE for p in root.glob(name)):
-                if not path.is_symlink():
-                    walls += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+            for path in _private(roots):
+                walls += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
             walls += ["--bind", scratch, scratch, "--chdir", scratch] if scratch else []
         only = [f"{name}={value}" for name, value in variables.items()]
         return [*self.prefix, *walls, "/usr/bin/env", "-i", *only, *command]
