@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from support.campaigns import copy_example
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +22,11 @@ def workspace(tmp_path, monkeypatch):
         if name.startswith(("LEANEVOLVE_", "OPENAI_")):
             monkeypatch.delenv(name)
     return tmp_path
+
+
+@pytest.fixture
+def demo(workspace):
+    return copy_example("demo", workspace)
 
 
 @dataclass

@@ -139,11 +139,6 @@ def test_goals_proved_side_by_side_end_in_one_file(cli, campaign):
     assert reply.result["accepted"] == ["mkAdd_eval", "run_append", "compilers_agree"]
 
 
-@pytest.fixture
-def demo(tmp_path):
-    return copy_example("demo", tmp_path)
-
-
 def test_a_cap_holds_with_calls_in_parallel(cli, demo):
     live, most = set(), []
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support.campaigns import MODEL_ONLY, copy_example, edit_config, events, fenced
+from support.campaigns import MODEL_ONLY, edit_config, events, fenced
 
 import leanevolve.evaluate
 from leanevolve.core.places import bundled
@@ -17,11 +17,6 @@ END = "-- EVOLVE-BLOCK-END"
 COLLATZ = (
     "∀ n : Nat, ∃ k, Nat.repeat (fun m => if m % 2 = 0 then m / 2 else 3 * m + 1) k (n + 1) = 1"
 )
-
-
-@pytest.fixture
-def demo(tmp_path):
-    return copy_example("demo", tmp_path)
 
 
 def with_theorem(demo, name, theorem):

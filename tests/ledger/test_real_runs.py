@@ -5,9 +5,8 @@ import shutil
 
 from support.campaigns import copy_example, forge
 from support.projects import make_project
-from support.records import result, write_run
+from support.records import result, states, write_run
 
-from leanevolve.ledger.board import board
 from leanevolve.ledger.store import Ledger
 from leanevolve.project.config import load_config
 from leanevolve.project.lake import Project
@@ -16,10 +15,6 @@ SOURCE = """def double (n : Nat) := n + n
 theorem even (n : Nat) : double n = 2 * n := by sorry
 theorem wrong (n : Nat) : double n = n := by sorry
 """
-
-
-def states(ledger):
-    return {entry.name: entry.state for entry in board(ledger)}
 
 
 def test_a_real_run_counts_until_an_edit_and_elsewhere_only_if_it_replays(

@@ -4,7 +4,7 @@ import contextlib
 import zipfile
 
 import pytest
-from support.records import result, write_run
+from support.records import result, states, write_run
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.ledger import projections
@@ -17,10 +17,6 @@ from leanevolve.ledger.store import Ledger
 from leanevolve.ledger.verify import verify
 from leanevolve.runs import verify as run_checks
 from leanevolve.runs.record import Run
-
-
-def states(ledger):
-    return {entry.name: entry.state for entry in board(ledger)}
 
 
 def queue(ledger):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
-from support.model import Answer, ScriptedModel
+from support.model import Answer, ScriptedModel, in_turn
 
 from leanevolve.core.errors import ExitClass
 from leanevolve.llm.exchange import (
@@ -24,10 +24,6 @@ from leanevolve.llm.replies import complete_json
 
 CHECK = Tool("check", "Check a proof.", {"type": "object", "properties": {}})
 KEY = "canary-0123456789/abcdef"
-
-
-def in_turn(*answers):
-    return lambda request: answers[min(request.index, len(answers) - 1)]
 
 
 def test_a_call_leaves_one_event_with_its_exchange(serve, connect):

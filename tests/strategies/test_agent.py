@@ -1,7 +1,7 @@
 import json
 from itertools import pairwise
 
-from support.model import Answer
+from support.model import Answer, in_turn
 from support.strategies import (
     FINISH,
     HEADING,
@@ -10,7 +10,6 @@ from support.strategies import (
     RIGHT,
     WRONG,
     fenced,
-    in_turn,
 )
 
 from leanevolve.core.errors import InfrastructureError

@@ -3,8 +3,8 @@
 import itertools
 
 import pytest
-from support.model import Answer, ScriptedModel
-from support.strategies import CLAIM, DEFINITIONS, HEADING, RIGHT, WRONG, fenced, in_turn
+from support.model import Answer, ScriptedModel, in_turn
+from support.strategies import CLAIM, DEFINITIONS, HEADING, RIGHT, WRONG, fenced
 
 from leanevolve.core.errors import UsageError
 from leanevolve.core.settings import section

@@ -4,6 +4,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.model import in_turn
 from support.strategies import (
     DEFINITIONS,
     FINISH,
@@ -12,7 +13,6 @@ from support.strategies import (
     RIGHT,
     WRONG,
     fenced,
-    in_turn,
 )
 
 from leanevolve.library.store import Store

@@ -165,3 +165,8 @@ class ScriptedModel:
         self._server.server_close()
         if self.errors and kind is None:
             raise self.errors[0]
+
+
+def in_turn(*replies):
+    """A script that gives these replies in order, and then the last one for ever."""
+    return lambda request: replies[min(request.index, len(replies) - 1)]

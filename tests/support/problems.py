@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from leanevolve.runs.record import read_events
+from support.campaigns import events
 
 
 def write_set(path, rows):
@@ -29,7 +29,7 @@ def statuses(reply):
 def recorded(kind):
     """The events of that kind in the one run here, which may still be going."""
     logs = list(Path("runs").glob("*/events.jsonl"))
-    return [event.data for log in logs for event in read_events(log.parent) if event.kind == kind]
+    return [data for log in logs for data in events(log.parent, kind)]
 
 
 def started(*arguments):

@@ -1,6 +1,7 @@
 """Runs written through the real recorder with made-up verdicts, for tests of what reads them."""
 
 from leanevolve.core.values import Result
+from leanevolve.ledger.board import board
 from leanevolve.ledger.recording import recording
 from leanevolve.runs.record import Run
 
@@ -33,3 +34,7 @@ def write_run(events, kind="prove", outcome="completed", project=None, config=No
         if outcome:
             run.finish(outcome, {})
     return run.folder
+
+
+def states(ledger):
+    return {entry.name: entry.state for entry in board(ledger)}

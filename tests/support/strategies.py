@@ -22,8 +22,3 @@ def fenced(code, tag="lean"):
 
 RIGHT = fenced(f"{HELPER}\n\n{HEADING} := by\n  {FINISH}")
 WRONG = fenced("by\n  exact Nat.add_com n n")
-
-
-def in_turn(*replies):
-    """A script that gives these replies in order, and then the last one for ever."""
-    return lambda request: replies[min(request.index, len(replies) - 1)]

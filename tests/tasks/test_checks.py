@@ -1,20 +1,12 @@
-import shutil
 from pathlib import Path
 
 import pytest
 from support.projects import make_project
 
 from leanevolve.core.errors import ValidationError
-from leanevolve.core.places import bundled
 from leanevolve.core.progress import silent
 from leanevolve.tasks import release
 from leanevolve.tasks.subject import Subject
-
-
-@pytest.fixture
-def demo(workspace):
-    leftovers = shutil.ignore_patterns(".lake", ".cache", "runs")
-    shutil.copytree(bundled("examples") / "demo", workspace, ignore=leftovers, dirs_exist_ok=True)
 
 
 def checks(reply):

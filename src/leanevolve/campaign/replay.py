@@ -14,9 +14,9 @@ from leanevolve.core.files import shown
 from leanevolve.core.progress import Progress, silent
 from leanevolve.core.values import Result, Verdict
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.gate import GateError
 from leanevolve.project.config import load_config
 from leanevolve.project.lake import Project
+from leanevolve.runs.reading import understood
 from leanevolve.runs.record import read_events, verify_files
 from leanevolve.runs.snapshot import restored
 from leanevolve.runs.verify import Sealed, recorded_files, verify
@@ -149,15 +149,11 @@ def replay(
     else:
         sealed = verify(folder, digest)
     kind = sealed.events[0].data.get("kind")
-    try:
-        with restored(folder, supplier, progress) as project:
-            if kind == "campaign":
-                found = _campaign(folder, sealed, project, progress)
-            else:
-                found = recheck(folder, project, progress)
-    except (KeyError, TypeError, ValueError, GateError) as fault:
-        # The chain is whole, so someone wrote these events, but not as a run writes them.
-        raise broken(shown(folder), f"the record does not make sense ({fault!r:.200})") from None
+    with understood(shown(folder)), restored(folder, supplier, progress) as project:
+        if kind == "campaign":
+            found = _campaign(folder, sealed, project, progress)
+        else:
+            found = recheck(folder, project, progress)
     return {
         "run_dir": shown(folder),
         "kind": kind,

@@ -10,6 +10,7 @@ from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
 from leanevolve.core.schema import Strict
 from leanevolve.core.values import Result, Truth
+from leanevolve.kernel.gate import GateError
 from leanevolve.runs.verify import checked_events
 
 
@@ -26,8 +27,8 @@ def understood(source: str) -> Iterator[None]:
     """A valid chain may still hold nonsense, since anyone can compute hashes."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise broken(source, f"an event is not as LeanEvolve writes it ({error!r})") from None
+    except (ValueError, LookupError, TypeError, AttributeError, GateError) as error:
+        raise broken(source, f"an event is not as LeanEvolve writes it ({error!r:.200})") from None
 
 
 class History:
