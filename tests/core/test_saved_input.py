@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from support.campaigns import copy_example
 
 from leanevolve.bench.problems import read_problems
 from leanevolve.core.errors import LeanEvolveError
@@ -82,3 +83,10 @@ def test_an_array_is_read_under_the_name_of_json_lines(workspace):
 def test_a_tilde_that_is_nobodys_home_is_part_of_the_name(workspace):
     (workspace / "leanevolve.toml").write_text('[storage]\nruns = "~old runs"')
     assert storage().runs == workspace / "~old runs"
+
+
+def test_a_terminal_without_unicode_gets_escapes(workspace, cli):
+    copy_example("demo", workspace)
+    (workspace / "evolve.json").write_bytes(CONFIG.replace('zero_right"', 'zéro"').encode())
+    reply = cli("plan", "shinka", env={"PYTHONIOENCODING": "ascii"}, as_json=False)
+    assert (reply.code, "z\\xe9ro" in reply.stdout) == (0, True)

@@ -1,6 +1,7 @@
 """The `leanevolve` program."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -34,6 +35,9 @@ def _options(
 
 
 def main() -> None:
+    # Goals are full of symbols that a terminal in another encoding than UTF-8 cannot show.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] or ["--help"]
     try:
         code = app(words, prog_name="leanevolve", standalone_mode=False)

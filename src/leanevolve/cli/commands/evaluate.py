@@ -43,7 +43,7 @@ def evaluate(
                 plain(f"{shown(file)}: {verdict.score} of {verdict.possible} ({rung})", "bold")
             )
             if verdict.failure:
-                text = file.read_text(errors="replace") if verdict.messages else ""
+                text = file.read_text("utf-8-sig", "replace") if verdict.messages else ""
                 out.print(plain(lean_errors(verdict.messages, text) or verdict.reason))
             else:
                 rows = ((goal.name, goal.status, goal.reason) for goal in verdict.goals)
