@@ -109,6 +109,11 @@ def test_with_tools_all_reasoning_is_handed_back(serve, connect, reasoning):
     assert "reasoning_content" not in client.complete([user("Go.")]).message()
 
 
+def test_a_turn_of_tool_calls_alone_has_no_empty_text(serve, connect):
+    reply = connect(serve(once(Answer("\n", [("check", {})])))).ask()
+    assert reply.message()["content"] is None
+
+
 @pytest.mark.parametrize("usage", [{}, {"usage": {}}, {"usage": {"prompt_tokens": 9}}])
 def test_the_barest_server_works_and_is_never_undercharged(serve, connect, usage):
     server = serve(once(raw({"choices": [{"message": {"content": "simp"}}], **usage})))

@@ -50,8 +50,12 @@ class Reply:
 
     def message(self) -> Message:
         """This reply as the next message of its conversation."""
-        # Several providers refuse a conversation that holds an empty turn.
-        message: Message = {"role": "assistant", "content": "(empty)" if self.empty else self.text}
+        # Several providers refuse empty text, and take null only beside a tool call.
+        nothing = None if self.tool_calls else "(empty)"
+        message: Message = {
+            "role": "assistant",
+            "content": self.text if self.text.strip() else nothing,
+        }
         message |= self.echo or {}
         if self.tool_calls:
             message["tool_calls"] = [

@@ -64,7 +64,7 @@ def library(
     result = {"library": shown(store.path), "schemas": list(map(dataclasses.asdict, schemas))}
     if action == Action.LIST:
         rows = [(s.name, s.use_count, s.origin, s.statement) for s in schemas]
-        listing = table(("Name", "Uses", "From run", "Statement"), rows)
+        listing = table(("Name", "Uses", "From goal", "Statement"), rows)
         empty = "The library is empty. `leanevolve prove` adds what it proves."
         return Outcome(result, lambda console: console.print(listing if rows else empty))
     if action == Action.SHOW:
