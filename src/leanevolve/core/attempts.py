@@ -31,6 +31,12 @@ class Attempt:
     def closes(self) -> bool:
         return self.failure is None and not self.premises
 
+    @property
+    def errors(self) -> list[Message]:
+        """A failing tactic also leaves the blocks around it unfinished, so it comes first."""
+        errors = (message for message in self.messages if message.severity == "error")
+        return sorted(errors, key=lambda m: (m.text.startswith("unsolved goals"), m.line, m.column))
+
 
 def failed(proposal: Proposal, failure: Failure, text: str, line: int = 1) -> Attempt:
     return Attempt(proposal, failure, (Message(severity="error", line=line, column=0, text=text),))

@@ -38,11 +38,9 @@ class _Fault(NamedTuple):
 
 
 def _first_fault(attempt: Attempt) -> _Fault | None:
-    errors = [message for message in attempt.messages if message.severity == "error"]
-    if attempt.failure != "error" or not errors:
+    if attempt.failure != "error" or not attempt.errors:
         return None
-    # A failing tactic also leaves the blocks around it unfinished, so it comes first.
-    error = min(errors, key=lambda m: (m.text.startswith("unsolved goals"), m.line, m.column))
+    error = attempt.errors[0]
     text = laid_out(attempt.proposal)
     offset = sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.column
     around = (

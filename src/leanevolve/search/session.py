@@ -83,6 +83,11 @@ class Search:
     def left(self) -> float:
         return self.deadline.left
 
+    @property
+    def check_seconds(self) -> float:
+        """The time for one proposal."""
+        return max(min(self.left, CHECK_SECONDS[0]), CHECK_SECONDS[1])
+
     def grant(self, lemmas: Collection[str]) -> None:
         self.usable = frozenset(lemmas)
         self.graph.grant(lemmas)
@@ -112,8 +117,7 @@ class Search:
             textwrap.dedent(t).strip("\n") for t in (proposal.proof, proposal.helpers)
         )
         proposal = Proposal(proof=proof, helpers=helpers)
-        seconds = max(min(self.left, CHECK_SECONDS[0]), CHECK_SECONDS[1])
-        attempt = self.bench.submit(goal, proposal, seconds)
+        attempt = self.bench.submit(goal, proposal, self.check_seconds)
         with self._mutex:
             self.attempts += 1
             self.add_goal(goal)

@@ -1,18 +1,12 @@
 """Lean's refusals, as a model should hear them."""
 
 from leanevolve.core.attempts import Attempt, laid_out
-from leanevolve.core.values import Message, Proposal
+from leanevolve.core.values import Proposal
 from leanevolve.graph.splice import hanging
 from leanevolve.search.strategies.context import clipped
 
 MAX_ERRORS = 4
 MAX_MESSAGE = 1500
-
-
-def errors_of(attempt: Attempt) -> list[Message]:
-    """A failing tactic also leaves the blocks around it unfinished, so it comes first."""
-    errors = (message for message in attempt.messages if message.severity == "error")
-    return sorted(errors, key=lambda m: (m.text.startswith("unsolved goals"), m.line, m.column))
 
 
 def written(proposal: Proposal) -> str:
@@ -22,7 +16,7 @@ def written(proposal: Proposal) -> str:
 
 def complaints(attempt: Attempt) -> list[str]:
     """Each error with the line that it is about, since a model's lines are numbered otherwise."""
-    errors = errors_of(attempt)[:MAX_ERRORS]
+    errors = attempt.errors[:MAX_ERRORS]
     if attempt.failure != "error":
         return [clipped(error.text, MAX_MESSAGE) for error in errors]
     lines = laid_out(attempt.proposal).split("\n")

@@ -5,7 +5,6 @@ from typing import Literal
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.search.session import error_class
-from leanevolve.search.strategies.complaints import errors_of
 from leanevolve.search.strategies.context import pieces
 from leanevolve.search.strategies.settings import PlanSettings
 
@@ -31,7 +30,7 @@ def classify(attempt: Attempt | None, strategies: Collection[str], refuted: bool
 def _in_statement(attempt: Attempt) -> bool:
     """Whether the first error is in the statement of a theorem that the reply declares."""
     helpers = attempt.proposal.helpers
-    for error in errors_of(attempt)[:1]:
+    for error in attempt.errors[:1]:
         offset = sum(len(line) + 1 for line in helpers.split("\n")[: error.line - 1]) + error.column
         return any(0 <= offset - helpers.find(p.text) < (p.value or 0) for p in pieces(helpers))
     return False

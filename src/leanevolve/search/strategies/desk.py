@@ -11,10 +11,10 @@ from leanevolve.llm.exchange import Model, Reply
 from leanevolve.llm.prompts import render
 from leanevolve.llm.replies import lean_code
 from leanevolve.search import schemas
-from leanevolve.search.session import CHECK_SECONDS, Search
+from leanevolve.search.session import Search
 from leanevolve.search.strategies.briefing import MAX_STATE, Briefing
 from leanevolve.search.strategies.calls import Calls, GiveUpError
-from leanevolve.search.strategies.complaints import complaints, errors_of, in_brief
+from leanevolve.search.strategies.complaints import complaints, in_brief
 from leanevolve.search.strategies.context import PROOF_WORDS, clipped
 from leanevolve.search.strategies.drafts import proved_helpers
 from leanevolve.search.strategies.lemmas import Lemmas, unknown_names
@@ -121,7 +121,7 @@ class Desk(Briefing):
     ) -> tuple[Goal, Attempt] | None:
         """The reading of a reply that gets furthest, and its goal: the first, among equals."""
         blocks = code_blocks(reply)
-        time = Deadline(max(min(self.search.left, CHECK_SECONDS[0]), CHECK_SECONDS[1]))
+        time = Deadline(self.search.check_seconds)
         likely: list[tuple[Goal, Attempt]] = []
         # A proof of the root may also close a hole, which would leave the other holes open.
         for goal in sorted(goals, key=lambda goal: goal != self.root):
@@ -206,7 +206,7 @@ class Desk(Briefing):
 
 def _distance(attempt: Attempt) -> tuple[int, int]:
     """How far an attempt is from a proof: whether it fails, and how much of it lies unread."""
-    errors = errors_of(attempt)
+    errors = attempt.errors
     lines = laid_out(attempt.proposal).split("\n")
     if not errors:
         return 0, 0

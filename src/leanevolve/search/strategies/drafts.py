@@ -11,7 +11,6 @@ from leanevolve.graph.assemble import assemble
 from leanevolve.graph.graph import ProofGraph
 from leanevolve.graph.helpers import last_part, split_commands
 from leanevolve.search.session import Search, error_class
-from leanevolve.search.strategies.complaints import errors_of
 from leanevolve.search.strategies.context import pieces
 
 
@@ -89,7 +88,7 @@ def proved_helpers(
     """By name, the helpers that rest on no hole, no error of `attempt` and none of `waiting`."""
     if attempt and (attempt.failure not in (None, "error") or error_class(attempt) == "syntax"):
         return {}
-    lines = [error.line - 1 for error in errors_of(attempt)] if attempt else []
+    lines = [error.line - 1 for error in attempt.errors] if attempt else []
     proved: dict[str, str] = {}
     unproved = set(waiting)
     for command, piece in zip(split_commands(helpers), pieces(helpers), strict=True):
