@@ -11,6 +11,7 @@ from leanevolve.search.builtin.view import Call, View
 
 _SECONDS_PER_LEMMA = 2.5
 _MAX_GUESSES = 40
+_PREFIX = re.compile(r"([\w.]+)\.take (\w+)")
 _JOINS = {
     "Nat": ("{a} + {t}", "{a} * {t}", "max {a} {t}"),
     "Int": ("{a} + {t}", "{a} * {t}", "max {a} {t}", "min {a} {t}"),
@@ -74,22 +75,23 @@ class Guesses:
                     yield changed.argument
 
     def quantified(self) -> list[str]:
-        """`test i && f (i + 1)` asks about every later index, and `||` about some."""
-        k = self._x
-        for branch in self._call.branches:
-            result = branch.result.unchecked()
-            if result.head not in ("Bool.and", "Bool.or") or len(branch.calls) != 1:
-                continue
-            for before, after in zip(branch.patterns, branch.calls[0], strict=False):
-                if after.text == f"{before.text} + 1":
-                    tests = [*branch.conditions, result.children[0]]
-                    claims = [
-                        f"{before.text} ≤ {k}",
-                        *(t.replace({before.text: k}).argument for t in tests),
-                    ]
-                    binder, joint = ("∀", " → ") if result.head == "Bool.and" else ("∃", " ∧ ")
-                    return [f"{self._general.text} = true ↔ {binder} {k}, {joint.join(claims)}"]
-        return []
+        """A test that counts upwards asks about every later index, or about some."""
+        k, branches, claims = self._x, self._call.branches, []
+        steps = [
+            pair for b in branches for c in b.calls for pair in zip(b.patterns, c, strict=True)
+        ]
+        counters = {before.text for before, after in steps if after.text == f"{before.text} + 1"}
+        for branch, i in itertools.product(
+            branches if self._kind == "Bool" else (), sorted(counters)
+        ):
+            joined = branch.result.head in ("Bool.and", "Bool.or")
+            tests = [*branch.conditions, *branch.result.children[:joined]]
+            *range_, last = [f"{i} ≤ {k}", *(t.unchecked().replace({i: k}).argument for t in tests)]
+            if branch.result.head in ("Bool.or", "Bool.true"):
+                claims.append(f"∃ {k}, {' ∧ '.join([*range_, last])}")
+            elif branch.result.head in ("Bool.and", "Bool.false"):
+                claims.append(f"∀ {k}, {' → '.join([*range_, last if joined else f'¬{last}'])}")
+        return [f"{self._general.text} = true ↔ {claim}" for claim in claims]
 
     def closed_forms(self) -> list[str]:
         terms = list(dict.fromkeys(self._terms()))[:8]
@@ -98,7 +100,11 @@ class Guesses:
         joined = [
             j.format(a=a, t=t) for t in terms for a in states for j in joins if a not in words(t)
         ]
-        return [f"{self._general.text} = {term}" for term in (*terms, *joined)]
+        return [
+            "".join(f"{n} ≤ {whole}.length → " for whole, n in _PREFIX.findall(term)[:1])
+            + f"{self._general.text} = {term}"
+            for term in (*terms, *joined)
+        ]
 
     def elements(self) -> Iterator[list[str]]:
         """Which elements a list that it returns has, and how many."""
@@ -170,13 +176,23 @@ def _lemma(search: Search, node: Node, call: Call, statement: str) -> Edge | Non
     return edge if search.solve(lemma, _SECONDS_PER_LEMMA) else None
 
 
-def conjecture(search: Search, node: Node) -> Iterator[Move]:
+def about_helpers(search: Search, node: Node) -> Iterator[Move]:
+    return _conjecture(search, node, loops=False)
+
+
+def about_all(search: Search, node: Node) -> Iterator[Move]:
+    is_extended = any(edge.move.mark == "fact" for edge in node.edges)
+    return iter(()) if is_extended else _conjecture(search, node, loops=True)
+
+
+def _conjecture(search: Search, node: Node, loops: bool) -> Iterator[Move]:
     """Add each lemma that can be proved as a hypothesis, callees first."""
     calls, statements = search.inspector.calls(node.goal)
     guessed = []
     for call in calls:
         is_plain = not call.is_fold and all(v.type != "proof" for v in call.variables)
-        if node.view and is_plain and call.function not in search.studied:
+        is_wanted = is_plain and (loops or not call.is_loop)
+        if node.view and is_wanted and call.function not in search.studied:
             search.studied.add(call.function)
             groups = Guesses(call, statements, node.view).groups()
             guessed += [(call, statement) for statement in _holding(search, node, call, groups)]

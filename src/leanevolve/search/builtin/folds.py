@@ -54,6 +54,7 @@ class Fold:
         [self._state], [self._first], step = call.variables, call.initial, call.phrase("step")
         self._step, taken = step, view.names | words(post.text) | words(step.text)
         self._index, name = fresh("i", taken), self._state.text
+        self._seen = fresh("seen", taken)
         self.loop = loop = Loop(
             state=[
                 (Phrase((path,), "", first.type), first.text)
@@ -67,7 +68,7 @@ class Fold:
             context={entry.name for entry in view.locals},
             taken=taken | {self._index},
             counter=self._index,
-            seen=fresh("seen", taken),
+            seen=self._seen,
         )
         arguments = self._list.children
         if self._list.head in ("List.range", "List.range'"):
@@ -75,10 +76,12 @@ class Fold:
             loop.counter = self._element.text
             loop.start = arguments[0].argument if len(arguments) > 1 else "0"
             loop.limits = [arguments[-1].text] * (loop.start == "0")
-            reads = (p.children[0] for p in step.walk() if p.head in INDEXING)
-            loop.limits += filter(
-                None, (size_of(c.text, c.type) for c in reads if loop.is_fixed(c))
-            )
+            for read in (part for part in step.walk() if part.head in INDEXING):
+                source = read.children[0]
+                if loop.is_fixed(source) and (size := size_of(source.text, source.type)):
+                    loop.limits.append(size)
+                    loop.whole = source.argument + ".toList" * source.type.startswith("Array")
+                    loop.seen, loop.element_type = f"({loop.whole}.take {loop.counter})", read.type
         else:
             loop.whole, loop.element = self._list.text, self._element.text
             loop.limits, loop.element_type = [f"{self._list.argument}.length"], self._element.type
@@ -102,7 +105,7 @@ class Fold:
         return f"(List.range ({whole}.length + 1)).filterMap fun {i} => {each}"
 
     def predicate(self, claim: str) -> str:
-        ghosts = [(self._index, "Nat"), (self.loop.seen, self._list.type)]
+        ghosts = [(self._index, "Nat"), (self._seen, self._list.type)]
         variables = [*ghosts, (self._state.text, self._state.type)]
         return on_tuple(variables, self._positional(claim), self.loop.taken)
 
@@ -111,7 +114,7 @@ class Fold:
         claims = [guarded(self._positional(claim)) for claim in invariants] or ["True"]
         subjects: list[str | None] = [*invariants] or [None]
         conjunction = " ∧\n      ".join(claims)
-        binders = " ".join(x if x in words(conjunction) else "_" for x in (i, loop.seen, state))
+        binders = " ".join(x if x in words(conjunction) else "_" for x in (i, self._seen, state))
         name, bound, link, later, turn = (
             fresh(wanted, loop.taken) for wanted in ("by_invariant", "hi", "hseen", "next", "hnext")
         )
@@ -126,7 +129,7 @@ class Fold:
         names = hypothesis_names(len(claims), loop.taken)
         pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
         split = [f"refine ⟨{', '.join(['?_'] * len(names))}⟩"] * (len(names) > 1)
-        ghost = (loop.seen, link) if loop.seen in words(conjunction) else ("_", "-")
+        ghost = (self._seen, link) if self._seen in words(conjunction) else ("_", "-")
         entered = f"rintro {i} {bound} {ghost[0]} {state} {ghost[1]} {pattern}"
         entered += f" {later} {turn}" * exits
         script.block(split, subjects)

@@ -129,12 +129,15 @@ def _appended(
 ) -> Iterator[str]:
     if value.head not in ("Array.push", "HAppend.hAppend"):
         return
-    k, start = loop.index, enclosed(loop.start)
-    turns = f"({start} - {k})" if not loop.rising else k if start == "0" else f"({k} - {start})"
-    place = f"{_first_size(first, variable.type)} + {turns}".removeprefix("0 + ")
+    k, before = loop.index, _first_size(first, variable.type)
+    place, count = (f"{before} + {k}", f"{size_of(variable.text, variable.type)} - {before}")
+    if before == "0":
+        place, count = k, count.removesuffix(" - 0")
+    then = f"{loop.start} {'+' if loop.rising else '-'} {k}".removeprefix("0 + ")
     last = value.children[-1]
     for item in [last] if value.head == "Array.push" else last.children[:1]:
-        yield loop.earlier(f"{variable.text}[{place}]! = {item.replace(back).argument}")
+        earlier = item.replace({**back, loop.counter: then}).argument
+        yield f"∀ {k}, {k} < {count} → {variable.text}[{place}]! = {earlier}"
 
 
 def _overwritten(
@@ -158,13 +161,15 @@ def _overwritten(
 
 
 def extremes(loop: Loop) -> Iterator[str]:
-    """A number in the state may bound the elements so far, and be one of them."""
+    """A number may bound the elements so far and be one of them; a list may hold them all."""
     if not loop.whole:
         return
     k, by_index = loop.index, any(part.head in INDEXING for part in loop.post.walk())
     every = f"∀ {k}, {k} < {loop.counter} →" if by_index else f"∀ {k} ∈ {loop.seen},"
     item = loop.passed if by_index else k
     for variable, _ in loop.state:
+        if variable.type == f"List {enclosed(loop.element_type)}":
+            yield f"∀ {k}, {k} ∈ {variable.text} ↔ {k} ∈ {loop.seen}"
         if (
             variable.type in NUMBERS
             and variable.type == loop.element_type
@@ -202,7 +207,11 @@ def summaries(loop: Loop) -> Iterator[list[str]]:
                     f"{x} = {enclosed(first)} + {total}".replace("= 0 + ", "= ") for total in totals
                 ]
             elif value.head == "List.cons":
-                yield [f"{x} = {items}.reverse", f"{x} = {items}.reverse ++ {enclosed(first)}"]
+                yield [
+                    f"{x} = {loop.seen}.reverse",
+                    f"{x} = {items}.reverse",
+                    f"{x} = {items}.reverse ++ {enclosed(first)}",
+                ]
             elif value.head == "Array.push" or is_listed:
                 items += ".toArray" * variable.type.startswith("Array")
                 yield [f"{x} = {items}", f"{x} = {enclosed(first)} ++ {items}"]
@@ -227,7 +236,10 @@ def expectations(loop: Loop) -> Iterator[list[str]]:
     kinds = {part.type for part in post.walk() if part.text == loop.result}
     alike = [variable.text for variable, _ in loop.state if variable.type in kinds]
     values = [value for value in alike if value != loop.counter]
-    values += [r.text for r in loop.results if not loop.is_fixed(r) and r.text != loop.counter]
+    names = words(" ".join(variable.text for variable, _ in loop.state))
+    endings = [r for r in loop.results if loop.is_fixed(r, *names) and r.text != loop.counter]
+    # With no state in it, a result still says something if the loop ends only with the input.
+    values += [r.text for r in endings if not loop.is_fixed(r) or (loop.element and not values)]
     if len(alike) == 2 and not loop.counter and kinds <= {*NUMBERS}:
         values.append(" + ".join(alike))
     for claim, value in itertools.product(post.conjuncts(), dict.fromkeys(values)):
@@ -241,6 +253,8 @@ def expectations(loop: Loop) -> Iterator[list[str]]:
             partials.pop(part.text, None)
             shape = "{0} = {1}" if loop.rising else "{0} + {1} = {2}"
             yield [shape.format(variable.text, partial, part.text) for partial in partials]
+            ahead = part.replace(dict.fromkeys(loop.limits, f"{loop.counter} + 1")).text
+            yield [f"{variable.text} = {ahead}"] * (ahead != part.text and len(loop.state) > 2)
 
 
 def candidates(loop: Loop) -> tuple[Groups, Groups, Groups]:

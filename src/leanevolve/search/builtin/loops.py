@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from leanevolve.search.builtin.folds import Fold
-from leanevolve.search.builtin.invariants import candidates
+from leanevolve.search.builtin.invariants import candidates, contents, history
 from leanevolve.search.builtin.loop import Script
 from leanevolve.search.builtin.phrases import (
     wrapped,
@@ -17,6 +17,7 @@ from leanevolve.search.builtin.recursions import Recursion
 from leanevolve.search.builtin.search import Edge, Move, Node, Plan, Search
 
 _MAX_GUESSES = 90
+_MAX_UNTESTED = 5
 _ROUNDS = 3
 _SLIMMING_SECONDS = 2
 _SECONDS_PER_OBLIGATION = 0.8
@@ -30,6 +31,14 @@ def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[list[
     ]
     predicates = [subject.predicate(guess) for guess in guesses]
     holds = dict(zip(guesses, search.survivors(node, predicates, subject.states), strict=True))
+
+    if all(verdict is None for verdict in holds.values()):
+        # The loop cannot be run here. What its code suggests is then left to the proof to sift.
+        loop = subject.loop
+        in_range = [f"{loop.counter} ≤ {limit}" for limit in loop.limits[:1]]
+        return [
+            [*in_range, *list(dict.fromkeys([*history(loop), *contents(loop)]))[:_MAX_UNTESTED]]
+        ]
 
     def firsts(groups: list[list[str]]) -> list[str]:
         found = (next((guess for guess in group if holds.get(guess)), None) for group in groups)
@@ -111,7 +120,8 @@ def _slimmed(
 
 def conjecture(search: Search, node: Node) -> Iterator[Move]:
     """Attack the first loop whose result the goal speaks of."""
-    if not (view := node.view):
+    # With facts about the loop's helpers at hand, it is attacked where those are known.
+    if not (view := node.view) or any(edge.move.mark == "fact" for edge in node.edges):
         return iter(())
     calls = search.inspector.calls(node.goal)[0]
     names = {"foldl", "forIn", *(call.function.rpartition(".")[2] for call in calls)}
@@ -126,7 +136,14 @@ def conjecture(search: Search, node: Node) -> Iterator[Move]:
             search.view(edge.children[0])
             search.adopt(node, edge)
     for call in calls:
-        if call.post and all(len(branch.calls) == branch.continues for branch in call.branches):
+        # A fold that an invariant speaks of belongs to the specification.
+        if (
+            call.is_fold
+            and "loop" in node.marks
+            and any(call.text("folder") in h.text for h in facts)
+        ):
+            continue
+        if call.post and call.is_loop:
             _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, view))
             break
     return iter(())

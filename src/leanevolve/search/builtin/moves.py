@@ -26,12 +26,12 @@ _PARTIAL = {"part", "tested", "induction", "cases", "lemma", "ext"}
 
 def moves_for(search: Search, node: Node, view: View) -> Iterator[Move | Plan]:
     tactics = Tactics(search.inspector, view)
-    yield from _closers(node, view, tactics)
+    yield from _closers(node, view, tactics, search.deadline.left)
     if view.binders:
         yield Move(f"intro {' '.join(view.binders)}", share=8)
         # Once introduced, a quantifier no longer shows how to restrict it to part of a loop.
         if view.target.head == "∀" and not tactics.places:
-            yield from _conjectures(node, view)[:1]
+            yield from (p for p in _conjectures(node, view) if p.run is loops.conjecture)
         return
     if witnessed := next((entry for entry in view.hypotheses if entry.head == "Exists"), None):
         bound = re.match(r"∃ \(?([\w']+)", witnessed.text)
@@ -64,9 +64,10 @@ def _conjectures(node: Node, view: View) -> list[Plan]:
     ):
         return []
     # They are best drawn from the simplified goal, so that has the first turn.
-    is_simplified = node.marks[-1:] in (("simp",), ("indexed",))
+    is_simplified = node.marks[-1:] in (("simp",), ("indexed",), ("fact",))
     wait = 0.2 * (view.target.branches + (not is_simplified))
-    return [Plan(loops.conjecture, wait), *[Plan(facts.conjecture, wait)] * has_recursion]
+    steps = (facts.about_helpers, loops.conjecture, facts.about_all)
+    return [Plan(step, wait) for step in steps if has_recursion or step is loops.conjecture]
 
 
 def _drop_if_false(search: Search, node: Node) -> Iterator[Move]:
@@ -74,13 +75,14 @@ def _drop_if_false(search: Search, node: Node) -> Iterator[Move]:
     return iter(())
 
 
-def _closers(node: Node, view: View, tactics: Tactics) -> Iterator[Move]:
+def _closers(node: Node, view: View, tactics: Tactics, seconds: float) -> Iterator[Move]:
     if node.depth == 0:
         yield from (Move("rfl"), Move("omega"), Move(tactics.simp("simp")))
     if not view.variables:
         yield Move("decide")
-    # What has passed tests is likely to follow directly, so it gets full effort at once.
-    effort = 6000 if node.marks[-1:] == ("tested",) else Move.heartbeats
+    # The goal as given, and what has passed tests, get more effort at once.
+    is_promising = node.marks[-1:] == ("tested",) or (node.depth == 0 and seconds > 5)
+    effort = 5000 if is_promising else Move.heartbeats
     yield Move(tactics.grind(tactics.grindable), heartbeats=effort)
     if node.depth and (view.target.head in ORDER or view.inner_type in NUMBERS):
         yield Move("omega")
@@ -92,7 +94,11 @@ def _simplifications(node: Node, view: View, tactics: Tactics) -> Iterator[Move]
     if tactics.stale and "stale" not in node.marks:
         yield Move(f"delta {' '.join(tactics.stale)}", share=10, mark="stale")
     simp = "simp_all +zetaDelta" if ":=" in node.goal.state.partition("⊢")[0] else "simp_all"
-    yield Move(tactics.simp(simp, tactics.equations), share=5, mark="simp")
+    # Unrolling a call once would spoil the conjectures about it.
+    is_kept_whole = tactics.equations != tactics.plain and _conjectures(node, view)
+    if is_kept_whole:
+        yield Move(tactics.simp(simp, tactics.plain), share=5, mark="simp")
+    yield Move(tactics.simp(simp, tactics.equations), share=2 if is_kept_whole else 5, mark="simp")
     if {"Membership.mem", "List.Pairwise"} & view.constants and "indexed" not in node.marks:
         eager = any(name.startswith("GetElem") for name in view.constants)
         yield Move(
@@ -140,6 +146,8 @@ def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
         yield Move(f"intro {fresh('h', view.names)}", wait=0.5, share=1)
     elif head == "Or":
         yield from (Move(side, wait=0.3, share=0.7, mark="part") for side in ("left", "right"))
+    elif head == "List.Pairwise" and "List.mergeSort" in view.constants:
+        yield Move("refine (List.pairwise_mergeSort ?_ ?_ _).imp ?_", share=6, mark="part")
     elif head == "Exists" and re.match(r"∃ \([^:]*:[^,]* [<≤∈] ", view.target.text):
         yield Move("refine ⟨by grind, ?_⟩", share=4)
     elif head == "Exists":

@@ -11,6 +11,8 @@ _WIDTH = 94
 _WORD = re.compile(r"(?<![\w.'!?])[^\W\d][\w'!?]*")
 _BRACKETED = re.compile(r"\([^()\[\]]*\)|#?\[[^()\[\]]*\]")
 _CHECKED_INDEX = "GetElem.getElem"
+# Lean prints these with a dot, and cannot read that back in a pattern or after `pure`.
+_RESPELT = {"Id.run": ("(Id.run (", "))"), "Nat.succ": ("(", " + 1)")}
 INDEXING = (_CHECKED_INDEX, "GetElem?.getElem!", "GetElem?.getElem?")
 
 
@@ -64,12 +66,9 @@ class Phrase:
     @classmethod
     def of(cls, found: Json) -> "Phrase":
         parts = tuple(part if isinstance(part, str) else cls.of(part) for part in found["parts"])
-        if (
-            found["head"] == "Id.run"
-            and len(inner := [p for p in parts if isinstance(p, Phrase)]) == 1
-        ):
-            # Lean prints `x.run`, but cannot read that back when `x` ends in `pure`.
-            parts = ("(Id.run (", inner[0], "))")
+        inner = [part for part in parts if isinstance(part, Phrase)]
+        if len(inner) == 1 and (around := _RESPELT.get(found["head"])):
+            parts = (around[0], inner[0], around[1])
         return cls(parts, found["head"], found["type"])
 
     @cached_property
@@ -116,7 +115,11 @@ class Phrase:
         if self.text in changes:
             printed = self._printed
             before, after = printed[: -len(printed.lstrip())], printed[len(printed.rstrip()) :]
-            return Phrase((before + enclosed(changes[self.text]) + after,), type=self.type)
+            return Phrase((before + enclosed(changes[self.text]) + after,), "", self.type)
+        if not self.head and not self.children:
+            # The text of an earlier replacement.
+            renamed = _WORD.sub(lambda word: enclosed(changes.get(word[0], word[0])), self._printed)
+            return Phrase((renamed,), "", self.type)
         parts = (part if isinstance(part, str) else part.replace(changes) for part in self.parts)
         return Phrase(tuple(parts), self.head, self.type)
 

@@ -59,11 +59,19 @@ class Recursion:
         # How `seen` relates to the state, how to compute it, and how each branch extends it.
         self._link, self._value = "", ""
         self._passed: dict[int, str] = {}
+        self._consumed = 0
         self._find_counter(going)
         self._find_list(going)
 
     def _turn(self, branch: Branch) -> Turn:
-        return Turn(branch.conditions, dict(zip(self._names, branch.calls[-1], strict=True)))
+        less = {
+            pattern.children[0].text: f"{name} - 1"
+            for name, pattern in zip(self._names, branch.patterns, strict=True)
+            if pattern.text.endswith(" + 1")
+        }
+        updates = zip(self._names, branch.calls[-1], strict=True)
+        conditions = [condition.replace(less) for condition in branch.conditions]
+        return Turn(conditions, {name: value.replace(less) for name, value in updates})
 
     def _find_counter(self, going: list[Branch]) -> None:
         loop = self.loop
@@ -72,9 +80,7 @@ class Recursion:
         ):
             x = variable.text
             moves = {(b.patterns[position].text, b.calls[-1][position].text) for b in going}
-            falls = all(
-                (a, b) == (x, f"{x} - 1") or a in (f"{b}.succ", f"{b} + 1") for a, b in moves
-            )
+            falls = all((a, b) == (x, f"{x} - 1") or a == f"{b} + 1" for a, b in moves)
             if variable.type == "Nat" and (moves == {(x, f"{x} + 1")} if rising else falls):
                 loop.counter, loop.rising = x, rising
                 loop.start = self._call.initial[position].argument
@@ -123,6 +129,7 @@ class Recursion:
                 self._value = f"{whole}.take ({whole}.length - {variable.text}.length)"
                 self._link = f"{whole} = {loop.seen} ++ {variable.text}"
                 self._passed = {id(b): b.patterns[position].children[0].text for b in going}
+                self._consumed = position
                 loop.element = self._passed[id(going[0])]
                 loop.state = [entry for entry in loop.state if entry[0] is not variable]
                 loop.counter, loop.start, loop.rising = f"{loop.seen}.length", "0", True
@@ -144,12 +151,24 @@ class Recursion:
             claim = f"let {self.loop.seen} := {self._value}; {claim}"
         return on_tuple([(v.text, v.type) for v in self.variables], claim, self.loop.taken)
 
+    def _in_hand(self, branch: Branch, introduced: list[str]) -> list[str]:
+        """Where the list's first element stands in the whole, if the goal speaks of positions."""
+        loop = self.loop
+        if not loop.element or all(part.head != "GetElem?.getElem!" for part in loop.post.walk()):
+            return []
+        cell = branch.patterns[self._consumed]
+        claim = f"{enclosed(loop.whole)}[{loop.counter}]! = "
+        proof = f"by\n      rw [{introduced[1]}]\n      simp"
+        return (
+            [f"have : {claim}{cell.children[0].text} := {proof}"]
+            if cell.head == "List.cons"
+            else []
+        )
+
     def script(self, invariants: list[str]) -> Script:
         call, loop = self._call, self.loop
-        ghost = [loop.seen] * (
-            self._link != ""
-            and (bool(loop.element) or any(loop.seen in words(i) for i in invariants))
-        )
+        needs_seen = loop.element or any(loop.seen in words(claim) for claim in invariants)
+        ghost = [loop.seen] if self._link and needs_seen else []
         subjects: list[str | None] = [*[""] * len(ghost), *invariants]
         claims = [self._link] * len(ghost) + invariants
         general = call.phrase("general").text
@@ -167,6 +186,7 @@ class Recursion:
             names = [*branch.names[:-1], ih] if branch.continues else branch.names
             script.add("  ", f"| case{number} {' '.join(names)} =>".replace("  ", " "))
             script.add("    ", *[f"intro {introduced}"] * bool(claims))
+            script.add("    ", *self._in_hand(branch, introduced.split()))
             if not branch.continues:
                 script.holes("    ", [None])
                 continue
@@ -175,13 +195,8 @@ class Recursion:
                 "    ", f"refine {ih}{extended}{holes} <;> clear {ih}" if claims else f"exact {ih}"
             )
             script.holes("    ", subjects)
-        start = (
-            ""
-            if not ghost
-            else " []"
-            if loop.element or loop.start == "0"
-            else f" ({loop.whole}.take {enclosed(loop.start)})"
-        )
+        skipped = "[]" if loop.start == "0" else f"({loop.whole}.take {loop.start})"
+        start = f" {skipped}" * len(ghost)
         applied = f"{name}{' _' * len(self._names)}{start}"
         script.add(
             "", f"refine {applied}{holes} <;> clear {name}" if claims else f"exact {applied}"

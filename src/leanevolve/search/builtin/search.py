@@ -5,11 +5,14 @@ in proportion to their shares, and each works on its first open premise alone.
 """
 
 import itertools
+import re
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.process import log_path
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin import samples
@@ -91,6 +94,19 @@ def _ran_out(move: Move, attempt: Attempt) -> bool:
     return move.heartbeats >= Move.heartbeats and any("timeout" in m.text for m in attempt.messages)
 
 
+def report_fault(error: Exception) -> None:
+    log_path("prover").write_text("".join(traceback.format_exception(error)), encoding="utf-8")
+
+
+def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:
+    """Moves take apart goals of shapes that nobody foresaw. One that trips costs only itself."""
+    try:
+        return list(work())
+    except (LookupError, ValueError, RecursionError, re.error) as error:
+        report_fault(error)
+        return []
+
+
 class Search:
     def __init__(
         self,
@@ -143,7 +159,7 @@ class Search:
         self._path.append(node)
         if node.agenda is None:
             view = self.view(node)
-            moves = self._policy(self, node, view) if view else ()
+            moves = _guessing(lambda: self._policy(self, node, view) if view else ())
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
         live = [
             (edge.move.share, child)
@@ -173,7 +189,7 @@ class Search:
     def _release(self, node: Node, agenda: list[Move | Plan]) -> None:
         first = agenda.pop(0)
         if isinstance(first, Plan):
-            agenda[:0] = first.run(self, node)
+            agenda[:0] = _guessing(lambda: first.run(self, node))
             agenda.sort(key=lambda move: move.wait)
             return
         alike = itertools.takewhile(

@@ -15,6 +15,9 @@ _FOR_SIMP = {
     "List.range'": ["List.mem_range'_1"],
     "List.zipIdx": ["List.mem_zipIdx_iff_getElem?"],
     "List.Pairwise": ["List.pairwise_append"],
+    "List.take": ["List.take_of_length_le"],
+    "Array.any": ["Array.any_iff_exists"],
+    "Array.all": ["Array.all_iff_forall"],
     "Array.empty": ["Array.empty"],
     "String.length": ["← String.length_toList"],
     "String.mk": ["show String.mk = String.ofList from rfl"],
@@ -22,7 +25,8 @@ _FOR_SIMP = {
 }
 _FOR_GRIND = {
     "List.isPerm": ["List.isPerm_iff"],
-    "List.take": ["List.take_succ_eq_append_getElem"],
+    "List.mergeSort": ["List.mergeSort_perm"],
+    "List.take": ["List.take_succ_eq_append_getElem", "List.take_of_length_le"],
 }
 # Reporting why it failed can cost `grind` more than the failure did.
 QUIET = " -verbose"
@@ -37,11 +41,13 @@ class Tactics:
         self.equations = [d.name for d in own if not d.recursive or d.by_cases]
         self.irreducible = [d.name for d in own if not d.reducible]
         direct = [d.name for d in own if d.direct and not d.recursive]
+        # `f.go` is no mention of `f`.
+        nested = [d.name for d in own if d.name.rpartition(".")[0] in direct]
+        tokens = re.compile("|".join([*map(re.escape, nested), r"[\w'!?]+"]))
         self.places = [
             shape.name or "⊢"
             for shape in (*view.hypotheses, view.target)
-            if {name.rpartition(".")[2] for name in direct}
-            & set(re.findall(r"[\w'!?]+", shape.text))
+            if {name.rpartition(".")[2] for name in direct} & set(tokens.findall(shape.text))
         ]
         # Unfolding can leave a definition behind inside an instance, where it blocks rewriting.
         self.stale = [] if self.places else direct

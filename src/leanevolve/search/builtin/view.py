@@ -11,6 +11,7 @@ from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin.phrases import Phrase, words
 
+_SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
 _DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
 _OPTIONAL_TACTICS = ("aesop", "linarith", "nlinarith", "norm_num", "positivity", "ring", "tauto")
 
@@ -129,13 +130,22 @@ class Call:
         self.post: Phrase | None = found["post"] and Phrase.of(found["post"]["target"])
         self.result: str = Phrase.of(found["post"]["result"]).text if self.post else ""
 
+    @property
+    def is_loop(self) -> bool:
+        """Whether the target speaks of its result, and it recurses only by tail calls."""
+        repeats = self.is_fold or any(branch.continues for branch in self.branches)
+        return (
+            bool(self.post) and repeats and all(len(b.calls) == b.continues for b in self.branches)
+        )
+
     def phrase(self, key: str) -> Phrase:
         """A function's `general` call, or a fold's `element`, `list` or `step`."""
         return Phrase.of(self._found[key])
 
     def text(self, key: str) -> str:
         """A function's `tracer`, or a fold's `folder`."""
-        return str(self._found[key])
+        # As in `Phrase`, since `n.succ` is no pattern.
+        return _SUCCESSOR.sub(lambda n: f"({n[1]} + {n[2].count('.')})", self._found[key])
 
 
 class Inspector:
