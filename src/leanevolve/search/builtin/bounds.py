@@ -107,7 +107,7 @@ def _gap(fact: Term) -> tuple[Term, Term, Range] | None:
     """The sides of a comparison, and where it says that the second less the first lies."""
     negated = fact.head == "¬"
     comparison = fact.args[0] if negated else fact
-    gaps = {"≤": (-math.inf, -1), "<": (-math.inf, 0)}
+    gaps: dict[str, tuple[float, float]] = {"≤": (-math.inf, -1), "<": (-math.inf, 0)}
     if not negated:
         gaps = {"=": (0, 0), "≤": (0, math.inf), "<": (1, math.inf)}
     if comparison.head not in gaps or comparison.args[0].head == ",":

@@ -102,7 +102,7 @@ def _solve(rule: _Rule, wanted: Call, values: Mapping[Call, int]) -> tuple[int, 
 def _evaluation(goal: Term, rules: list[_Rule]) -> str | None:
     values: dict[Call, int] = {}
     waiting: list[Call] = []
-    lines = []
+    lines: list[str] = []
     while len(waiting) + len(values) < MAX_VALUES:
         try:
             if not waiting:
