@@ -192,9 +192,9 @@ def _conjecture(search: Search, node: Node, loops: bool) -> Iterator[Move]:
     for call in calls:
         is_plain = not call.is_fold and all(v.type != "proof" for v in call.variables)
         is_wanted = is_plain and (loops or not call.is_loop)
-        if node.view and is_wanted and call.function not in search.studied:
+        if is_wanted and call.function not in search.studied:
             search.studied.add(call.function)
-            groups = Guesses(call, statements, node.view).groups()
+            groups = Guesses(call, statements, search.view(node)).groups()
             guessed += [(call, statement) for statement in _holding(search, node, call, groups)]
     here = node
     # Facts about permutations slow `grind` down, so the others are proved without them.

@@ -10,6 +10,7 @@ from leanevolve.search.builtin.view import Lemma, View
 _CONSIDERED = 40
 _LEAST_SCORE = 2
 _SECONDS_FOR_LIBRARY_SEARCH = 8
+_STEPS = {"apply": "apply {}", "rw": "rw [{}]", "rw ←": "rw [← {}]"}
 
 
 def plans(search: Search, node: Node, view: View, wait: float) -> Iterator[Move | Plan]:
@@ -47,9 +48,9 @@ def _all_lemmas(search: Search, node: Node) -> Iterator[Move]:
 
 
 def using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
-    if not node.view or not lemmas:
+    if not lemmas:
         return
-    tactics = Tactics(search.inspector, node.view)
+    tactics = Tactics(search.inspector, search.view(node))
     may_step = node.marks.count("lemma") < 2
     applicable = [lemma for lemma in lemmas if "apply" in lemma.uses]
     for lemma in applicable[:8]:
@@ -79,12 +80,10 @@ def using(search: Search, node: Node, lemmas: list[Lemma]) -> Iterator[Move]:
     if not may_step:
         return
     steps = [
-        f"apply {lemma.name}"
-        if use == "apply"
-        else f"rw [{use[3:]}{' ' * (use != 'rw')}{lemma.name}]"
+        _STEPS[use].format(lemma.name)
         for lemma in lemmas
         for use in lemma.uses
-        if use in ("apply", "rw") or (use == "rw ←" and lemma.own)
+        if use in _STEPS and (lemma.own or use != "rw ←")
     ]
     for rank, step in enumerate(steps[:8]):
         yield Move(step, node.below + 0.5 + rank / 3, 0.8 / (1 + rank / 3), mark="lemma")

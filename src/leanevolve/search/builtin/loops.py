@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from leanevolve.search.builtin.folds import Fold
 from leanevolve.search.builtin.invariants import candidates, contents, history
 from leanevolve.search.builtin.loop import Script
-from leanevolve.search.builtin.phrases import (
-    wrapped,
-)
+from leanevolve.search.builtin.phrases import wrapped
 from leanevolve.search.builtin.recursions import Recursion
 from leanevolve.search.builtin.search import Edge, Move, Node, Plan, Search
 
@@ -21,14 +19,16 @@ _MAX_UNTESTED = 5
 _ROUNDS = 3
 _SLIMMING_SECONDS = 2
 _SECONDS_PER_OBLIGATION = 0.8
+_SECONDS_PER_RECHECK = 0.15
+
+type Subject = Recursion | Fold
 
 
-def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[list[str]]:
+def _tested(search: Search, node: Node, subject: Subject) -> list[list[str]]:
     """Sets of invariants to try: those that the specification suggests, then all that hold."""
     basic, from_code, from_goal = tiers = candidates(subject.loop)
-    guesses = list(dict.fromkeys(g for tier in tiers for group in tier for g in group))[
-        -_MAX_GUESSES:
-    ]
+    every_guess = (guess for tier in tiers for group in tier for guess in group)
+    guesses = list(dict.fromkeys(every_guess))[-_MAX_GUESSES:]
     predicates = [subject.predicate(guess) for guess in guesses]
     holds = dict(zip(guesses, search.survivors(node, predicates, subject.states), strict=True))
 
@@ -36,9 +36,8 @@ def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[list[
         # The loop cannot be run here. What its code suggests is then left to the proof to sift.
         loop = subject.loop
         in_range = [f"{loop.counter} ≤ {limit}" for limit in loop.limits[:1]]
-        return [
-            [*in_range, *list(dict.fromkeys([*history(loop), *contents(loop)]))[:_MAX_UNTESTED]]
-        ]
+        suggested = list(dict.fromkeys([*history(loop), *contents(loop)]))
+        return [in_range + suggested[:_MAX_UNTESTED]]
 
     def firsts(groups: list[list[str]]) -> list[str]:
         found = (next((guess for guess in group if holds.get(guess)), None) for group in groups)
@@ -49,20 +48,15 @@ def _tested(search: Search, node: Node, subject: Recursion | Fold) -> list[list[
 
 
 def _attempt(search: Search, node: Node, script: Script) -> Edge | None:
-    move = Move(
-        "\n".join(map(wrapped, "\n".join(script.lines).splitlines())),
-        share=10,
-        heartbeats=20_000,
-        mark="loop",
-    )
-    edge = search.attempt(node, move)
+    text = "\n".join(map(wrapped, "\n".join(script.lines).splitlines()))
+    edge = search.attempt(node, Move(text, share=10, heartbeats=20_000, mark="loop"))
     for about, child in zip(script.subjects, edge.children, strict=True) if edge else ():
         child.marks += ("tested",) * (about is not None)
     return edge
 
 
 def _round(
-    search: Search, node: Node, subject: Recursion | Fold, invariants: list[str], thorough: bool
+    search: Search, node: Node, subject: Subject, invariants: list[str], thorough: bool
 ) -> set[str]:
     """Try one set of invariants. Returns those that could not be shown to last."""
     patience = max(_SECONDS_PER_OBLIGATION, search.deadline.left / 15)
@@ -87,7 +81,7 @@ def _round(
     return failing - {""}
 
 
-def _prove(search: Search, node: Node, subject: Recursion | Fold) -> None:
+def _prove(search: Search, node: Node, subject: Subject) -> None:
     *modest, invariants = _tested(search, node, subject)
     for few in modest:
         _round(search, node, subject, few, thorough=False)
@@ -99,9 +93,7 @@ def _prove(search: Search, node: Node, subject: Recursion | Fold) -> None:
         invariants = [invariant for invariant in invariants if invariant not in failing]
 
 
-def _slimmed(
-    search: Search, node: Node, subject: Recursion | Fold, invariants: list[str]
-) -> Edge | None:
+def _slimmed(search: Search, node: Node, subject: Subject, invariants: list[str]) -> Edge | None:
     """The same proof without the invariants that it does not need, as far as time allows."""
     best, stop = None, max(search.deadline.left - _SLIMMING_SECONDS, search.deadline.left * 0.85)
     for spare in sorted(invariants, key=len, reverse=True):
@@ -113,7 +105,7 @@ def _slimmed(
             obligations = sorted(
                 zip(script.subjects, edge.children, strict=True), key=lambda o: o[0] is not None
             )
-            if all(search.solve(child, 0.15) for _, child in obligations):
+            if all(search.solve(child, _SECONDS_PER_RECHECK) for _, child in obligations):
                 best, invariants = edge, fewer
     return best
 
@@ -121,29 +113,22 @@ def _slimmed(
 def conjecture(search: Search, node: Node) -> Iterator[Move]:
     """Attack the first loop whose result the goal speaks of."""
     # With facts about the loop's helpers at hand, it is attacked where those are known.
-    if not (view := node.view) or any(edge.move.mark == "fact" for edge in node.edges):
+    if any(edge.move.mark == "fact" for edge in node.edges):
         return iter(())
-    calls = search.inspector.calls(node.goal)[0]
+    view, calls = search.view(node), search.inspector.calls(node.goal)[0]
     names = {"foldl", "forIn", *(call.function.rpartition(".")[2] for call in calls)}
     facts = [h for h in view.hypotheses if h.head != "∀" and names & {*re.split(r"\W", h.text)}]
     if facts and not any(call.post for call in calls) and "loop" not in node.marks:
         reverting = Move(f"revert {' '.join(fact.name for fact in facts)}", share=10, mark="loop")
         if edge := search.attempt(node, reverting):
             # A node of its own, since the goal may be one that `intro` has already left.
-            edge.children = [
-                Node(edge.children[0].goal, node.depth + 1, ("loop",), agenda=[Plan(conjecture)])
-            ]
-            search.view(edge.children[0])
+            [goal] = edge.attempt.premises
+            edge.children = [Node(goal, node.depth + 1, ("loop",), agenda=[Plan(conjecture)])]
             search.adopt(node, edge)
     for call in calls:
         # A fold that an invariant speaks of belongs to the specification.
-        if (
-            call.is_fold
-            and "loop" in node.marks
-            and any(call.text("folder") in h.text for h in facts)
-        ):
-            continue
-        if call.post and call.is_loop:
+        is_known = call.is_fold and any(call.text("folder") in fact.text for fact in facts)
+        if call.post and call.is_loop and not (is_known and "loop" in node.marks):
             _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, view))
             break
     return iter(())

@@ -13,12 +13,11 @@ from leanevolve.search.builtin.tactics import Tactics
 from leanevolve.search.builtin.view import View
 
 _MAX_INDUCTIONS = 2
+_MAX_CASE_SPLITS = 2
 _MAX_LOOPS = 3
 _WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
 _OPAQUE = ("Int", "Char", "String", "Fin", "BitVec", *_WORDS)
-_MAX_CASE_SPLITS = 2
-
-
+_PRIMITIVES = {"size", "length", "decide", "not", "toNat"}
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
 # Steps that leave a part of the goal, which is too little to conjecture from.
 _PARTIAL = {"part", "tested", "induction", "cases", "lemma", "ext"}
@@ -101,12 +100,8 @@ def _simplifications(node: Node, view: View, tactics: Tactics) -> Iterator[Move]
     yield Move(tactics.simp(simp, tactics.equations), share=2 if is_kept_whole else 5, mark="simp")
     if {"Membership.mem", "List.Pairwise"} & view.constants and "indexed" not in node.marks:
         eager = any(name.startswith("GetElem") for name in view.constants)
-        yield Move(
-            tactics.simp(simp, _BY_INDEX),
-            0.3 if eager else 1.5,
-            2 if eager else 0.5,
-            mark="indexed",
-        )
+        wait, share = (0.3, 2.0) if eager else (1.5, 0.5)
+        yield Move(tactics.simp(simp, _BY_INDEX), wait, share, mark="indexed")
     if {"GetElem.getElem", "GetElem?.getElem!"} <= view.constants and "total" not in node.marks:
         yield Move(tactics.simp(simp, ["← getElem!_pos"]), wait=0.1, share=3, mark="total")
     if "List.Perm" in view.constants:
@@ -143,7 +138,7 @@ def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
     elif head == "Iff":
         yield Move("constructor", share=2, mark="part")
     elif head in ("Not", "Ne"):
-        yield Move(f"intro {fresh('h', view.names)}", wait=0.5, share=1)
+        yield from (Move("nofun"), Move(f"intro {fresh('h', view.names)}", wait=0.5, share=1))
     elif head == "Or":
         yield from (Move(side, wait=0.3, share=0.7, mark="part") for side in ("left", "right"))
     elif head == "List.Pairwise" and "List.mergeSort" in view.constants:
@@ -165,8 +160,7 @@ def _logic(node: Node, view: View) -> Iterator[Move | Plan]:
 
 def _witnesses(search: Search, node: Node) -> Iterator[Move]:
     """Terms of the right type that are in sight, and their neighbours."""
-    if not (view := node.view):
-        return
+    view = search.view(node)
     kind, known = view.inner_type, {entry.name for entry in view.locals}
     parts = [
         part
@@ -251,27 +245,28 @@ def _inductions(node: Node, view: View) -> Iterator[Move]:
 def _cases(node: Node, view: View) -> Iterator[Move]:
     if node.marks.count("cases") >= _MAX_CASE_SPLITS:
         return
-    aimed = words(view.target.text)
+    text = view.target.text
     for entry in view.variables:
-        if entry.cases and entry.name in aimed and entry.head not in _OPAQUE:
+        if entry.cases and entry.name in words(text) and entry.head not in _OPAQUE:
             wait, share = (2, 0.3) if entry.head in ("Nat", "Array") else (0.8, 0.7)
             # Subtraction is cut off at zero, which hides a polynomial from `grind`.
-            if (
-                entry.head == "Nat"
-                and f"{entry.name} - " in view.target.text
-                and "*" in view.target.text
-            ):
+            if entry.head == "Nat" and f"{entry.name} - " in text and "*" in text:
                 wait, share = 0.1, 2
             yield Move(f"cases {entry.name}", wait, share, mark="cases")
     for entry in view.hypotheses:
         if entry.cases and entry.head not in (*ORDER, "Eq", "And", "Iff", "Exists", "True"):
             yield Move(f"cases {entry.name}", 1.2, 0.5, mark="cases")
-    for definition in view.definitions:
-        if definition.direct and (definition.own or "unfold" not in node.marks):
-            wait, share = (1, 0.7) if definition.own else (2, 0.3)
-            yield Move(
-                f"unfold {definition.name}",
-                wait,
-                share,
-                mark="cases" if definition.own else "unfold",
-            )
+    aimed = [v for v in view.variables if v.name in words(text)]
+    for x, y in itertools.product([v for v in aimed if not v.cases and not v.head], aimed):
+        relation = (
+            "∈" if y.text == f"List {x.text}" else "=" * (y.text == x.text and x.name < y.name)
+        )
+        if relation and re.search(r"BEq|DecidableEq", node.goal.state):
+            split = f"by_cases {fresh('h', view.names)} : {x.name} {relation} {y.name}"
+            yield Move(split, 0.8, 0.7, mark="cases")
+    shown = set(re.split(r"[^\w'!?]", view.target.text)) - _PRIMITIVES
+    for definition in (d for d in view.definitions if d.name.rpartition(".")[2] in shown):
+        if definition.own:
+            yield Move(f"unfold {definition.name}", 1, 0.7, mark="cases")
+        elif "unfold" not in node.marks:
+            yield Move(f"unfold {definition.name}", 2, 0.3, mark="unfold")

@@ -29,6 +29,7 @@ _HANDICAP = 0.15
 # The part of a proved goal's time that the goals above it get back.
 _REFUND = 0.7
 _MOST_HEARTBEATS = 10_000
+_SECONDS_TO_COMPILE = 1
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,6 @@ class Node:
     goal: Goal
     depth: int = 0
     marks: tuple[str, ...] = ()
-    view: View | None = None
     # None until the goal is first looked at.
     agenda: list[Move | Plan] | None = None
     # Moves that whoever made the goal knows to suit it.
@@ -117,6 +117,7 @@ class Search:
     ) -> None:
         self.bench, self.inspector, self.deadline, self._policy = bench, inspector, deadline, policy
         self._nodes: dict[str, Node] = {}
+        self._views: dict[str, View] = {}
         self._path: list[Node] = []
         # The functions that lemmas have been conjectured about, anywhere in the search.
         self.studied: set[str] = set()
@@ -130,14 +131,15 @@ class Search:
             self._advance(node)
         return node.proof is not None
 
-    def view(self, node: Node) -> View | None:
-        node.view = node.view or self.inspector.view(node.goal)
-        return node.view
+    def view(self, node: Node) -> View:
+        if node.goal.id not in self._views:
+            self._views[node.goal.id] = self.inspector.view(node.goal)
+        return self._views[node.goal.id]
 
     def survivors(self, node: Node, statements: list[str], states: str = "") -> list[bool | None]:
         """Which statements pass tests in the goal's context."""
         goal, view = node.sampled or node.goal, self.view(node)
-        if view and view.hidden:
+        if view.hidden:
             naming = Proposal(proof=f"rename_i {' '.join(view.hidden)}")
             attempts = self.bench.try_each(goal, [naming], max(self.deadline.left, 0))
             goal = next((named for attempt in attempts for named in attempt.premises), goal)
@@ -146,10 +148,10 @@ class Search:
     def is_false(self, node: Node) -> bool:
         """Whether a small input refutes the goal, which then gets no more time."""
         view = self.view(node)
-        if view and not node.tested and self.deadline.left > 0:
+        if not node.tested and self.deadline.left > _SECONDS_TO_COMPILE:
             # A witness may be larger than any that was tried.
             enough = samples.CERTAIN if "Exists" in view.constants else samples.LIKELY
-            found = samples.counterexamples(self.bench, node.goal, min(0.1, self.deadline.left))
+            found = samples.counterexamples(self.bench, node.goal, 0.1)
             node.tested = True
             node.exhausted |= any(reason.score <= -enough for reason in found.reasons)
         return node.exhausted
@@ -159,7 +161,7 @@ class Search:
         self._path.append(node)
         if node.agenda is None:
             view = self.view(node)
-            moves = _guessing(lambda: self._policy(self, node, view) if view else ())
+            moves = _guessing(lambda: self._policy(self, node, view))
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
         live = [
             (edge.move.share, child)
@@ -222,9 +224,9 @@ class Search:
     def _try(self, node: Node, moves: list[Move]) -> list[tuple[Move, Attempt]]:
         """Try moves in one round trip, up to the first that closes the goal."""
         seconds = self.deadline.left
-        if seconds <= 0 or not (view := self.view(node)):
+        if seconds <= 0:
             return []
-        proposals = [Proposal(proof=view.named(move.script)) for move in moves]
+        proposals = [Proposal(proof=self.view(node).named(move.script)) for move in moves]
         heartbeats = moves[0].heartbeats
         # Some tactics, and the kernel under them, work for long without a heartbeat.
         each = min(seconds, 1 + heartbeats / 2000)

@@ -195,9 +195,10 @@ class Inspector:
         """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""
         return [f"-{lemma.name}" for lemma in self._barred if tactic in lemma.attributes]
 
-    def view(self, goal: Goal) -> View | None:
+    def view(self, goal: Goal) -> View:
+        """A goal that Lean cannot describe is still worth the moves that need no description."""
         if not (found := self._ask(goal, "goal")):
-            return None
+            return View([], [], Shape("", goal.state, 0, False, False), [], 1, "", set(), [], [])
         found["locals"] = [Shape(**entry) for entry in found["locals"]]
         found["target"] = Shape(**found["target"])
         found["constants"] = set(found["constants"])

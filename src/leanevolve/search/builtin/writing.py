@@ -22,7 +22,7 @@ _NAME = re.compile(r"[^\s,\[\]←↓=]+")
 
 
 def _needed(hint: str, report: str) -> bool:
-    """Whether the report of `simp?` or `grind?` names a hint, or one of its equations."""
+    """Whether the report of `simp?` names a hint, or one of its equations."""
     name = _NAME.findall(hint)[0].rpartition(".")[2]
     return hint.startswith(("-", "show ")) or any(
         name in used.split(".") for used in _NAME.findall(report)
@@ -80,11 +80,9 @@ class Writer:
 
     def _closes(self, node: Node, script: str) -> bool:
         seconds = min(self._deadline.left / 4, 3)
-        attempts = (
-            self._bench.try_each(node.goal, [Proposal(proof=script)], seconds)
-            if seconds > 0
-            else []
-        )
+        if seconds <= 0:
+            return False
+        attempts = self._bench.try_each(node.goal, [Proposal(proof=script)], seconds)
         return any(attempt.closes for attempt in attempts)
 
     def proof(self, node: Node) -> str:
