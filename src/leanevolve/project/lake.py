@@ -82,7 +82,8 @@ class Project:
             done = process.run(
                 [self.toolchain.program("lake"), "--keep-toolchain", "--no-ansi", *arguments],
                 cwd=self.root,
-                env=self.toolchain.environment(),
+                # With Lake's artifact cache on, no `.olean` would else be on the search path.
+                env=self.toolchain.environment() | {"LAKE_RESTORE_ARTIFACTS": "true"},
                 timeout=BUILD_SECONDS,
                 label=f"lake-{arguments[0]}",
                 stdin=stdin,

@@ -29,8 +29,7 @@ class Toolchain:
 
     def environment(self) -> dict[str, str]:
         path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
-        # A project that uses Lake's artifact cache would else leave no `.olean` on the search path.
-        return {**_environment(), "PATH": path, "LAKE_RESTORE_ARTIFACTS": "true"}
+        return {**_environment(), "PATH": path}
 
     @property
     def identity(self) -> str:

@@ -40,6 +40,8 @@ def _strays(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
 
 def reopen(folder: Path, kind: RunKind) -> Run:
     """Resume a run, and set aside any file that a kill parted from its event."""
+    if (folder / INVENTORY).exists():
+        verify(folder)  # resuming removes the seal, which is all that shows a cut log
     run = Run.resume(folder, kind)
     for name in list(_strays(run.folder, recorded_files(read_events(run.folder)))):
         kept = run.work / "strays" / name
