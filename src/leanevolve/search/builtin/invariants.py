@@ -197,11 +197,12 @@ def summaries(loop: Loop) -> Iterator[list[str]]:
                 continue
             is_listed = value.head == "HAppend.hAppend" and len(added[0].children) == 1
             item = (added[0].children[0] if is_listed else added[0]).replace(named).text
-            kept = f"({loop.seen}.filter fun {k} => {' ∧ '.join(guards)})" if guards else loop.seen
+            tests = " ∧ ".join(guard for guard in guards if x not in words(guard))
+            kept = f"({loop.seen}.filter fun {k} => {tests})" if tests else loop.seen
             items = kept if item == k else f"({kept}.map fun {k} => {item})"
             if value.head == "HAdd.hAdd":
                 totals = [f"{kept}.length" if item == "1" else f"{items}.sum"]
-                if equal := re.fullmatch(rf"\({k} = (.*)\)", " ".join(guards)):
+                if equal := re.fullmatch(rf"\({k} = (.*)\)", tests):
                     totals.insert(0, f"{loop.seen}.count {enclosed(equal[1])}")
                 yield [
                     f"{x} = {enclosed(first)} + {total}".replace("= 0 + ", "= ") for total in totals

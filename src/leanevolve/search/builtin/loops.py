@@ -125,7 +125,9 @@ def conjecture(search: Search, node: Node) -> Iterator[Move]:
             [goal] = edge.attempt.premises
             edge.children = [Node(goal, node.depth + 1, ("loop",), agenda=[Plan(conjecture)])]
             search.adopt(node, edge)
-    for call in calls:
+    # Beside a function of the user's, a fold is likely its specification, unless it feeds it.
+    fed = " ".join(first.text for call in calls if not call.is_fold for first in call.initial)
+    for call in sorted(calls, key=lambda call: call.is_fold and call.text("folder") not in fed):
         # A fold that an invariant speaks of belongs to the specification.
         is_known = call.is_fold and any(call.text("folder") in fact.text for fact in facts)
         if call.post and call.is_loop and not (is_known and "loop" in node.marks):

@@ -18,6 +18,12 @@ _FOR_SIMP = {
     "List.take": ["List.take_of_length_le"],
     "Array.any": ["Array.any_iff_exists"],
     "Array.all": ["Array.all_iff_forall"],
+    **{f"List.{end}?": [f"List.{end}?_eq_some_iff", "Option.getD"] for end in ("max", "min")},
+    **{
+        f"{space}.{search}": [f"{space}.{search}_eq_some_iff_getElem"]
+        for space in ("List", "Array")
+        for search in ("find?", "findIdx?")
+    },
     "Array.empty": ["Array.empty"],
     "String.length": ["← String.length_toList"],
     "String.mk": ["show String.mk = String.ofList from rfl"],
