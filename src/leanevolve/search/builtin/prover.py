@@ -14,6 +14,7 @@ from leanevolve.search.builtin.writing import Writer
 # The rest of the time is kept for tidying a proof that is found late.
 _SEARCH_SHARE = 0.95
 _OPENING_SECONDS = 1
+_TIDYING_SECONDS = 5
 
 
 def prove(
@@ -36,7 +37,8 @@ def prove(
             return found
         if not search.solve(root, seconds):
             return None
-    return Proposal(proof=Writer(bench, end, inspector).proof(root))
+    tidying = Deadline(min(end.left, max(_TIDYING_SECONDS, seconds / 5)))
+    return Proposal(proof=Writer(bench, tidying, inspector).proof(root))
 
 
 def _by_arithmetic(bench: Workbench, goal: Goal, deadline: Deadline) -> Proposal | None:
