@@ -13,7 +13,7 @@ from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.kernel.pool import Pool
 from leanevolve.kernel.steps import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.builtin import prove
+from leanevolve.search.builtin import facts, prove, search
 
 # Far more than any of these needs, so that a busy machine does not fail them.
 SECONDS = 240
@@ -44,6 +44,10 @@ def seek (l : List Nat) (t i : Nat) : Option Nat :=
   if i < l.length then if l[i]! = t then some i else seek l t (i + 1) else none
 def doubled (a : Array Nat) (i : Nat) (out : Array Nat) : Array Nat :=
   if i < a.size then doubled a (i + 1) (out.push (2 * a[i]!)) else out
+def backwards (a : Array Nat) : Array Nat := go a.size #[] where
+  go : Nat → Array Nat → Array Nat
+    | 0, out => out
+    | n + 1, out => go n (out.push a[n]!)
 def odds : Nat → Nat → Nat
   | 0, sum => sum
   | n + 1, sum => odds n (sum + 2 * n + 1)
@@ -74,6 +78,11 @@ PROBLEMS = {
     "filling_loop": (
         "(a : Array Nat) : (doubled a 0 #[]).size = a.size ∧"
         " ∀ j < a.size, (doubled a 0 #[])[j]! = 2 * a[j]!",
+        "have invariant",
+    ),
+    "fuel": (
+        "(a : Array Nat) : (backwards a).size = a.size ∧"
+        " (List.range a.size).all fun j => (backwards a)[j]! = a[a.size - 1 - j]!",
         "have invariant",
     ),
     "fold": ("(a : Array Nat) : ∀ x, x ∈ evens a ↔ x ∈ a ∧ x % 2 = 0", ""),
@@ -119,7 +128,12 @@ def bench(pool):
 
 @pytest.fixture(scope="module")
 def proofs(bench):
-    return {name: prove(bench, goal_of(bench, name), SECONDS) for name in PROBLEMS}
+    faults = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "report_fault", faults.append)
+        found = {name: prove(bench, goal_of(bench, name), SECONDS) for name in PROBLEMS}
+    assert not faults
+    return found
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -152,6 +166,13 @@ def test_threads_find_the_same_proof_of_an_easy_goal(bench, proofs):
             threads.submit(prove, bench, goal_of(bench, "unfolding"), SECONDS) for _ in range(3)
         ]
     assert {run.result() for run in runs} == {proofs["unfolding"]}
+
+
+def test_a_move_that_raises_is_logged_and_costs_only_itself(bench, monkeypatch, workspace):
+    monkeypatch.setattr(facts, "about_helpers", lambda search, node: [][0])
+    monkeypatch.setattr(search, "log_path", lambda label: workspace / label)
+    assert prove(bench, goal_of(bench, "search_loop"), SECONDS)
+    assert "IndexError" in (workspace / "prover").read_text()
 
 
 def test_no_time_gives_no_proof(bench):
