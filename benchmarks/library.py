@@ -46,9 +46,9 @@ def family(number, draw, compositions):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--families", type=int, default=2)
-    parser.add_argument("--compositions", type=int, default=16)
-    parser.add_argument("--timeout", default="3")
+    parser.add_argument("--families", type=int, default=1)
+    parser.add_argument("--compositions", type=int, default=24)
+    parser.add_argument("--timeout", default="4")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     draw = random.Random(options.seed)

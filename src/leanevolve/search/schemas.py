@@ -3,6 +3,7 @@
 A schema is used by putting its text before the proof as a helper, so Lean checks it again.
 """
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 
@@ -17,13 +18,14 @@ from leanevolve.library.store import Schema, Store
 from leanevolve.search import builtin
 
 OFFERED = 8
+CONSIDERED = 200
 # Each `{}` takes the names of the schemas on offer.
 _COMBINATIONS = (
     "simp only [{}]",
     "intros\nsolve_by_elim [{}]",
+    "simp only [{}] at *\nomega",
     "simp_all [{}]",
     "grind [{}]",
-    "simp only [{}] at *\nomega",
 )
 
 
@@ -52,6 +54,19 @@ def keep(library: Store, bench: Workbench, graph: ProofGraph, root: Goal, origin
             )
 
 
+def _covering(near: Sequence[Schema], wanted: set[str]) -> list[Schema]:
+    """The simplest schemas that between them speak of each constant of the goal.
+
+    Near copies of the goal rank highest, but it is the simple facts under them that compose.
+    """
+    chosen, uncovered = [], set(wanted)
+    for schema in sorted(near, key=lambda s: (len(s.statement), len(set(s.constants) - wanted))):
+        if not uncovered.isdisjoint(schema.constants):
+            chosen.append(schema)
+            uncovered -= set(schema.constants)
+    return chosen
+
+
 class Offer:
     """The relevant schemas that can be stated at a goal."""
 
@@ -59,7 +74,9 @@ class Offer:
         self._library = library
         facts = bench.ask(goal, "describe", hints=[]) or {"constants": [], "opens": []}
         self._open = {f"open {namespace}" for namespace in facts["opens"]}
-        found = library.relevant(goal.state, 2 * OFFERED, facts["constants"])
+        near = library.relevant(goal.state, CONSIDERED, facts["constants"])
+        self.basic = _covering(near, set(facts["constants"]))
+        found = list(dict.fromkeys([*near[:2], *self.basic, *near]))[: 2 * OFFERED]
         stubs = [Proposal(helpers=self.stub(schema), proof="skip") for schema in found]
         tried = bench.try_each(goal, stubs, seconds, stop=False)
         stated = {s.statement: s for s, a in zip(found, tried, strict=False) if not a.failure}
@@ -120,40 +137,43 @@ def close_with(library: Store, bench: Workbench, goal: Goal, seconds: float) -> 
     stubs = Proposal(helpers="\n\n".join(map(offer.stub, offer.schemas)), proof="skip")
     for attempt in bench.try_each(goal, [stubs], time.left):
         if attempt.rest:
-            found = _combine(bench, bench.goal(attempt.rest[0]), offer.schemas, time, depth=2)
+            found = _combine(bench, bench.goal(attempt.rest[0]), offer, time, depth=2)
             return found and offer.completed(found)
     return None
 
 
 def _combine(
-    bench: Workbench, goal: Goal, offered: Sequence[Schema], time: Deadline, depth: int
+    bench: Workbench, goal: Goal, offer: Offer, time: Deadline, depth: int
 ) -> Proposal | None:
-    names = [schema.name for schema in offered]
+    every = [schema.name for schema in offer.schemas]
+    basic = [schema.name for schema in offer.schemas if schema in offer.basic]
     each = max(0.3, time.left / 6)
 
     def closing(proofs: Sequence[str]) -> str | None:
         tried = bench.try_each(goal, [Proposal(proof=proof) for proof in proofs], time.left, each)
         return next((attempt.proposal.proof for attempt in tried if attempt.closes), None)
 
-    applied = [Proposal(proof=proof) for schema in offered for proof in _applying(schema)]
-    tried = bench.try_each(goal, applied, time.left, each)
-    if tried and tried[-1].closes:
-        return tried[-1].proposal
-    for template in _COMBINATIONS:
+    if direct := closing([proof for schema in offer.schemas[:2] for proof in _applying(schema)]):
+        return Proposal(proof=direct)
+    choices = [basic, every] if basic and basic != every else [every]
+    for names, template in itertools.product(choices, _COMBINATIONS):
         if closing([template.format(", ".join(names))]):
             for name in reversed(names[:]):
                 fewer = [other for other in names if other != name]
                 names = fewer if fewer and closing([template.format(", ".join(fewer))]) else names
             return Proposal(proof=template.format(", ".join(names)))
     # Otherwise a schema, or a split, may leave parts that other schemas or the prover close.
-    openings = ("and_intros", "intros\nand_intros", f"simp only [{', '.join(names)}]")
-    tried += bench.try_each(goal, [Proposal(proof=proof) for proof in openings], time.left, each)
+    openings = [proof for schema in offer.schemas for proof in _applying(schema)]
+    openings += ["and_intros", "intros\nand_intros", f"simp only [{', '.join(every)}]"]
+    tried = bench.try_each(goal, [Proposal(proof=proof) for proof in openings], time.left, each)
+    if tried and tried[-1].closes:
+        return tried[-1].proposal
     splits = {a.rest: a for a in tried if a.rest and [p.shape for p in a.premises] != [goal.shape]}
     for attempt in splits.values() if depth else ():
         helpers: dict[str, str] = {}
         proofs = []
         for part in map(bench.goal, attempt.rest):
-            found = _combine(bench, part, offered, Deadline(time.left / 2), depth - 1)
+            found = _combine(bench, part, offer, Deadline(time.left / 2), depth - 1)
             found = found or (builtin.prove(bench, part, time.left / 2) if time.left > 0 else None)
             if not found:
                 break

@@ -172,7 +172,7 @@ class Search:
         library = self.tools.library
         if library and library.relevant(goal.state, 1):
             quick = min(QUICK_SECONDS, time.left / 4)
-            if self.builtin(goal, quick) or self.recombine(goal, time.left / 3):
+            if self.builtin(goal, quick) or self.recombine(goal, time.left / 2):
                 return True
         return self.builtin(goal, time.left)
 
