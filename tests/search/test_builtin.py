@@ -192,7 +192,15 @@ def test_an_open_lemma_is_used_only_when_it_is_named_usable(unfinished, name, le
     found = prove(unfinished, goal, SECONDS, usable=[lemma])
     assert unfinished.submit(goal, found, SECONDS).step.waits_on == (lemma,)
     assert prove(unfinished, goal, 2) is None
-    assert prove(unfinished, goal, 2, avoid=[lemma], usable=[lemma]) is None
+
+
+def test_an_open_simp_lemma_is_not_named_where_it_plays_no_part(unfinished):
+    text = """def open_end (n : Nat) := n
+@[simp, grind =] theorem open_end_eq (n : Nat) : open_end n = n := sorry
+theorem t (xs ys : List Nat) : (xs ++ ys).reverse.length = ys.length + xs.length := sorry
+"""
+    bench = Workbench(unfinished.pool, text)
+    assert "open_end" not in prove(bench, goal_of(bench, "t"), SECONDS).proof
 
 
 def test_it_gives_up_when_no_move_is_left(unfinished):

@@ -21,15 +21,14 @@ def prove(
     bench: Workbench,
     goal: Goal,
     seconds: float,
-    avoid: Collection[str] = (),
     usable: Collection[str] = (),
 ) -> Proposal | None:
     """A proposal with no holes, not yet judged, or `None`.
 
-    It uses no lemma in `avoid`, and none that rests on `sorry` unless it is in `usable`.
+    It uses no lemma that rests on `sorry` unless it is in `usable`.
     """
     end, deadline = Deadline(seconds), Deadline(seconds * _SEARCH_SHARE)
-    inspector = Inspector(bench, goal, deadline, avoid, usable)
+    inspector = Inspector(bench, goal, deadline, usable)
     root = Node(goal)
     search = Search(bench, inspector, deadline, moves_for)
     if not search.solve(root, min(_OPENING_SECONDS, seconds / 3)):
@@ -38,7 +37,8 @@ def prove(
         if not search.solve(root, seconds):
             return None
     tidying = Deadline(min(end.left, max(_TIDYING_SECONDS, seconds / 5)))
-    return Proposal(proof=Writer(bench, tidying, inspector).proof(root))
+    writer = Writer(bench, tidying, inspector)
+    return Proposal(proof=writer.unbarred(goal, writer.proof(root), usable))
 
 
 def _by_arithmetic(bench: Workbench, goal: Goal, deadline: Deadline) -> Proposal | None:

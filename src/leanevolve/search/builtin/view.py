@@ -154,10 +154,9 @@ class Inspector:
         bench: Workbench,
         root: Goal,
         deadline: Deadline,
-        avoid: Collection[str],
         usable: Collection[str],
     ) -> None:
-        self._bench, self._deadline, self._avoid, self._usable = bench, deadline, avoid, usable
+        self._bench, self._deadline, self._usable = bench, deadline, usable
         project = bench.pool.project
         self._roots = [
             module.name.partition(".")[0]
@@ -181,15 +180,12 @@ class Inspector:
 
     def allows(self, lemma: Lemma) -> bool:
         names = (lemma.name, lemma.full_name)
-        if any(name in self._avoid for name in names):
-            return False
         return not lemma.unfinished or any(name in self._usable for name in names)
 
     def permits(self, goal: Goal, script: str) -> bool:
         """Whether a proof that Lean came up with keeps clear of what must not be used."""
         step = self._bench.submit(goal, Proposal(proof=script), self._deadline.left).step
-        named = re.findall(r"[\w.'!?]+", script)
-        return bool(step and {*step.waits_on} <= {*self._usable} and not {*named} & {*self._avoid})
+        return bool(step and {*step.waits_on} <= {*self._usable})
 
     def erased(self, tactic: str) -> list[str]:
         """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""
@@ -208,7 +204,8 @@ class Inspector:
     def lemmas(self, goal: Goal, count: int) -> list[Lemma]:
         found = self._ask(goal, "lemmas", count=count) or []
         written = (Lemma(**lemma) for lemma in found if not _DERIVED.search(lemma["name"]))
-        return list(filter(self.allows, written))
+        # A name that Lean made up, such as `_proof_1`, differs between a worker and a build.
+        return [lemma for lemma in written if self.allows(lemma) and "._" not in lemma.name]
 
     def calls(self, goal: Goal) -> tuple[list[Call], list[Phrase]]:
         """The calls that the goal reaches, callees first; and its hypotheses and target."""

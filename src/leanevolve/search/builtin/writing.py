@@ -2,11 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.values import Proposal
+from leanevolve.core.values import Goal, Proposal
 from leanevolve.graph.splice import bullet, hanging
 from leanevolve.kernel.steps import Workbench
 from leanevolve.search.builtin.search import Edge, Node
@@ -14,6 +14,7 @@ from leanevolve.search.builtin.tactics import QUIET
 from leanevolve.search.builtin.view import Inspector
 
 _SECONDS_PER_TRIM = 0.6
+_SECONDS_PER_JUDGEMENT = 3
 _HINTED = re.compile(
     r"\b(simp_all|simp|grind|solve_by_elim)\b([^\[\n]*?) \[([^\[\]\n]*)\]([^\n]*)\Z"
 )
@@ -84,6 +85,27 @@ class Writer:
             return False
         attempts = self._bench.try_each(node.goal, [Proposal(proof=script)], seconds)
         return any(attempt.closes for attempt in attempts)
+
+    def unbarred(self, goal: Goal, script: str, usable: Collection[str]) -> str:
+        """The script with only those `-lemma` arguments that keep it clear of an open lemma."""
+
+        def written(kept: Collection[str]) -> str:
+            text = script
+            for hint in self._barred.difference(kept):
+                name = re.escape(hint)
+                text = re.sub(rf", {name}(?=[,\]])|(?<=\[){name}, | \[{name}\]", "", text)
+            return text
+
+        needed = [hint for hint in sorted(self._barred) if hint in script]
+        halves = (itertools.batched(needed, -(-len(needed) // n)) for n in (1, 2, 4) if needed)
+        for run in list(itertools.chain.from_iterable(halves)):
+            kept = [hint for hint in needed if hint not in run]
+            if kept != needed:
+                seconds = max(self._deadline.left, _SECONDS_PER_JUDGEMENT)
+                step = self._bench.submit(goal, Proposal(proof=written(kept)), seconds).step
+                if step and not step.premises and {*step.waits_on} <= {*usable}:
+                    needed = kept
+        return written(needed)
 
     def proof(self, node: Node) -> str:
         if node not in self._written:
