@@ -197,10 +197,10 @@ def test_an_open_lemma_is_used_only_when_it_is_named_usable(unfinished, name, le
 def test_an_open_simp_lemma_is_not_named_where_it_plays_no_part(unfinished):
     text = """def open_end (n : Nat) := n
 @[simp, grind =] theorem open_end_eq (n : Nat) : open_end n = n := sorry
-theorem t (xs ys : List Nat) : (xs ++ ys).reverse.length = ys.length + xs.length := sorry
+theorem t_apart (xs ys : List Nat) : (xs ++ ys).reverse.length = ys.length + xs.length := sorry
 """
     bench = Workbench(unfinished.pool, text)
-    assert "open_end" not in prove(bench, goal_of(bench, "t"), SECONDS).proof
+    assert "open_end" not in prove(bench, goal_of(bench, "apart"), SECONDS).proof
 
 
 def test_it_gives_up_when_no_move_is_left(unfinished):
