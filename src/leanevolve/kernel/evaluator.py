@@ -10,12 +10,12 @@ from typing import Self
 
 from cachetools import LRUCache
 
+from leanevolve.core.batches import map_by_descent
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.progress import Progress, silent
-from leanevolve.core.threads import cancelling_threads
 from leanevolve.core.values import Failure, GoalStatus, GoalVerdict, Json, Message, Rung, Verdict
 from leanevolve.kernel import gate
 from leanevolve.kernel.audit import BuildRefusalError, scratch
@@ -127,10 +127,10 @@ class Evaluator:
         done: Callable[[Verdict], object] = lambda _: None,
     ) -> list[Verdict]:
         verdicts = []
-        with cancelling_threads(self.pool.size) as threads:
-            for verdict in threads.map(self.audit if audit else self.evaluate, candidates):
-                verdicts.append(verdict)
-                done(verdict)
+        judge = self.audit if audit else self.evaluate
+        for verdict in map_by_descent(judge, candidates, self.pool.size):
+            verdicts.append(verdict)
+            done(verdict)
         return verdicts
 
     def check_claims(
