@@ -80,9 +80,11 @@ def test_workers_killed_at_random_change_no_verdict_and_leave_nothing(tmp_path):
         for i in range(60)
     ]
     draw, seen, killed = random.Random(1), set(), []
+    # Fixtures of other tests may have a pool open in this process.
+    others = workers()
 
     def kill_one(_verdict):
-        seen.update(running := workers())
+        seen.update(running := [found for found in workers() if found not in others])
         if running and draw.random() < 0.12:
             killed.append(draw.choice(running))
             threading.Timer(
