@@ -49,7 +49,7 @@ def Elaborator.check (self : Elaborator) (token : IO.CancelToken) (request : Jso
   let (policy, lint) := (← field (Option Policy) request "policy", ← field Bool request "lint")
   let run (exact : Bool) :=
     let job : Job := { input, token, policy, lint, exact, outcomes := self.outcomes
-                       parses := self.parses, memo := self.desk.memo }
+                       parses := self.parses }
     -- `lean` runs proofs in tasks, which changes the names that it makes up in them.
     let state := withScope state fun scope => { scope with opts := Elab.async.set scope.opts exact }
     job.run { key := hash (key, policy, lint, exact), state } position

@@ -56,7 +56,6 @@ structure Job where
   outcomes : IO.Ref (Cache Outcome)
   /-- Commands by context and first line: each one's text up to the next word, and its parse. -/
   parses : IO.Ref (Cache (List (ByteArray × Nat × Parsed)))
-  memo : BlockMemo
 
 def nameParts (name : Name) : List String :=
   (privateToUserName name.eraseMacroScopes).components.filterMap fun
@@ -137,7 +136,8 @@ def Job.elaborate (job : Job) (context : Context) (seen : Array Plain) (key : UI
     let names := (newConstants state.env after.env).map (·.name)
     let fresh := Std.HashSet.ofArray names
     let notes := (← notesOf after.messages).map fun n => { n with line := n.line - firstLine }
-    return { notes, effect, blocks := ← closure job.memo after.env.toKernelEnv fresh.contains names }
+    -- The outcome keeps the blocks, so a shared memo would only keep dead proofs alive.
+    return { notes, effect, blocks := ← closure (← IO.mkRef {}) after.env.toKernelEnv fresh.contains names }
   let continuing (after : Command.State) (key : UInt64) : Effect := .context {
     key, state := { after with messages := {}, infoState := {} }
     seesAll := context.seesAll || hasKind stx [``Parser.Term.binderTactic]

@@ -53,7 +53,7 @@ class Evaluator:
         self._rules = self.config.kernel
         self.project = Project(config_file.project_root)
         self.pool = Pool(self.project, workers, self._rules.sandbox_prefix, progress)
-        self._verdicts: LRUCache[str, Verdict] = LRUCache(4096)
+        self._verdicts: LRUCache[str, Verdict] = LRUCache(512)
         self._mutex = threading.Lock()
         self._audits = threading.Semaphore(self.pool.size)
         self.statements = {goal.name: goal.target_type for goal in self.config.goals}
