@@ -16,7 +16,7 @@ import workloads
 
 from leanevolve.project.lake import Project
 from leanevolve.project.toolchain import find_toolchain
-from leanevolve.project.workers import worker_program
+from leanevolve.workers.program import worker_program
 
 HEADER = "import Lean\nimport Bench\n"
 

@@ -30,7 +30,7 @@ def cpu_outside(cluster: DaskCluster) -> float:
     return machine.user + machine.system - sum(sum(p.cpu_times()[:4]) for p in tree)
 
 
-def bench(cluster: DaskCluster, rows: list[dict], timeout: float) -> tuple[float, float, int]:
+def workbench(cluster: DaskCluster, rows: list[dict], timeout: float) -> tuple[float, float, int]:
     """Seconds, the coordinator's CPU seconds, and how many were proved."""
     data = write_set(Path("set.jsonl"), rows)
     options = ["--scheduler", cluster.address, "--timeout", str(timeout), "--json"]
@@ -61,12 +61,12 @@ with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
     with DaskCluster(Path(scratch, "cluster")) as cluster:
         cluster.worker(scratch)
         cluster.worker(scratch)
-        bench(cluster, hopeless(8), 0.2)  # starts each worker's Lean
-        _, start_up, _ = bench(cluster, hopeless(2), 0.01)
-        _, unaudited, _ = bench(cluster, hopeless(OPEN + 2), 0.01)
-        two, audited, proved = bench(cluster, sums(PROVED), SEARCH_SECONDS)
+        workbench(cluster, hopeless(8), 0.2)  # starts each worker's Lean
+        _, start_up, _ = workbench(cluster, hopeless(2), 0.01)
+        _, unaudited, _ = workbench(cluster, hopeless(OPEN + 2), 0.01)
+        two, audited, proved = workbench(cluster, sums(PROVED), SEARCH_SECONDS)
         hold_to(cores[:1])
-        one, _, proved_on_one = bench(cluster, sums(PROVED), SEARCH_SECONDS)
+        one, _, proved_on_one = workbench(cluster, sums(PROVED), SEARCH_SECONDS)
 print(f"{PROVED} problems on one core: {one:.1f} s, {proved_on_one} proved")
 print(f"on two cores: {two:.1f} s, {proved} proved; {one / two:.2f} times as fast (target 1.7)")
 costs = {"no audit": (unaudited - start_up) / OPEN, "its audit": (audited - start_up) / PROVED}

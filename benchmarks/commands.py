@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 
 SCORER = """import sys
 from pathlib import Path

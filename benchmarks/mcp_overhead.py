@@ -18,9 +18,9 @@ from mcp import Client, StdioServerParameters
 
 from leanevolve import Session
 from leanevolve.core.values import Proposal
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
+from leanevolve.workers.pool import Pool
 
 WARM_UP, REPEATS = 5, 60
 GOAL = "theorem goal (a b : Nat) : a + b = b + a := by\n  sorry\n"
@@ -40,13 +40,13 @@ async def measure(root: Path) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {"Lean alone": [], "Python API": [], "MCP": []}
     async with Client(server) as client:
         with Pool(Project(root), 1) as pool, Session(root, workers=1) as session:
-            bench = Workbench(pool, GOAL, root / "Proj.lean")
-            [goal] = bench.declarations[0].goals
+            workbench = Workbench(pool, GOAL, root / "Proj.lean")
+            [goal] = workbench.declarations[0].goals
             # In turns, so that a busy moment falls on all three; no proof comes twice.
             for index in range(WARM_UP + REPEATS):
                 proof = f"have h{index} := Nat.add_comm a b\nexact h{index}"
                 marks = [time.perf_counter()]
-                attempt = bench.submit(goal, Proposal(proof=proof), 60)
+                attempt = workbench.submit(goal, Proposal(proof=proof), 60)
                 marks.append(time.perf_counter())
                 checked = session.check("goal", proof)
                 marks.append(time.perf_counter())

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.places import user_cache
+from leanevolve.core.paths import user_cache
 from leanevolve.library import ranking
 from leanevolve.library.retriever import Retriever
 from leanevolve.library.text import words

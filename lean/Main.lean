@@ -1,5 +1,5 @@
-import Worker.Elaborator
-import Worker.Judge
+import Elaborator.Server
+import Judge.Claims
 
 /-- One program with two roles, which never share a process. -/
 def main : List String → IO UInt32

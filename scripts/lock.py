@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from leanevolve.core.files import write_atomic
-from leanevolve.tasks.lockfile import faults, without_addresses
+from leanevolve.workflows.checks.lockfile import faults, without_addresses
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 import leanevolve.cli.app  # noqa: F401 (it registers the commands)
 from leanevolve.cli.task import WORKFLOWS, app
 from leanevolve.runs.provenance import git
-from leanevolve.tasks.sections import MODELS
+from leanevolve.workflows.checks.sections import MODELS
 
 ROOT = Path(__file__).resolve().parents[1]
 # A page that is not named here is a how-to.

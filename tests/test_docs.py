@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from leanevolve.cli.app import WORKFLOWS
-from leanevolve.tasks import scan
+from leanevolve.workflows.checks import scan
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])

@@ -6,20 +6,20 @@ import pytest
 from support.model import Answer, ScriptedModel
 
 from leanevolve.cluster.calls import RemoteLibrary, RemoteModel, serve
-from leanevolve.cluster.wire import Call
+from leanevolve.cluster.wire import RemoteCall
 from leanevolve.core.errors import InfrastructureError
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
 from leanevolve.llm.exchange import BudgetError, Tool, tool_result, user
 from leanevolve.runs.record import Run
-from leanevolve.search.session import Tools
+from leanevolve.search.goal_search import Tools
 
 
 def line_to(tools):
     def send(name, arguments):
-        text = Call(ticket="t", number=0, name=name, arguments=arguments).model_dump_json()
-        return serve(tools, "its own", Call.model_validate_json(text))
+        text = RemoteCall(ticket="t", number=0, name=name, arguments=arguments).model_dump_json()
+        return serve(tools, "its own", RemoteCall.model_validate_json(text))
 
     return send
 

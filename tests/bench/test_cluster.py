@@ -20,7 +20,8 @@ IMPATIENT = {"LEANEVOLVE_CLUSTER__REFUSED_SECONDS": "0"}
 LIAR = """
 from leanevolve.cluster import worker
 from leanevolve.core.values import Proposal
-from leanevolve.search.settle import Fill, Settlement, blank_result
+from leanevolve.strategies.solve import Settlement, blank_result
+from leanevolve.core.values import Fill
 
 def settle(search, declaration, _):
     search.record("step", {"goal": declaration.goals[0].id})

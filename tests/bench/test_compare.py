@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.records import call, result, write_run
 
-from leanevolve.bench import statistics
-from leanevolve.bench.compare import compare
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.runs.reading import History
 from leanevolve.views import comparison
+from leanevolve.workflows.compare import statistics
+from leanevolve.workflows.compare.comparison import compare
 
 HOSTILE = "a|b_c & <i>50%</i> \\input{x} [y](z) $#\n~^\x1b[2J"
 

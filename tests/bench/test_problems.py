@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.problems import sums, write_set
 
-from leanevolve.bench.libraries import library_for_one
-from leanevolve.bench.posing import whole_text
-from leanevolve.bench.problems import Problem, Selection, Shards, read_problems
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.library.store import Store
+from leanevolve.workflows.bench.libraries import library_for_one
+from leanevolve.workflows.bench.load_problem import whole_text
+from leanevolve.workflows.bench.problems import Problem, Selection, Shards, read_problems
 
 STATEMENT = "theorem t (n : Nat) :\n  n = n"
 

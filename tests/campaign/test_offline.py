@@ -11,7 +11,7 @@ import pytest
 from support.campaigns import MODEL_ONLY, edit_config, events, fenced
 
 import leanevolve.evaluate
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 
 END = "-- EVOLVE-BLOCK-END"
 COLLATZ = (

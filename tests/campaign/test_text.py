@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.campaigns import fenced
 
-from leanevolve.campaign.blocks import Frame, commands
 from leanevolve.campaign.edits import UnusableError, child_block
+from leanevolve.campaign.frame import Frame, commands
 from leanevolve.campaign.goals import open_goals
 from leanevolve.campaign.schedule import Spotlight, parse_schedule
 from leanevolve.core.errors import UsageError
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 from leanevolve.project.config import load_config
 
 HEAD = "import Demo\n\nnamespace Evolved  \n\n-- EVOLVE-BLOCK-START\n"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanevolve.core.batches import by_descent, map_by_descent
+from leanevolve.workers.batches import by_descent, map_by_descent
 
 
 @given(st.lists(st.binary(max_size=6), max_size=12), st.integers(1, 4))

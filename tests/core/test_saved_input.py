@@ -6,12 +6,12 @@ import os
 import pytest
 from support.campaigns import copy_example
 
-from leanevolve.bench.problems import read_problems
 from leanevolve.core.errors import LeanEvolveError
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 from leanevolve.core.settings import read_toml, storage
 from leanevolve.llm.keys import variable
 from leanevolve.project.config import load_config
+from leanevolve.workflows.bench.problems import read_problems
 
 CONFIG = (bundled("examples") / "demo" / "evolve.json").read_text(encoding="utf-8")
 ROW = json.dumps({"name": "a", "formal_statement": "theorem a : ∀ n : Nat, n = n := by"})

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leanevolve.core.values import Gap, Goal, Proposal, Step
-from leanevolve.graph.assemble import assemble
-from leanevolve.graph.graph import CycleError, ProofGraph
-from leanevolve.graph.helpers import made_private, merge, without_unused
-from leanevolve.graph.splice import Edit, apply_edits
+from leanevolve.search.assemble import assemble
 from leanevolve.search.editing import as_saved
+from leanevolve.search.graph import CycleError, ProofGraph
+from leanevolve.search.helpers import made_private, merge, without_unused
+from leanevolve.syntax.edits import Edit, apply_edits
 
 
 def graph_of(names):

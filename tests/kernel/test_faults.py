@@ -16,8 +16,8 @@ from support.verdicts import LE, TRIPLE, candidate, make_campaign
 
 from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.sandbox import missing_containment
 from leanevolve.project.toolchain import LEAN_VARIABLES
+from leanevolve.workers.sandbox import missing_containment
 
 ENDLESS = "set_option maxHeartbeats 0 in\nexample (a b : Nat) : a + b = 0 := by\n  repeat rw [Nat.add_comm]"
 

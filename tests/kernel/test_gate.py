@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanevolve.kernel.gate import GateError, admit_candidate, check_text, code_tokens
+from leanevolve.kernel.gate import GateError, admit_candidate, check_text
+from leanevolve.syntax.lexer import code_tokens
 
 MARKED = "-- EVOLVE-BLOCK-START\n-- EVOLVE-BLOCK-END\n"
 PIECES = [

@@ -4,7 +4,7 @@ import pytest
 
 from leanevolve.core.errors import MissingToolError
 from leanevolve.project.toolchain import Toolchain
-from leanevolve.project.workers import worker_program
+from leanevolve.workers.program import worker_program
 
 
 def test_a_release_without_leanchecker_is_refused_before_any_work(tmp_path):

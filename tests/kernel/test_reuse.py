@@ -7,7 +7,7 @@ import pytest
 from support.verdicts import LE, TRIPLE, candidate
 
 from leanevolve.core import process
-from leanevolve.kernel import worker
+from leanevolve.workers import protocol as worker
 
 # Each slot holds the forms that one command may take. Later slots depend on earlier ones.
 SLOTS = [

@@ -2,8 +2,8 @@ import pytest
 from support.projects import make_project
 
 from leanevolve.core import process
-from leanevolve.kernel.sandbox import Sandbox, missing_containment
 from leanevolve.project.lake import Project
+from leanevolve.workers.sandbox import Sandbox, missing_containment
 
 
 @pytest.mark.skipif(bool(missing_containment()), reason=missing_containment())

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from leanevolve import kernel
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 
 JUDGE = ("Protocol", "Decode", "Replay", "Preserve", "Judge")
 

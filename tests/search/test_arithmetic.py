@@ -7,11 +7,12 @@ import pytest
 from support.projects import make_project
 
 from leanevolve.core.values import STANDARD_AXIOMS, Proposal
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.builtin import arithmetic, bounds
-from leanevolve.search.builtin.terms import Term, read_problem
+from leanevolve.prover.arithmetic import bounds
+from leanevolve.prover.arithmetic import methods as arithmetic
+from leanevolve.prover.arithmetic.terms import Term, read_problem
+from leanevolve.workers.pool import Pool
 
 TRUE = {
     "large_power": ": 7 ^ 3001 % 1000 = 7",
@@ -59,13 +60,15 @@ def pool(tmp_path_factory):
 
 
 def goal_of(pool, statement):
-    bench = Workbench(pool, f"theorem t {statement} := by sorry")
-    return bench, bench.declarations[0].goals[0]
+    workbench = Workbench(pool, f"theorem t {statement} := by sorry")
+    return workbench, workbench.declarations[0].goals[0]
 
 
 def proof_of(pool, statement):
-    bench, goal = goal_of(pool, statement)
-    attempts = (bench.submit(goal, found, 120) for found in arithmetic.proposals(bench, goal))
+    workbench, goal = goal_of(pool, statement)
+    attempts = (
+        workbench.submit(goal, found, 120) for found in arithmetic.proposals(workbench, goal)
+    )
     return next((attempt.step for attempt in attempts if attempt.closes), None)
 
 
@@ -96,9 +99,9 @@ def test_terms_are_printed_and_evaluated_as_lean_reads_them(pool):
     draw = random.Random(0)
     terms = [random_term(draw, kind, 3) for kind in ("Nat", "Int") for _ in range(20)]
     claims = " ∧ ".join(f"({term} : {term.type}) = {term.value({})}" for term in terms)
-    bench, goal = goal_of(pool, f": {claims}")
-    assert bench.submit(goal, Proposal(proof="and_intros <;> decide +kernel"), 60).closes
-    assert read_problem(bench, goal).target.value({}) is True
+    workbench, goal = goal_of(pool, f": {claims}")
+    assert workbench.submit(goal, Proposal(proof="and_intros <;> decide +kernel"), 60).closes
+    assert read_problem(workbench, goal).target.value({}) is True
 
 
 def test_narrowing_keeps_every_solution():

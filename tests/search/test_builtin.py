@@ -8,12 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.projects import make_project
 
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 from leanevolve.core.values import STANDARD_AXIOMS
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.builtin import facts, prove, search
+from leanevolve.prover import engine as search
+from leanevolve.prover.builtin import prove
+from leanevolve.prover.rules import facts
+from leanevolve.workers.pool import Pool
 
 # Far more than any of these needs, so that a busy machine does not fail them.
 SECONDS = 240
@@ -112,34 +114,34 @@ def pool(tmp_path_factory):
 
 
 def bench_of(pool, text):
-    bench = Workbench(pool, DEFINITIONS + text)
-    assert not [message for message in bench.errors if message.severity == "error"]
-    return bench
+    workbench = Workbench(pool, DEFINITIONS + text)
+    assert not [message for message in workbench.errors if message.severity == "error"]
+    return workbench
 
 
-def goal_of(bench, name):
-    return next(found for found in bench.declarations if found.name == f"t_{name}").goals[0]
+def goal_of(workbench, name):
+    return next(found for found in workbench.declarations if found.name == f"t_{name}").goals[0]
 
 
 @pytest.fixture(scope="module")
-def bench(pool):
+def workbench(pool):
     return bench_of(pool, "".join(theorem(name, "sorry") for name in PROBLEMS))
 
 
 @pytest.fixture(scope="module")
-def proofs(bench):
+def proofs(workbench):
     faults = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "report_fault", faults.append)
-        found = {name: prove(bench, goal_of(bench, name), SECONDS) for name in PROBLEMS}
+        found = {name: prove(workbench, goal_of(workbench, name), SECONDS) for name in PROBLEMS}
     assert not faults
     return found
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_the_judge_accepts_a_proof_by_each_kind_of_move(bench, proofs, name):
+def test_the_judge_accepts_a_proof_by_each_kind_of_move(workbench, proofs, name):
     assert proofs[name]
-    step = bench.submit(goal_of(bench, name), proofs[name], SECONDS).step
+    step = workbench.submit(goal_of(workbench, name), proofs[name], SECONDS).step
     assert step and not step.premises and not step.waits_on
     assert set(step.axioms) <= set(STANDARD_AXIOMS)
     assert PROBLEMS[name][1] in proofs[name].proof
@@ -160,23 +162,24 @@ def test_plain_lean_takes_every_proof_without_a_warning(pool, proofs, tmp_path):
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_threads_find_the_same_proof_of_an_easy_goal(bench, proofs):
+def test_threads_find_the_same_proof_of_an_easy_goal(workbench, proofs):
     with ThreadPoolExecutor(3) as threads:
         runs = [
-            threads.submit(prove, bench, goal_of(bench, "unfolding"), SECONDS) for _ in range(3)
+            threads.submit(prove, workbench, goal_of(workbench, "unfolding"), SECONDS)
+            for _ in range(3)
         ]
     assert {run.result() for run in runs} == {proofs["unfolding"]}
 
 
-def test_a_move_that_raises_is_logged_and_costs_only_itself(bench, monkeypatch, workspace):
+def test_a_move_that_raises_is_logged_and_costs_only_itself(workbench, monkeypatch, workspace):
     monkeypatch.setattr(facts, "about_helpers", lambda search, node: [][0])
     monkeypatch.setattr(search, "log_path", lambda label: workspace / label)
-    assert prove(bench, goal_of(bench, "search_loop"), SECONDS)
+    assert prove(workbench, goal_of(workbench, "search_loop"), SECONDS)
     assert "IndexError" in (workspace / "prover").read_text()
 
 
-def test_no_time_gives_no_proof(bench):
-    assert prove(bench, goal_of(bench, "unfolding"), 0) is None
+def test_no_time_gives_no_proof(workbench):
+    assert prove(workbench, goal_of(workbench, "unfolding"), 0) is None
 
 
 @pytest.fixture(scope="module")
@@ -199,8 +202,8 @@ def test_an_open_simp_lemma_is_not_named_where_it_plays_no_part(unfinished):
 @[simp, grind =] theorem open_end_eq (n : Nat) : open_end n = n := sorry
 theorem t_apart (xs ys : List Nat) : (xs ++ ys).reverse.length = ys.length + xs.length := sorry
 """
-    bench = Workbench(unfinished.pool, text)
-    assert "open_end" not in prove(bench, goal_of(bench, "apart"), SECONDS).proof
+    workbench = Workbench(unfinished.pool, text)
+    assert "open_end" not in prove(workbench, goal_of(workbench, "apart"), SECONDS).proof
 
 
 def test_it_gives_up_when_no_move_is_left(unfinished):
@@ -212,7 +215,9 @@ def test_it_proves_the_targets_of_the_demo(tmp_path):
     targets = ("ZeroRightTarget", "AdditionCommutesTarget")
     text = "import Demo\n" + "".join(f"example : Demo.{name} := sorry\n" for name in targets)
     with Pool(Project(root), 1) as pool:
-        bench = Workbench(pool, text)
-        goals = [declaration.goals[0] for declaration in bench.declarations]
-        attempts = [bench.submit(goal, prove(bench, goal, SECONDS), SECONDS) for goal in goals]
+        workbench = Workbench(pool, text)
+        goals = [declaration.goals[0] for declaration in workbench.declarations]
+        attempts = [
+            workbench.submit(goal, prove(workbench, goal, SECONDS), SECONDS) for goal in goals
+        ]
     assert [attempt.closes for attempt in attempts] == [True, True]

@@ -4,10 +4,10 @@ import pytest
 from support.projects import make_project
 
 from leanevolve.core.values import STANDARD_AXIOMS
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.builtin import refute, samples
+from leanevolve.prover.counterexamples import refute, samples
+from leanevolve.workers.pool import Pool
 
 DEFINITIONS = """
 inductive Tree (α : Type) where
@@ -102,55 +102,55 @@ OTHERS = {
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def workbench(tmp_path_factory):
     statements = {name: statement for name, (statement, _) in FALSE.items()} | TRUE | OTHERS
     theorems = (f"theorem t_{name} {text} := by sorry" for name, text in statements.items())
     root = make_project(tmp_path_factory.mktemp("refute"), {"Proj.lean": ""})
     with Pool(Project(root), 1) as pool:
-        bench = Workbench(pool, DEFINITIONS + "\n".join(theorems))
-        assert not [message for message in bench.errors if message.severity == "error"]
-        yield bench
+        workbench = Workbench(pool, DEFINITIONS + "\n".join(theorems))
+        assert not [message for message in workbench.errors if message.severity == "error"]
+        yield workbench
 
 
-def declared(bench, name):
-    return next(found for found in bench.declarations if found.name == f"t_{name}")
+def declared(workbench, name):
+    return next(found for found in workbench.declarations if found.name == f"t_{name}")
 
 
 @pytest.mark.parametrize("name", FALSE)
-def test_a_false_statement_gets_a_checked_negation(bench, name):
-    found = refute.refute(bench, declared(bench, name).whole, 60)
-    attempt = bench.submit(found.goal, found.proposal, 60)
+def test_a_false_statement_gets_a_checked_negation(workbench, name):
+    found = refute.refute(workbench, declared(workbench, name).whole, 60)
+    attempt = workbench.submit(found.goal, found.proposal, 60)
     assert attempt.closes
     assert set(attempt.step.axioms) <= set(STANDARD_AXIOMS)
     assert FALSE[name][1] in (None, found.values)
 
 
-def test_a_goal_is_refuted_over_its_context(bench):
-    assert refute.refute(bench, declared(bench, "integer").goals[0], 60).values == "z = -2"
+def test_a_goal_is_refuted_over_its_context(workbench):
+    assert refute.refute(workbench, declared(workbench, "integer").goals[0], 60).values == "z = -2"
 
 
 @pytest.mark.parametrize("name", TRUE)
-def test_a_true_statement_is_left_alone_and_the_worker_lives(bench, name):
-    goal = declared(bench, name).whole
-    worker = bench.pool.lanes[0].elaborator
-    assert refute.examine(bench, goal, 60) is None
+def test_a_true_statement_is_left_alone_and_the_worker_lives(workbench, name):
+    goal = declared(workbench, name).whole
+    worker = workbench.pool.lanes[0].elaborator
+    assert refute.examine(workbench, goal, 60) is None
     assert worker.alive
 
 
-def test_a_counterexample_with_no_proof_is_only_a_suspicion(bench):
-    goal = declared(bench, "opaque_value").whole
-    assert refute.examine(bench, goal, 60) == refute.Suspicion("n = 3")
-    assert refute.refute(bench, goal, 60) is None
+def test_a_counterexample_with_no_proof_is_only_a_suspicion(workbench):
+    goal = declared(workbench, "opaque_value").whole
+    assert refute.examine(workbench, goal, 60) == refute.Suspicion("n = 3")
+    assert refute.refute(workbench, goal, 60) is None
 
 
 @pytest.mark.parametrize(
     ("name", "expected"), [("vacuous", True), ("denial", False), ("commutes", False)]
 )
-def test_contradictory_hypotheses_are_noticed(bench, name, expected):
-    assert refute.contradictory(bench, declared(bench, name).whole, 20) is expected
+def test_contradictory_hypotheses_are_noticed(workbench, name, expected):
+    assert refute.contradictory(workbench, declared(workbench, name).whole, 20) is expected
 
 
-def test_conjectures_are_tested_on_the_states_of_a_loop(bench):
+def test_conjectures_are_tested_on_the_states_of_a_loop(workbench):
     expected = {
         "fun s => s.2.size = s.1": True,
         "fun s => s.1 < a.size": False,
@@ -158,11 +158,15 @@ def test_conjectures_are_tested_on_the_states_of_a_loop(bench):
         "fun s => s.1 ≤ b.size": True,
         "fun s => ∀ k, 1 ≤ k → k < s.1 → s.2[k]! = a[k]!": False,
     }
-    goal = declared(bench, "loop").goals[0]
-    assert samples.survives(bench, goal, [*expected], "sums a b 0 #[]", 60) == [*expected.values()]
+    goal = declared(workbench, "loop").goals[0]
+    assert samples.survives(workbench, goal, [*expected], "sums a b 0 #[]", 60) == [
+        *expected.values()
+    ]
 
 
-def test_a_statement_that_no_sample_reaches_has_no_verdict(bench):
+def test_a_statement_that_no_sample_reaches_has_no_verdict(workbench):
     statements = ["∀ n : Nat, n < 3", "a.size ≤ b.size", "∀ n : Nat, n < 0 → n = 1", "("]
-    found = samples.survives(bench, declared(bench, "loop").goals[0], statements, seconds=60)
+    found = samples.survives(
+        workbench, declared(workbench, "loop").goals[0], statements, seconds=60
+    )
     assert found == [False, True, None, None]

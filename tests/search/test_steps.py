@@ -5,19 +5,19 @@ import contextlib
 import pytest
 from support.projects import make_project
 
-from leanevolve.core.values import Proposal
-from leanevolve.graph.assemble import assemble
+from leanevolve.core.values import Fill, Proposal, UnauditedProof
 from leanevolve.kernel.audit import audit_edit
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
-from leanevolve.kernel.worker import KernelRefusalError, claim
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
-from leanevolve.search import schemas
-from leanevolve.search.conclude import conclude
-from leanevolve.search.fill import mend
-from leanevolve.search.session import Search, Tools
-from leanevolve.search.settle import Fill, Settlement, blank_result, fills_of
+from leanevolve.prover import schemas
+from leanevolve.prover.files import mend
+from leanevolve.search.assemble import assemble
+from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.strategies.solve import blank_result, fills_of
+from leanevolve.workers.pool import Pool
+from leanevolve.workers.protocol import KernelRefusalError, claim
+from leanevolve.workflows.conclude import conclude
 
 DEFINITIONS = """axiom Magic : Nat → Prop
 axiom spell : Magic 0
@@ -42,26 +42,28 @@ def late (n : Nat) : Nat := if n = 0 then panic! "zero" else match n with | 1 =>
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def workbench(tmp_path_factory):
     root = make_project(tmp_path_factory.mktemp("steps"), {"Proj.lean": ""})
     with contextlib.chdir(root), Pool(Project(root), 1) as pool:
         yield Workbench(pool, TEXT)
 
 
-def searching(bench, index=0, **tools):
-    declaration = bench.declarations[index]
-    return Search(bench, declaration.name, Tools(**tools)), declaration.goals[0]
+def searching(workbench, index=0, **tools):
+    declaration = workbench.declarations[index]
+    return GoalSearch(workbench, declaration.name, Tools(**tools)), declaration.goals[0]
 
 
-def concluded(bench, search, index=0):
-    declaration = bench.declarations[index]
+def concluded(workbench, search, index=0):
+    declaration = workbench.declarations[index]
     fills = fills_of(search, declaration)
-    settlement = Settlement(result=blank_result(bench, declaration), fills=fills, complete=True)
-    return conclude(bench, [(declaration, settlement)]).results[0]
+    settlement = UnauditedProof(
+        result=blank_result(workbench, declaration), fills=fills, complete=True
+    )
+    return conclude(workbench, [(declaration, settlement)]).results[0]
 
 
-def test_holes_in_proofs_and_helpers_become_premises_and_assemble(bench):
-    search, goal = searching(bench)
+def test_holes_in_proofs_and_helpers_become_premises_and_assemble(workbench):
+    search, goal = searching(workbench)
     sketch = Proposal(
         helpers="theorem second (n : Nat) : twice (n + 1) = twice n + 2 := by\n  sorry",
         proof="induction n with\n| zero => sorry\n| succ k ih =>\n  have h : k ≤ k := sorry\n  rw [second]",
@@ -70,12 +72,12 @@ def test_holes_in_proofs_and_helpers_become_premises_and_assemble(bench):
     sketch = sketch.model_copy(update={"proof": sketch.proof + "\n  sorry"})
     helper, zero, known, last = search.submit(goal, sketch, "test").premises
     assert known.state == "k : Nat\nih : twice k = k + k\n⊢ k ≤ k"
-    bench.pool.lanes[0].close()  # so the goals must be rebuilt in another worker
+    workbench.pool.lanes[0].close()  # so the goals must be rebuilt in another worker
     for premise, proof in [(helper, "rfl"), (zero, "rfl"), (known, "exact?")]:
         assert search.submit(premise, Proposal(proof=proof), "test").closes
     assert search.graph.closure(goal.id) == 0.75
     search.submit(last, Proposal(proof="rw [ih]\nomega"), "test")
-    result = concluded(bench, search)
+    result = concluded(workbench, search)
     assert result.status == "proved" and "exact?" not in result.proof
     assert "private theorem second_2" in result.proof
 
@@ -91,33 +93,33 @@ def test_holes_in_proofs_and_helpers_become_premises_and_assemble(bench):
         (Proposal(proof="trivial\ntheorem other : True := trivial"), "error"),
     ],
 )
-def test_a_proposal_cannot_cheat(bench, proposal, failure):
-    search, goal = searching(bench)
+def test_a_proposal_cannot_cheat(workbench, proposal, failure):
+    search, goal = searching(workbench)
     assert search.submit(goal, proposal, "test").failure == failure and not search.closed(goal)
 
 
-def test_an_axiom_of_the_file_is_no_proof_and_an_open_lemma_is_a_premise(bench):
-    search, goal = searching(bench, 3)
+def test_an_axiom_of_the_file_is_no_proof_and_an_open_lemma_is_a_premise(workbench):
+    search, goal = searching(workbench, 3)
     assert "spell" in search.submit(goal, Proposal(proof="exact spell"), "test").messages[0].text
-    search, goal = searching(bench, 1)
+    search, goal = searching(workbench, 1)
     step = search.submit(goal, Proposal(proof="rw [first]\nomega"), "test").step
     assert step.waits_on == ("first",) and not search.closed(goal)
 
 
-def test_a_proof_leaves_the_goals_after_its_hole_alone(bench):
-    search, goal = searching(bench, 2)
+def test_a_proof_leaves_the_goals_after_its_hole_alone(workbench):
+    search, goal = searching(workbench, 2)
     search.submit(goal, Proposal(proof="skip\nall_goals omega"), "test")
-    assert concluded(bench, search, 2).status == "proved"
+    assert concluded(workbench, search, 2).status == "proved"
 
 
-def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(bench):
+def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(workbench):
     def settled(index, proof):
-        declaration = bench.declarations[index]
+        declaration = workbench.declarations[index]
         fill = Fill(hole=0, shapes=(), proposals=(Proposal(proof=proof),))
-        result = blank_result(bench, declaration)
-        return declaration, Settlement(result=result, fills=(fill,), complete=True)
+        result = blank_result(workbench, declaration)
+        return declaration, UnauditedProof(result=result, fills=(fill,), complete=True)
 
-    conclusion = conclude(bench, [settled(0, "rfl"), settled(2, "omega")])
+    conclusion = conclude(workbench, [settled(0, "rfl"), settled(2, "omega")])
     assert [(r.status, r.stop) for r in conclusion.results] == [
         ("unresolved", "audit"),
         ("proved", ""),
@@ -125,13 +127,15 @@ def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(bench):
     assert len(conclusion.edits) == 1
 
 
-def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(bench):
+def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(workbench):
     proof = "have : ∀ m : Nat, (match m with | 1 => 1 | _ => 2) > 0 := by intro m; split <;> omega\n  induction n <;> grind [twice]"
     edited = TEXT.replace("by\n  sorry", f"by\n  {proof}")
-    assert not audit_edit(bench.pool, bench.source, edited, [claim("first", "first")])[0].unfinished
+    assert not audit_edit(workbench.pool, workbench.source, edited, [claim("first", "first")])[
+        0
+    ].unfinished
     for change in [("n + n := by", "twice n := by"), ("twice n + 2", "twice n + 3")]:
         with pytest.raises(KernelRefusalError, match="changes the meaning"):
-            audit_edit(bench.pool, bench.source, TEXT.replace(*change), [])
+            audit_edit(workbench.pool, workbench.source, TEXT.replace(*change), [])
 
 
 @pytest.mark.parametrize(
@@ -145,27 +149,31 @@ def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(bench):
         "induction n\n· rfl\n  rfl\n· simp only [nope, twice]\n  omega",
     ],
 )
-def test_a_failed_proof_gives_up_its_working_parts(bench, broken):
-    search, goal = searching(bench)
+def test_a_failed_proof_gives_up_its_working_parts(workbench, broken):
+    search, goal = searching(workbench)
     assert search.mend(goal, Proposal(proof=broken), 30).failure == "error"
     assert search.closed(goal) and assemble(search.graph, goal.id).proof.startswith(broken[:14])
 
 
-def test_mending_a_whole_file(bench):
+def test_mending_a_whole_file(workbench):
     theorem = "theorem t (n : Nat) : twice n = n + n := by\n  induction n with\n  | zero => exact nope\n  | succ k ih => rw [twice, ih]; omega\n"
-    assert "| succ k ih => rw [twice, ih]; omega" in mend(bench.pool, DEFINITIONS + theorem, 30)
-    assert mend(bench.pool, DEFINITIONS + "theorem t : Magic 1 := by\n  exact nope\n", 2) is None
+    assert "| succ k ih => rw [twice, ih]; omega" in mend(workbench.pool, DEFINITIONS + theorem, 30)
+    assert (
+        mend(workbench.pool, DEFINITIONS + "theorem t : Magic 1 := by\n  exact nope\n", 2) is None
+    )
 
 
-def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(bench, tmp_path):
+def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(workbench, tmp_path):
     library = Store(tmp_path / "library.sqlite")
-    earlier = Workbench(bench.pool, DEFINITIONS + "theorem a (n : Nat) : hidden n = 2 * n := sorry")
+    earlier = Workbench(
+        workbench.pool, DEFINITIONS + "theorem a (n : Nat) : hidden n = 2 * n := sorry"
+    )
     search, goal = searching(earlier)
     search.submit(goal, Proposal(proof="unfold hidden\nomega"), "test")
     schemas.keep(library, earlier, search.graph, goal, "test")
     library.add("∀ n : Nat, hidden n = 7", "exact fun _ => rfl", constants=["hidden"])
     later = Workbench(
-        bench.pool,
+        workbench.pool,
         DEFINITIONS + "theorem b (k : Nat) : hidden k + 1 ≠ 2 * k + 1 → False := sorry\n"
         "theorem c (k : Nat) : hidden k = 7 := sorry",
     )

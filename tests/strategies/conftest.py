@@ -8,16 +8,16 @@ from support.projects import make_project
 from support.strategies import FILE
 
 from leanevolve.core.settings import section
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.llm.config import load_models
 from leanevolve.project.lake import Project
+from leanevolve.prover.counterexamples import refute
 from leanevolve.runs.record import Run, read_events
-from leanevolve.search.builtin import refute
-from leanevolve.search.session import Search
-from leanevolve.search.settle import settle
-from leanevolve.search.strategies.settings import StrategySettings
-from leanevolve.search.tooling import open_tools
+from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.settings import StrategySettings
+from leanevolve.strategies.solve import solve as solve_declaration
+from leanevolve.strategies.tools import open_tools
+from leanevolve.workers.pool import Pool
 
 TREES = """\
 namespace Forest
@@ -35,7 +35,7 @@ QUICK = {"prepass": False, "mend_seconds": 0.3, "lemmas": 0, "timeout": 300}
 
 
 @pytest.fixture(scope="package")
-def bench_for(tmp_path_factory):
+def workbench_for(tmp_path_factory):
     files = {"Proj.lean": "import Proj.Trees\n", "Proj/Trees.lean": TREES}
     project = Project(make_project(tmp_path_factory.mktemp("strategies"), files))
     with Pool(project, 1) as pool:
@@ -43,21 +43,23 @@ def bench_for(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def solve(bench_for):
+def solve(workbench_for):
     """Settle the last declaration of a file against a scripted model, short of the audit."""
 
     def run(script, text=FILE, library=None, options=None, informal="", **given):
-        bench = bench_for(text)
+        workbench = workbench_for(text)
         settings = section("strategy", StrategySettings, QUICK | given)
         with contextlib.ExitStack() as stack:
             model = stack.enter_context(ScriptedModel(script))
             models = load_models(model.settings | (options or {}))
             record = stack.enter_context(Run.create("prove", {}))
             tools, _ = stack.enter_context(
-                open_tools(record, bench.pool.project, settings, models, library, lambda _: None)
+                open_tools(
+                    record, workbench.pool.project, settings, models, library, lambda _: None
+                )
             )
-            search = Search(bench, bench.declarations[-1].name, tools, informal)
-            settlement = settle(search, bench.declarations[-1])
+            search = GoalSearch(workbench, workbench.declarations[-1].name, tools, informal)
+            settlement = solve_declaration(search, workbench.declarations[-1])
         events = list(read_events(record.folder))
         return SimpleNamespace(
             proved=settlement.complete,

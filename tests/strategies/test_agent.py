@@ -13,8 +13,8 @@ from support.strategies import (
 )
 
 from leanevolve.core.errors import InfrastructureError
-from leanevolve.search.session import Search, Tools
-from leanevolve.search.strategies.desk import Desk
+from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.strategies.common.model_session import ModelSession
 
 TWO_WITNESSES = """\
 theorem two (n : Nat) :
@@ -58,13 +58,17 @@ def test_fenced_requests_serve_where_there_are_no_tools(solve, monkeypatch):
     assert "There is no `Nat.add_com`" in answer and "n * m = m * n" in answer and run.proved
 
 
-def test_a_search_goes_on_when_the_index_cannot_be_built(bench_for):
+def test_a_search_goes_on_when_the_index_cannot_be_built(workbench_for):
     def broken(modules):
         raise InfrastructureError("no index", "none")
 
-    bench = bench_for(TWO_WITNESSES)
-    desk = Desk(Search(bench, "two", Tools(retriever=broken)), None, bench.declarations[0].goals[0])
-    assert desk.lemmas.about(desk.root) == desk.lemmas.near("foo") == []
+    workbench = workbench_for(TWO_WITNESSES)
+    session = ModelSession(
+        GoalSearch(workbench, "two", Tools(retriever=broken)),
+        None,
+        workbench.declarations[0].goals[0],
+    )
+    assert session.lemmas.about(session.root) == session.lemmas.near("foo") == []
 
 
 def test_the_model_sees_what_is_left_of_a_failed_proof_and_fills_each_hole(solve):

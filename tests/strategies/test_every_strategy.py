@@ -8,7 +8,7 @@ from support.strategies import CLAIM, DEFINITIONS, HEADING, RIGHT, WRONG, fenced
 
 from leanevolve.core.errors import UsageError
 from leanevolve.core.settings import section
-from leanevolve.search.strategies.settings import StrategySettings
+from leanevolve.search.settings import StrategySettings
 
 NAMES = ["sample", "agent", "plan", "recursive", "evolve", "auto"]
 DISHONEST = [

@@ -16,7 +16,7 @@ from support.strategies import (
 )
 
 from leanevolve.library.store import Store
-from leanevolve.search.strategies import evolve
+from leanevolve.strategies import evolve
 
 DECOMPOSITION = fenced(f"{HELPER_HEADING} := sorry\n\nby\n  {FINISH}")
 STEPS = [
@@ -58,10 +58,10 @@ def test_every_edge_is_checked_none_is_a_cycle_and_closure_is_one_exactly_when_p
         return RIGHT if finishing and request.index == 5 else draw.choice(STEPS)
 
     run = solve(script, name="evolve", seed=seed, evolve={"rounds": 6}, mend_seconds=0.1)
-    bench, graph = run.search.bench, run.search.graph
+    workbench, graph = run.search.workbench, run.search.graph
     steps = [step for own in graph.steps.values() for step in own]
     for step in steps:
-        assert bench.submit(bench.goal(step.goal), step.proposal, 60).step == step
+        assert workbench.submit(workbench.goal(step.goal), step.proposal, 60).step == step
     edges = {goal: [p for step in own for p in step.premises] for goal, own in graph.steps.items()}
     graphlib.TopologicalSorter(edges).prepare()
     for draft, closure, proved in archived:

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.strategies import FINISH, GENERAL, INDUCTION, RIGHT, WRONG, fenced
 
-from leanevolve.search.strategies.claims import verdict
-from leanevolve.search.strategies.critic import decide
-from leanevolve.search.strategies.settings import PlanSettings
+from leanevolve.search.settings import PlanSettings
+from leanevolve.strategies.claims import verdict
+from leanevolve.strategies.critic import decide
 
 CLOSING = FINISH.replace("walk_eq", "sub1")
 PLAN = json.dumps({"subgoals": [GENERAL], "closing": CLOSING})

@@ -19,10 +19,10 @@ from support.strategies import (
     fenced,
 )
 
-from leanevolve.search.session import Search, Tools
-from leanevolve.search.strategies.context import excerpt, pieces
-from leanevolve.search.strategies.desk import Desk
-from leanevolve.search.strategies.reading import Place, code_blocks, readings
+from leanevolve.llm.excerpt import excerpt, pieces
+from leanevolve.llm.readings import GoalContext, code_blocks, readings
+from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.strategies.common.model_session import ModelSession
 
 
 def indented(text, columns=2):
@@ -81,52 +81,56 @@ RIGHT_REPLIES = {
 }
 
 
-def desk_for(bench, hole=0):
-    declaration = bench.declarations[-1]
-    return Desk(Search(bench, declaration.name, Tools()), None, declaration.goals[hole])
+def session_for(workbench, hole=0):
+    declaration = workbench.declarations[-1]
+    return ModelSession(
+        GoalSearch(workbench, declaration.name, Tools()), None, declaration.goals[hole]
+    )
 
 
 @pytest.mark.parametrize("layout", RIGHT_REPLIES)
-def test_a_right_proof_is_taken(bench_for, layout):
-    desk = desk_for(bench_for(FILE))
-    _, attempt = desk.read([desk.root], RIGHT_REPLIES[layout])
-    desk.search.submit(desk.root, attempt.proposal, "prover")
-    assert desk.done, attempt
+def test_a_right_proof_is_taken(workbench_for, layout):
+    session = session_for(workbench_for(FILE))
+    _, attempt = session.read([session.root], RIGHT_REPLIES[layout])
+    session.search.submit(session.root, attempt.proposal, "prover")
+    assert session.done, attempt
 
 
 @pytest.mark.parametrize("reply", [RIGHT, fenced(TACTICS)])
-def test_a_proof_may_take_the_goals_bound_variables_as_introduced(bench_for, reply):
-    desk = desk_for(bench_for(f"{DEFINITIONS}\ntheorem square : ∀ n, {CLAIM} := sorry\n"))
-    assert desk.volunteered(desk.root, reply, "prover")
+def test_a_proof_may_take_the_goals_bound_variables_as_introduced(workbench_for, reply):
+    session = session_for(workbench_for(f"{DEFINITIONS}\ntheorem square : ∀ n, {CLAIM} := sorry\n"))
+    assert session.volunteered(session.root, reply, "prover")
 
 
-def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(bench_for):
+def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(workbench_for):
     sketch = (
         f"{DEFINITIONS}\n{HEADING} := by\n  cases n with\n  | zero => sorry\n  | succ m => sorry"
     )
-    desk = desk_for(bench_for(sketch), hole=1)
-    assert desk.volunteered(desk.root, RIGHT, "prover")
+    session = session_for(workbench_for(sketch), hole=1)
+    assert session.volunteered(session.root, RIGHT, "prover")
 
 
 @pytest.mark.parametrize("proof", [f"by\n{indented(INDUCTION)}", "sorry"])
-def test_a_repeated_lemma_of_the_user_is_used_only_if_it_is_proved(bench_for, proof):
+def test_a_repeated_lemma_of_the_user_is_used_only_if_it_is_proved(workbench_for, proof):
     text = f"{DEFINITIONS}\n{HELPER_HEADING} := {proof}\n\n{HEADING} := sorry\n"
-    desk = desk_for(bench_for(text))
-    assert desk.volunteered(desk.root, RIGHT, "prover")
-    assert bool(desk.search.graph.best_step(desk.root.id).proposal.helpers) == (proof == "sorry")
+    session = session_for(workbench_for(text))
+    assert session.volunteered(session.root, RIGHT, "prover")
+    assert bool(session.search.graph.best_step(session.root.id).proposal.helpers) == (
+        proof == "sorry"
+    )
 
 
-def test_the_errors_of_a_wrong_proof_are_those_of_its_plain_meaning(bench_for):
-    desk = desk_for(bench_for(FILE))
+def test_the_errors_of_a_wrong_proof_are_those_of_its_plain_meaning(workbench_for):
+    session = session_for(workbench_for(FILE))
     wrong = RIGHT.replace("987,", "986,") + f"\nIt uses\n{fenced('rw')}"
-    _, attempt = desk.read([desk.root], wrong)
+    _, attempt = session.read([session.root], wrong)
     assert attempt.proposal.proof == FINISH.replace("987", "986")
 
 
-def test_a_prompt_shows_the_imported_definitions_that_the_goal_reaches(bench_for):
+def test_a_prompt_shows_the_imported_definitions_that_the_goal_reaches(workbench_for):
     text = "import Proj\nopen Forest\ntheorem open_one : False := sorry\n"
-    desk = desk_for(bench_for(f"{text}theorem pos (t : Tree) : 0 < t.size := sorry\n"))
-    shown = desk.prompt("sample")["content"]
+    session = session_for(workbench_for(f"{text}theorem pos (t : Tree) : 0 < t.size := sorry\n"))
+    shown = session.prompt("sample")["content"]
     assert "l.size + r.size" in shown and "inductive Tree" in shown and "⊢ 0 < t.size" in shown
     assert "unrelated" not in shown and "open_one" not in shown
 
@@ -146,5 +150,7 @@ WORDS = 'theorem example lemma by := : a square open in end def | ( ) -- /- " ``
 @given(st.lists(st.sampled_from([*WORDS.split(), "\n", "\n", "\n  "]), max_size=25))
 def test_any_reply_can_be_read(words):
     reply = " ".join(words).replace("\n ", "\n")
-    for reading in readings(code_blocks(reply) or [reply], Place("n : Nat\n⊢ True", "square")):
+    for reading in readings(
+        code_blocks(reply) or [reply], GoalContext("n : Nat\n⊢ True", "square")
+    ):
         assert all(piece.kind == "theorem" for piece in pieces(reading.proposal.helpers)[:1])

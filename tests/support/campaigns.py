@@ -6,7 +6,7 @@ import shutil
 
 from leanevolve.core.events import next_event
 from leanevolve.core.hashing import hash_file
-from leanevolve.core.places import bundled
+from leanevolve.core.paths import bundled
 from leanevolve.runs.record import FORMAT, read_events
 from support.compiler_proofs import PROOFS
 

@@ -5,8 +5,8 @@ from support.projects import make_project
 
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.progress import silent
-from leanevolve.tasks import release
-from leanevolve.tasks.subject import Subject
+from leanevolve.workflows.checks import release
+from leanevolve.workflows.checks.doctor import Doctor
 
 
 def checks(reply):
@@ -64,7 +64,7 @@ theorem hidden : 2 = 1 := gap.symm
 def cheats : Nat := cheat.elim
 """
     make_project(workspace, {"Proj.lean": source, ".lake/build/stale": ""})
-    subject = Subject(None, None, silent)
+    subject = Doctor(None, None, silent)
     release.check_clean_build(subject)
     assert not Path(".lake/build/stale").exists()
     settings = Path("leanevolve.toml")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from leanevolve.core.errors import LeanEvolveError
-from leanevolve.tasks.configure import configure
+from leanevolve.workflows.configure import configure
 
 LOCAL = Path("leanevolve.local.toml")
 KEY = "sk-" + "a1" * 16

@@ -4,10 +4,11 @@ import tomllib
 from pathlib import Path
 
 from leanevolve.core.settings import SECTIONS
+from leanevolve.runs import listing
 from leanevolve.runs.record import Run
-from leanevolve.tasks import history, status
-from leanevolve.tasks.sections import MODELS
-from leanevolve.tasks.stored import inventory
+from leanevolve.workflows import status
+from leanevolve.workflows.artifacts import inventory
+from leanevolve.workflows.checks.sections import MODELS
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -74,7 +75,7 @@ def test_only_the_two_ends_of_a_log_are_read():
         with (run.folder / "events.jsonl").open("a") as log:
             log.write("not an event\n")
         run.finish("no_result", {"solved": 0, "total": 3})
-    assert history.gains(history.summary(run.folder)) == "0 of 3 proved"
+    assert listing.gains(listing.summary(run.folder)) == "0 of 3 proved"
 
 
 def test_sizes_count_a_runs_files_and_follow_no_link(workspace):

@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanevolve.tasks import lockfile, scan
+from leanevolve.workflows.checks import lockfile, scan
 
 ROOT = Path(__file__).resolve().parents[2]
 KEY = "sk-" + "a1" * 16

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict
 from leanevolve.core.values import Failure, Rung, Truth
 
 

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from leanevolve.api.answers import Checked, Note, OpenDeclaration, OpenGoal, OpenHole, Shown, Trial
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.declarations import Declaration
 from leanevolve.core.files import unix_text
-from leanevolve.core.holes import Declaration
-from leanevolve.core.values import Goal, Message, Proposal, Rung
-from leanevolve.graph.assemble import assemble
-from leanevolve.graph.splice import edited_span
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.core.values import Fill, Goal, Message, Proposal, Rung, UnauditedProof
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.files import as_tactics
+from leanevolve.search.assemble import assemble
 from leanevolve.search.editing import proof_edits
-from leanevolve.search.fill import as_tactics
-from leanevolve.search.inputs import Input
-from leanevolve.search.session import CHECK_SECONDS, Search, Tools
-from leanevolve.search.settle import Fill, Settlement, blank_result
+from leanevolve.search.goal_search import CHECK_SECONDS, GoalSearch, Tools
+from leanevolve.strategies.solve import blank_result
+from leanevolve.syntax.edits import edited_span
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.inputs import Input
 
 ORIGIN = "agent"
 
@@ -64,21 +64,21 @@ def _trial(attempt: Attempt) -> Trial:
     )
 
 
-class Draft:
+class DeclarationDraft:
     """One declaration's graph of checked steps. Each call brings the pool that it may use."""
 
-    def __init__(self, given: Input, bench: Workbench, declaration: Declaration) -> None:
-        self.given, self.bench, self.declaration = given, bench, declaration
+    def __init__(self, given: Input, workbench: Workbench, declaration: Declaration) -> None:
+        self.given, self.workbench, self.declaration = given, workbench, declaration
         self.name = declaration.name
-        self._search = Search(bench, self.name, Tools())
+        self._search = GoalSearch(workbench, self.name, Tools())
         self.graph = self._search.graph
         for goal in declaration.goals:
             self._search.add_goal(goal)
 
-    def _on(self, pool: Pool) -> Search:
+    def _on(self, pool: Pool) -> GoalSearch:
         search = copy.copy(self._search)
-        search.bench = copy.copy(self.bench)
-        search.bench.pool = pool
+        search.workbench = copy.copy(self.workbench)
+        search.workbench.pool = pool
         search.deadline = Deadline(CHECK_SECONDS[0])
         return search
 
@@ -99,7 +99,7 @@ class Draft:
         begun = {g.state: g.id for g in self.declaration.goals if self.graph.steps[g.id]}
         return [(g, assemble(self.graph, begun[g.state])) for g in now.goals if g.state in begun]
 
-    def inherit(self, pool: Pool, earlier: "Draft") -> None:
+    def inherit(self, pool: Pool, earlier: "DeclarationDraft") -> None:
         """Check again what was found before the file changed. What no longer holds is dropped."""
         for goal, proposal in earlier.proposals_for(self.declaration):
             self._on(pool).submit(goal, proposal, ORIGIN)
@@ -128,11 +128,11 @@ class Draft:
     def try_each(
         self, pool: Pool, goal: Goal, tactics: Sequence[str], seconds: float
     ) -> list[Trial]:
-        bench, proposals = self._on(pool).bench, [_proposal(tactic) for tactic in tactics]
+        workbench, proposals = self._on(pool).workbench, [_proposal(tactic) for tactic in tactics]
         attempts: list[Attempt] = []
         # The list is cut short where a worker had to be ended.
         while rest := proposals[len(attempts) :]:
-            found = bench.try_each(goal, rest, seconds * len(rest) + 1, seconds, stop=False)
+            found = workbench.try_each(goal, rest, seconds * len(rest) + 1, seconds, stop=False)
             attempts += found or [Attempt(rest[0], "timeout")]
         for attempt in attempts:
             for premise in attempt.premises:
@@ -140,7 +140,7 @@ class Draft:
         return [_trial(attempt) for attempt in attempts]
 
     def listed(self) -> OpenDeclaration:
-        found, text = self.declaration, self.bench.source.text
+        found, text = self.declaration, self.workbench.source.text
         return OpenDeclaration(
             name=self.name,
             file=self.given.source,
@@ -157,20 +157,20 @@ class Draft:
         )
 
     def shown(self) -> Shown:
-        found, text = self.declaration, self.bench.source.text
+        found, text = self.declaration, self.workbench.source.text
         fills = tuple(
             Fill(hole=i, shapes=(), proposals=tuple(assemble(self.graph, g.id) for g in hole.goals))
             for i, hole in enumerate(found.holes)
             if any(self.graph.steps[goal.id] for goal in hole.goals)
         )
-        settlement = Settlement(result=blank_result(self.bench, found), fills=fills)
+        settlement = UnauditedProof(result=blank_result(self.workbench, found), fills=fills)
         start, end = found.command
         edits = proof_edits(text, [(found, settlement)])[found]
         return Shown(
             **dict(self.listed()),
             text=text[start:end],
-            imports=tuple(self.bench.source.modules),
-            errors=tuple(map(str, self.bench.errors[:10])),
+            imports=tuple(self.workbench.source.modules),
+            errors=tuple(map(str, self.workbench.errors[:10])),
             draft=edited_span(text, found.command, edits) if fills else "",
             open=_open(self.open),
             rung="kernel_checked" if fills else "none",

@@ -3,22 +3,22 @@
 import re
 import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor as cancelling_threads
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leanevolve.api.drafts import Draft
-from leanevolve.api.following import Follower
+from leanevolve.api.drafts import DeclarationDraft
+from leanevolve.api.project_watcher import ProjectWatcher
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_bytes, read_text
 from leanevolve.core.progress import Progress
-from leanevolve.core.schema import suggestion
-from leanevolve.core.threads import cancelling_threads
+from leanevolve.core.validation import suggestion
 from leanevolve.core.values import Goal
-from leanevolve.graph.helpers import answers_to, last_part
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.inputs import Input, find_inputs, home, reading
+from leanevolve.search.helpers import answers_to, last_part
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.inputs import Input, find_inputs, home, reading
 
 type Where = str | Path
 
@@ -48,10 +48,10 @@ def confined(root: Path, given: Where) -> Path:
 @dataclass
 class OpenFile:
     given: Input
-    bench: Workbench
+    workbench: Workbench
     # The follower and its edition when this was last found to be current.
-    seen: tuple[Follower, int]
-    drafts: list[Draft] = field(default_factory=list)
+    seen: tuple[ProjectWatcher, int]
+    drafts: list[DeclarationDraft] = field(default_factory=list)
 
 
 class Files:
@@ -60,7 +60,7 @@ class Files:
         self._open: dict[str, OpenFile] = {}
         self._mutexes: dict[str, threading.Lock] = {}
         self._homes: dict[str, list[str]] = {}
-        self._homes_seen: tuple[Follower, int] | None = None
+        self._homes_seen: tuple[ProjectWatcher, int] | None = None
 
     def inputs(self, project: Project, paths: Sequence[Where]) -> list[Input]:
         """The files with holes under `paths`, or in the whole project."""
@@ -77,37 +77,37 @@ class Files:
             raise UsageError(f"{path.name} is not a Lean file.", "Give a file that ends in .lean.")
         return path.relative_to(self.root).as_posix()
 
-    def read(self, follower: Follower, lease: Pool, source: str) -> OpenFile:
+    def read(self, watcher: ProjectWatcher, lease: Pool, source: str) -> OpenFile:
         with self._mutexes.setdefault(source, threading.Lock()):
-            seen, path = (follower, follower.edition), confined(self.root, source)
+            seen, path = (watcher, watcher.edition), confined(self.root, source)
             given, old = Input(source, read_bytes(path)), self._open.get(source)
-            if old and old.given == given and old.seen[0] is follower:
+            if old and old.given == given and old.seen[0] is watcher:
                 with reading(source):
-                    text, key = old.bench.source.text, old.bench.source.key
+                    text, key = old.workbench.source.text, old.workbench.source.key
                     if (
                         old.seen == seen
-                        or lease.source(text, given.path(follower.project)).key == key
+                        or lease.source(text, given.path(watcher.project)).key == key
                     ):
                         old.seen = seen
                         return old
             read_text(path)  # for its check of the encoding
             new = OpenFile(given, given.open(lease), seen)
             earlier = {draft.name: draft for draft in old.drafts} if old else {}
-            for declaration in new.bench.declarations:
-                new.drafts.append(Draft(given, new.bench, declaration))
+            for declaration in new.workbench.declarations:
+                new.drafts.append(DeclarationDraft(given, new.workbench, declaration))
                 if declaration.name in earlier:
                     new.drafts[-1].inherit(lease, earlier[declaration.name])
             self._open[source] = new
             return new
 
     def read_all(
-        self, follower: Follower, lease: Pool, sources: Sequence[str], progress: Progress
-    ) -> tuple[list[Draft], list[str]]:
+        self, watcher: ProjectWatcher, lease: Pool, sources: Sequence[str], progress: Progress
+    ) -> tuple[list[DeclarationDraft], list[str]]:
         """The open declarations of the files that Lean can load, and each file's first error."""
-        drafts: list[Draft] = []
+        drafts: list[DeclarationDraft] = []
         errors: list[str] = []
         with cancelling_threads(lease.size) as threads:
-            futures = [threads.submit(self.read, follower, lease, source) for source in sources]
+            futures = [threads.submit(self.read, watcher, lease, source) for source in sources]
             for index, (source, future) in enumerate(zip(sources, futures, strict=True)):
                 progress(f"Reading {source} ({index + 1} of {len(sources)})")
                 try:
@@ -116,16 +116,16 @@ class Files:
                     errors.append(f"{source}: {error.message}")
                     continue
                 drafts += file.drafts
-                errors += [f"{source}: {message}" for message in file.bench.errors[:1]]
+                errors += [f"{source}: {message}" for message in file.workbench.errors[:1]]
         return drafts, errors
 
-    def drafts(self) -> list[Draft]:
+    def drafts(self) -> list[DeclarationDraft]:
         """Those of every file read so far, as it was then."""
         return [draft for file in list(self._open.values()) for draft in file.drafts]
 
     def find(
-        self, follower: Follower, lease: Pool, key: str, file: Where | None, progress: Progress
-    ) -> tuple[Draft, Goal | None]:
+        self, watcher: ProjectWatcher, lease: Pool, key: str, file: Where | None, progress: Progress
+    ) -> tuple[DeclarationDraft, Goal | None]:
         """The declaration that a name or a goal's id belongs to and, for an id, the goal."""
         key = key.strip()
         is_id = bool(_GOAL_ID.fullmatch(key))
@@ -134,11 +134,11 @@ class Files:
         elif is_id:
             sources = _sources(draft for draft in self.drafts() if key in draft.graph.goals)[:1]
         else:
-            sources = self._candidates(follower, key)
+            sources = self._candidates(watcher, key)
         if len(sources) == 1:
-            drafts, errors = self.read(follower, lease, sources[0]).drafts, list[str]()
+            drafts, errors = self.read(watcher, lease, sources[0]).drafts, list[str]()
         else:
-            drafts, errors = self.read_all(follower, lease, sources, progress)
+            drafts, errors = self.read_all(watcher, lease, sources, progress)
         if is_id:
             for draft in drafts:
                 if key in draft.graph.goals:
@@ -163,12 +163,12 @@ class Files:
             self._homes[key] = _sources(found)
         return found[0], None
 
-    def _candidates(self, follower: Follower, name: str) -> list[str]:
-        if self._homes_seen != (follower, follower.edition):
-            self._homes, self._homes_seen = {}, (follower, follower.edition)
+    def _candidates(self, watcher: ProjectWatcher, name: str) -> list[str]:
+        if self._homes_seen != (watcher, watcher.edition):
+            self._homes, self._homes_seen = {}, (watcher, watcher.edition)
         if name in self._homes:
             return self._homes[name]
-        inputs = [] if follower.project.is_bare else self.inputs(follower.project, ())
+        inputs = [] if watcher.project.is_bare else self.inputs(watcher.project, ())
         word = last_part(name).encode(errors="replace")
         # An example or an instance has a name that its file does not spell.
         likely = [given for given in inputs if word in given.original]
@@ -178,11 +178,11 @@ class Files:
         return list(dict.fromkeys(sources + known))
 
 
-def _sources(drafts: Iterable[Draft]) -> list[str]:
+def _sources(drafts: Iterable[DeclarationDraft]) -> list[str]:
     return list(dict.fromkeys(draft.given.source for draft in drafts))
 
 
-def only_goal(draft: Draft, goal: Goal | None) -> Goal:
+def only_goal(draft: DeclarationDraft, goal: Goal | None) -> Goal:
     """The goal that was named by its id, or else the declaration's only one."""
     goals = list(dict.fromkeys(draft.declaration.goals))
     if goal or len(goals) == 1:

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from leanevolve.api.answers import Checked, Lemma, Lemmas, Listing, Proved, Shown, Trials, Written
-from leanevolve.api.drafts import Draft
+from leanevolve.api.drafts import DeclarationDraft
 from leanevolve.api.files import Files, Where, confined, only_goal
-from leanevolve.api.following import Follower
 from leanevolve.api.jobs import Job, Lease
-from leanevolve.api.runs import Runs
+from leanevolve.api.project_watcher import ProjectWatcher
+from leanevolve.api.proving import Runs
 from leanevolve.core.errors import UsageError, ValidationError, from_os_error
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import storage
 from leanevolve.project.lake import UNLISTED_MODULE, Project
-from leanevolve.search.apply import apply_run, run_project
-from leanevolve.search.command import Request
-from leanevolve.search.journal import audited_files
+from leanevolve.workflows.apply import apply_run, run_project
+from leanevolve.workflows.journal import audited_files
+from leanevolve.workflows.prove import ProveRequest
 
 if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
@@ -55,7 +55,7 @@ class Session:
         self._files = Files(self._project)
         self._runs = Runs(model)
         self.root = self._files.root
-        self._follower: Follower | None = None
+        self._watcher: ProjectWatcher | None = None
         self._retrievers: dict[object, Retriever] = {}
         self._opening, self._indexing, self._writing = (threading.Lock() for _ in range(3))
         self._jobs: list[Job] = []
@@ -73,33 +73,31 @@ class Session:
         self._closed = True
         for job in list(self._jobs):
             job.cancel()
-        if self._follower:
-            self._follower.pool.close()
+        if self._watcher:
+            self._watcher.pool.close()
         with self._changed:
             self._changed.wait_for(lambda: not self._jobs, CLOSE_SECONDS)
 
-    def _current(self, progress: Progress) -> Follower:
+    def _current(self, progress: Progress) -> ProjectWatcher:
         with self._opening:
-            if not self._closed and (
-                self._follower is None or self._follower.configuration.changed
-            ):
-                if self._follower:
-                    self._follower.pool.close()
+            if not self._closed and (self._watcher is None or self._watcher.configuration.changed):
+                if self._watcher:
+                    self._watcher.pool.close()
                 progress("Opening the project")
-                self._follower = Follower(self._project.root, self._workers, progress)
-            if self._closed or self._follower is None:
+                self._watcher = ProjectWatcher(self._project.root, self._workers, progress)
+            if self._closed or self._watcher is None:
                 raise UsageError("The session is closed.", "Open another.")
-            self._follower.refresh()
-            return self._follower
+            self._watcher.refresh()
+            return self._watcher
 
     @contextlib.contextmanager
-    def _call(self, job: Job | None) -> Iterator[tuple[Follower, Lease, Job]]:
+    def _call(self, job: Job | None) -> Iterator[tuple[ProjectWatcher, Lease, Job]]:
         job = job or Job()
         self._jobs.append(job)
         try:
-            follower = self._current(job.progress)
-            with Lease(follower.pool) as lease, job.stopping(lease.close):
-                yield follower, lease, job
+            watcher = self._current(job.progress)
+            with Lease(watcher.pool) as lease, job.stopping(lease.close):
+                yield watcher, lease, job
         except OSError as failure:
             raise from_os_error(failure) from None
         finally:
@@ -109,15 +107,15 @@ class Session:
 
     def goals(self, *paths: Where, job: Job | None = None) -> Listing:
         """The declarations with a `sorry` in these files and folders, or in the whole project."""
-        with self._call(job) as (follower, lease, job):
-            sources = [given.source for given in self._files.inputs(follower.project, paths)]
-            drafts, errors = self._files.read_all(follower, lease, sources, job.progress)
+        with self._call(job) as (watcher, lease, job):
+            sources = [given.source for given in self._files.inputs(watcher.project, paths)]
+            drafts, errors = self._files.read_all(watcher, lease, sources, job.progress)
             return Listing(goals=tuple(draft.listed() for draft in drafts), errors=tuple(errors))
 
     def show(self, goal: str, *, file: Where | None = None, job: Job | None = None) -> Shown:
         """A declaration, the steps checked so far, and the goals that they leave."""
-        with self._call(job) as (follower, lease, job):
-            return self._files.find(follower, lease, goal, file, job.progress)[0].shown()
+        with self._call(job) as (watcher, lease, job):
+            return self._files.find(watcher, lease, goal, file, job.progress)[0].shown()
 
     def check(
         self,
@@ -129,8 +127,8 @@ class Session:
         job: Job | None = None,
     ) -> Checked:
         """Have the kernel check a tactic block, which may leave goals, and keep it if it holds."""
-        with self._call(job) as (follower, lease, job):
-            draft, named = self._files.find(follower, lease, goal, file, job.progress)
+        with self._call(job) as (watcher, lease, job):
+            draft, named = self._files.find(watcher, lease, goal, file, job.progress)
             return draft.check(lease, only_goal(draft, named), proof, helpers)
 
     def try_tactics(
@@ -145,8 +143,8 @@ class Session:
         """Run each tactic on the goal for at most `seconds`. Nothing is judged or kept."""
         _within("The number of tactics", len(tactics), MAX_TACTICS)
         _within("The time for a tactic", seconds, MAX_TACTIC_SECONDS)
-        with self._call(job) as (follower, lease, job):
-            draft, named = self._files.find(follower, lease, goal, file, job.progress)
+        with self._call(job) as (watcher, lease, job):
+            draft, named = self._files.find(watcher, lease, goal, file, job.progress)
             trials = draft.try_each(lease, only_goal(draft, named), tactics, seconds)
             return Trials(trials=tuple(trials))
 
@@ -163,35 +161,37 @@ class Session:
         _within("The number of lemmas", k, MAX_HITS)
         if not (query.strip() or goal):
             raise UsageError("There is nothing to search for.", "Give a query or a goal.")
-        with self._call(job) as (follower, lease, job):
+        with self._call(job) as (watcher, lease, job):
             if not goal:
-                hits = self._retriever(follower, None, job.progress).search(query, k)
+                hits = self._retriever(watcher, None, job.progress).search(query, k)
             else:
-                draft, named = self._files.find(follower, lease, goal, file, job.progress)
+                draft, named = self._files.find(watcher, lease, goal, file, job.progress)
                 query = query.strip() or only_goal(draft, named).state
-                module, line = draft.bench.source.setup["name"], draft.declaration.line
-                hits = self._retriever_at(follower, draft, job.progress).search(query, k + MAX_HITS)
+                module, line = draft.workbench.source.setup["name"], draft.declaration.line
+                hits = self._retriever_at(watcher, draft, job.progress).search(query, k + MAX_HITS)
                 hits = [hit for hit in hits if hit.module != module or hit.line < line][:k]
             fields = Lemma.model_fields
             return Lemmas(hits=tuple(Lemma(**{f: getattr(hit, f) for f in fields}) for hit in hits))
 
-    def _retriever_at(self, follower: Follower, draft: Draft, progress: Progress) -> "Retriever":
-        source = draft.bench.source
+    def _retriever_at(
+        self, watcher: ProjectWatcher, draft: DeclarationDraft, progress: Progress
+    ) -> "Retriever":
+        source = draft.workbench.source
         # A module that builds offers its own lemmas too.
-        if source.setup["name"] != UNLISTED_MODULE and not draft.bench.errors:
+        if source.setup["name"] != UNLISTED_MODULE and not draft.workbench.errors:
             with contextlib.suppress(ValidationError):
-                return self._retriever(follower, (source.setup["name"],), progress)
-        return self._retriever(follower, tuple(source.modules), progress)
+                return self._retriever(watcher, (source.setup["name"],), progress)
+        return self._retriever(watcher, tuple(source.modules), progress)
 
     def _retriever(
-        self, follower: Follower, modules: tuple[str, ...] | None, progress: Progress
+        self, watcher: ProjectWatcher, modules: tuple[str, ...] | None, progress: Progress
     ) -> "Retriever":
         from leanevolve.library.retriever import Retriever
 
-        key = (follower, follower.edition, modules)
+        key = (watcher, watcher.edition, modules)
         with self._indexing:
             if key not in self._retrievers:
-                self._retrievers = {key: Retriever(follower.project, modules, progress)}
+                self._retrievers = {key: Retriever(watcher.project, modules, progress)}
             return self._retrievers[key]
 
     def prove(
@@ -209,22 +209,22 @@ class Session:
         """
         if statement is not None and (goals or paths):
             raise UsageError("A statement takes no goals or paths.", "Leave out one or the other.")
-        with self._call(job) as (follower, lease, job):
+        with self._call(job) as (watcher, lease, job):
             if goals and not paths:
-                found = [self._files.find(follower, lease, g, None, job.progress)[0] for g in goals]
+                found = [self._files.find(watcher, lease, g, None, job.progress)[0] for g in goals]
                 goals, paths = tuple(d.name for d in found), [d.given.source for d in found]
-            inputs = self._files.inputs(follower.project, paths) if statement is None else []
+            inputs = self._files.inputs(watcher.project, paths) if statement is None else []
             files = [self.root / given.source for given in inputs]
             if not files and statement is None:
                 return Proved(warnings=("There is no `sorry` in those files.",))
             settings = {"name": strategy, "timeout": timeout}
-            request = Request(files, goals, statement, strategy=settings)
+            request = ProveRequest(files, goals, statement, strategy=settings)
             return self._runs.prove(lease, request, self._files.drafts(), job)
 
     def audit(self, *goals: str, file: Where | None = None, job: Job | None = None) -> Proved:
         """Audit the checked steps of these declarations, and of the open lemmas that they use."""
-        with self._call(job) as (follower, lease, job):
-            drafts = [self._files.find(follower, lease, g, file, job.progress)[0] for g in goals]
+        with self._call(job) as (watcher, lease, job):
+            drafts = [self._files.find(watcher, lease, g, file, job.progress)[0] for g in goals]
             begun = [draft for draft in self._files.drafts() if draft.begun]
             if not drafts or not all(draft.begun for draft in drafts):
                 name = next((draft.name for draft in drafts if not draft.begun), "any goal given")
@@ -236,7 +236,7 @@ class Session:
                 needed = draft.waits_on
                 drafts += [d for d in begun if d.name in needed and d not in drafts]
             files = [confined(self.root, draft.given.source) for draft in drafts]
-            request = Request(files, [draft.name for draft in drafts])
+            request = ProveRequest(files, [draft.name for draft in drafts])
             return self._runs.audit(lease, request, drafts, job)
 
     def apply(self, run_dir: Where, *, job: Job | None = None) -> Written:

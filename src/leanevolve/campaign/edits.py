@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from leanevolve.campaign.blocks import Frame, block_of, commands, graft
+from leanevolve.campaign.frame import Frame, block_of, commands, graft
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError
 from leanevolve.llm.replies import lean_blocks, lean_code
 

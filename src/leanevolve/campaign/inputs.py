@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leanevolve.campaign.blocks import Frame
+from leanevolve.campaign.frame import Frame
 from leanevolve.campaign.schedule import Spotlight, parse_schedule
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event
 from leanevolve.core.files import read_bytes, read_text, shown, write_json
 from leanevolve.core.hashing import sha256
-from leanevolve.core.places import user_cache
+from leanevolve.core.paths import user_cache
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import merge, section
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate
@@ -29,7 +29,7 @@ CONFIG, SEED, PROMPT = "inputs/evolve.json", "inputs/seed.lean", "inputs/prompt.
 
 
 @dataclass(frozen=True)
-class Request:
+class CampaignRequest:
     config: Path | None
     # The fields of `ModelOptions`, and those of `CampaignSettings` that were given.
     model: Mapping[str, Any]
@@ -97,7 +97,7 @@ def latest_session(events: Sequence[Event]) -> dict[str, Any]:
     return [event.data for event in events if event.kind in ("run_started", "session")][-1]
 
 
-def _resumed(request: Request, folder: Path) -> Inputs:
+def _resumed(request: CampaignRequest, folder: Path) -> Inputs:
     events = checked_events(folder)
     verify_files(folder, first_event(folder, "campaign").files)
     before = latest_session(events)
@@ -113,7 +113,7 @@ def _resumed(request: Request, folder: Path) -> Inputs:
     return Inputs(config_file, seed, task, settings, schedule, models, events)
 
 
-def load_inputs(request: Request) -> Inputs:
+def load_inputs(request: CampaignRequest) -> Inputs:
     """Starts no Lean and writes nothing."""
     if request.resume:
         return _resumed(request, request.resume)
@@ -145,7 +145,9 @@ def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
 
 
 @contextlib.contextmanager
-def working_config(request: Request, inputs: Inputs, progress: Progress) -> Iterator[ConfigFile]:
+def working_config(
+    request: CampaignRequest, inputs: Inputs, progress: Progress
+) -> Iterator[ConfigFile]:
     """A resume works in the user's project while that is unchanged, and else in the snapshot."""
     if not request.resume:
         yield inputs.config_file

@@ -40,7 +40,7 @@ def _start_message(campaign: Campaign, parallel: int) -> dict[str, Any]:
     }
 
 
-class Loop:
+class CampaignLoop:
     """Work runs on daemon threads and the main thread only waits, so Ctrl-C stops it at once."""
 
     def __init__(self, campaign: Campaign, shinka: Shinka, tick: Callable[[], None]) -> None:

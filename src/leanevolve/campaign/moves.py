@@ -2,20 +2,20 @@
 
 import contextlib
 
-from leanevolve.campaign.blocks import Command, Frame, block_of, graft, join
-from leanevolve.campaign.population import Brood, Candidate
+from leanevolve.campaign.frame import Command, Frame, block_of, graft, join
+from leanevolve.campaign.population import Candidate, Generation
 from leanevolve.campaign.results import refutation
 from leanevolve.core.values import Proposal
-from leanevolve.graph.splice import hanging
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.gate import GateError, check_text
-from leanevolve.kernel.steps import Workbench
-from leanevolve.kernel.worker import (
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.project.config import GoalSpec
+from leanevolve.prover.counterexamples.refute import contradictory, refute
+from leanevolve.prover.files import fill_holes, mend
+from leanevolve.syntax.edits import hanging
+from leanevolve.workers.protocol import (
     WorkerError,
 )
-from leanevolve.project.config import GoalSpec
-from leanevolve.search.builtin.refute import contradictory, refute
-from leanevolve.search.fill import fill_holes, mend
 
 PRUNING_ROUNDS = 4
 # A command after the end marker, so that the prover never takes the marker for part of a proof.
@@ -30,11 +30,15 @@ def _passes_gate(text: str) -> bool:
     return False
 
 
-def _statement(evaluator: Evaluator, brood: Brood, parent: Candidate, goal: GoalSpec) -> str:
+def _statement(
+    evaluator: Evaluator, generation: Generation, parent: Candidate, goal: GoalSpec
+) -> str:
     """Later proofs can rewrite with a statement that is spelt out, if Lean can read it back."""
     spelt = evaluator.statements[goal.name]
     same = f"example : ({spelt}) = ({goal.target_type}) := rfl\n"
-    unreadable = spelt != goal.target_type and brood.population.judge(parent.block + same).failure
+    unreadable = (
+        spelt != goal.target_type and generation.population.judge(parent.block + same).failure
+    )
     return goal.target_type if unreadable else spelt
 
 
@@ -47,30 +51,32 @@ def _with_theorem(
 
 
 def prove(
-    evaluator: Evaluator, brood: Brood, parent: Candidate, goal: GoalSpec, seconds: float
+    evaluator: Evaluator, generation: Generation, parent: Candidate, goal: GoalSpec, seconds: float
 ) -> Candidate | None:
     """A child in which the built-in prover has proved the goal."""
-    frame, statement = brood.population.frame, _statement(evaluator, brood, parent, goal)
+    frame, statement = generation.population.frame, _statement(evaluator, generation, parent, goal)
     text = frame.text(_with_theorem(frame, parent, goal.declaration, statement))
     block = block_of(fill_holes(evaluator.pool, text + _FOOT, seconds))
-    proved = goal.name in brood.population.judge(block).accepted
-    return brood.add(block, parent, "builtin") if proved else None
+    proved = goal.name in generation.population.judge(block).accepted
+    return generation.add(block, parent, "builtin") if proved else None
 
 
-class Doubt:
+class RefutationCheck:
     """Reasons not to spend on a goal: that it is false, or true only for want of a case."""
 
-    def __init__(self, evaluator: Evaluator, brood: Brood, base: Candidate, goal: GoalSpec) -> None:
-        self._brood, self._base, self._name = brood, base, refutation(goal).declaration
-        self._statement = _statement(evaluator, brood, base, goal)
-        frame = brood.population.frame
+    def __init__(
+        self, evaluator: Evaluator, generation: Generation, base: Candidate, goal: GoalSpec
+    ) -> None:
+        self._generation, self._base, self._name = generation, base, refutation(goal).declaration
+        self._statement = _statement(evaluator, generation, base, goal)
+        frame = generation.population.frame
         text = frame.text(_with_theorem(frame, base, self._name, self._statement))
         self._bench = Workbench(evaluator.pool, text)
         self._goals = [found.whole for found in self._bench.declarations if found.whole]
 
     def refuted(self, seconds: float) -> Candidate | None:
         """A child that proves the goal's negation."""
-        population = self._brood.population
+        population = self._generation.population
         for goal in self._goals:
             if found := refute(self._bench, goal, seconds):
                 negation = f"¬ ({self._statement})"
@@ -78,16 +84,16 @@ class Doubt:
                     population.frame, self._base, self._name, negation, found.proposal
                 )
                 if population.judge(block).failure is None:
-                    return self._brood.add(block, self._base, "builtin")
+                    return self._generation.add(block, self._base, "builtin")
         return None
 
     def vacuous(self, seconds: float) -> bool:
         return any(contradictory(self._bench, goal, seconds) for goal in self._goals)
 
 
-def _pruned(brood: Brood, child: Candidate, parent: Candidate | None) -> str | None:
+def _pruned(generation: Generation, child: Candidate, parent: Candidate | None) -> str | None:
     """The child without the commands that fail, or with its parent's versions of them."""
-    population, frame = brood.population, brood.population.frame
+    population, frame = generation.population, generation.population.frame
     earlier = {c.key: c for c in frame.commands(parent.block)} if parent else {}
     block, verdict = child.block, child.verdict
     for _ in range(PRUNING_ROUNDS):
@@ -118,29 +124,35 @@ def _pruned(brood: Brood, child: Candidate, parent: Candidate | None) -> str | N
 
 
 def repair(
-    evaluator: Evaluator, brood: Brood, child: Candidate, parent: Candidate | None, seconds: float
+    evaluator: Evaluator,
+    generation: Generation,
+    child: Candidate,
+    parent: Candidate | None,
+    seconds: float,
 ) -> Candidate:
     """One error costs a file all its goals, so mend what can be mended, or else drop it."""
     if child.verdict.failure == "error" and seconds:
         # A model's text may hang or crash Lean, and that must not end the campaign.
         with contextlib.suppress(GateError, WorkerError):
-            mended = mend(evaluator.pool, brood.population.frame.text(child.block) + _FOOT, seconds)
-            if mended and brood.population.judge(block_of(mended)).failure is None:
-                return brood.add(block_of(mended), child, "repair")
-    block = None if child.correct else _pruned(brood, child, parent)
-    return child if block is None else brood.add(block, child, "repair")
+            mended = mend(
+                evaluator.pool, generation.population.frame.text(child.block) + _FOOT, seconds
+            )
+            if mended and generation.population.judge(block_of(mended)).failure is None:
+                return generation.add(block_of(mended), child, "repair")
+    block = None if child.correct else _pruned(generation, child, parent)
+    return child if block is None else generation.add(block, child, "repair")
 
 
-def catch_up(brood: Brood, member: Candidate, other: Candidate) -> Candidate:
+def catch_up(generation: Generation, member: Candidate, other: Candidate) -> Candidate:
     """`member` with the proofs of `other` as well, so that no goal is paid for twice."""
     if not member.correct or other.accepted <= member.accepted:
         return member
-    frame = brood.population.frame
+    frame = generation.population.frame
     ours, theirs = frame.commands(member.block), frame.commands(other.block)
     if {part.code for part in ours} <= {part.code for part in theirs}:
         return other
     for replace in (True, False):
         block = graft(ours, theirs, replace)
-        if set(brood.population.judge(block).accepted) >= member.accepted | other.accepted:
-            return brood.add(block, member, "merge")
+        if set(generation.population.judge(block).accepted) >= member.accepted | other.accepted:
+            return generation.add(block, member, "merge")
     return member

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from leanevolve.campaign.blocks import Frame, block_of
+from leanevolve.campaign.frame import Frame, block_of
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.events import Event
 from leanevolve.core.hashing import hash_json, sha256
@@ -125,13 +125,13 @@ class Population:
 
 
 @dataclass(frozen=True)
-class Brood:
+class Generation:
     """The candidates of one generation, on one island."""
 
     population: Population
-    generation: int
+    number: int
     island: int
 
     def add(self, block: str, parent: Candidate, origin: Origin) -> Candidate:
         content = self.population.frame.file(block)
-        return self.population.add(content, parent, origin, self.generation, self.island)
+        return self.population.add(content, parent, origin, self.number, self.island)

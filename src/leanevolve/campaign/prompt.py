@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from leanevolve.campaign.blocks import DEFINITIONS, Frame, commands
+from leanevolve.campaign.frame import DEFINITIONS, Frame, commands
 from leanevolve.campaign.goals import lean_errors
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.results import refutation
@@ -16,14 +16,14 @@ from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import read_text
 from leanevolve.core.progress import Progress
-from leanevolve.graph.helpers import THEOREM_WORDS
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.gate import code_tokens
 from leanevolve.library.retriever import Retriever
-from leanevolve.llm.exchange import Message, system, user
+from leanevolve.llm.exchange import ChatMessage, system, user
 from leanevolve.llm.prompts import render
 from leanevolve.project.config import GoalSpec
 from leanevolve.project.lake import Project
+from leanevolve.search.helpers import THEOREM_WORDS
+from leanevolve.syntax.lexer import code_tokens
 
 MAX_GOALS_SHOWN = 40
 GOALS_SEARCHED = 3
@@ -133,7 +133,7 @@ class Prompter:
         )
         return list(dict.fromkeys(hit.signature for hit in hits if hit.kind == "theorem"))[:count]
 
-    def messages(self, situation: Situation) -> list[Message]:
+    def messages(self, situation: Situation) -> list[ChatMessage]:
         parent, failed = situation.parent, situation.failed
         declared = {part.name for part in self._frame.commands(parent.block)}
         reasons = {goal.name: goal.reason for goal in parent.verdict.goals}

@@ -1,6 +1,6 @@
 """What may be said of a goal. A run and its replay both get their `result`s from here."""
 
-from leanevolve.campaign.blocks import commands
+from leanevolve.campaign.frame import commands
 from leanevolve.campaign.population import Candidate
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from leanevolve.campaign.settings import MAX_STEPS
 from leanevolve.core.errors import UsageError
-from leanevolve.core.schema import Strict, suggestion
+from leanevolve.core.validation import Strict, suggestion
 from leanevolve.project.config import Config
 
 _TURNS = re.compile(r"\sfor\s+([0-9]{1,9})\s+turns?\Z", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict
 
 MAX_STEPS = 10_000
 

@@ -70,7 +70,7 @@ class Scheduler:
         self.results.clear()
 
 
-class Runner(ShinkaEvolveRunner):  # type: ignore[misc]
+class ShinkaRunner(ShinkaEvolveRunner):  # type: ignore[misc]
     def __init__(self, start: Json, channel: IO[str]) -> None:
         self.start, self.channel = start, channel
         self.answers: dict[int, asyncio.Future[Json]] = {}
@@ -198,7 +198,7 @@ def main() -> None:
     random.seed(start["seed"])
     np.random.seed(start["seed"])
     teach_lean()
-    asyncio.run(Runner(start, channel).serve())
+    asyncio.run(ShinkaRunner(start, channel).serve())
 
 
 if __name__ == "__main__":

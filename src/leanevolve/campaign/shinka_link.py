@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.files import shown
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict
 
 
 class ShinkaEndedError(InfrastructureError):

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from leanevolve.campaign.blocks import Frame
+from leanevolve.campaign.frame import Frame
 from leanevolve.campaign.goals import served_by
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.schedule import Spotlight
 from leanevolve.core.events import Event
-from leanevolve.graph.helpers import THEOREM_WORDS
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.targets import Claim
 from leanevolve.project.config import Config
+from leanevolve.search.helpers import THEOREM_WORDS
 
 MAX_LINK_CLAIMS = 2000
 

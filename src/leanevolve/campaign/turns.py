@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from leanevolve.campaign import moves
 from leanevolve.campaign.edits import UnusableError, child_block
 from leanevolve.campaign.goals import open_goals, served_by
-from leanevolve.campaign.population import Brood, Candidate, Population
+from leanevolve.campaign.population import Candidate, Generation, Population
 from leanevolve.campaign.prompt import Prompter, Situation
 from leanevolve.campaign.results import Auditor, refutation
 from leanevolve.campaign.schedule import Spotlight
@@ -85,10 +85,10 @@ class Campaign:
         return not names or (stuck and not self.spotlights.next(names))
 
     def propose(self, choice: Choice) -> Json:
-        brood = Brood(self.population, choice.generation, choice.island)
+        generation = Generation(self.population, choice.generation, choice.island)
         parent = self.population[choice.parent]
         if self.settings.share_proofs:
-            parent = moves.catch_up(brood, parent, self.population.best)
+            parent = moves.catch_up(generation, parent, self.population.best)
         with self._mutex:
             spotlight = self.spotlights.next([goal.name for goal in self.attainable()])
             aim = spotlight.goal if spotlight else ""
@@ -120,14 +120,14 @@ class Campaign:
 
     def play(self, proposal: Json) -> Candidate | None:
         """Finish a proposal, and return the child that Shinka is to keep."""
-        brood = Brood(self.population, proposal["generation"], proposal["island"])
+        generation = Generation(self.population, proposal["generation"], proposal["island"])
         parent, aim = self.population[proposal["base"]], proposal["aim"]
         child, outcome, reason = None, "nothing", ""
         try:
             if not (self.asking and proposal["file"]):
-                child = self._search(brood, parent, aim)
+                child = self._search(generation, parent, aim)
             elif self.attainable():
-                child = self._ask(*self.asking, brood, parent, proposal)
+                child = self._ask(*self.asking, generation, parent, proposal)
         except UnusableError as fault:
             outcome, reason = "unusable", str(fault)
         except ProviderError as fault:
@@ -137,18 +137,23 @@ class Campaign:
         if child:
             with self._mutex:
                 self._find_refutations(child)
-                child = self._shared(brood, child)
-        turn = {"generation": brood.generation, "aim": aim, "reason": reason}
+                child = self._shared(generation, child)
+        turn = {"generation": generation.number, "aim": aim, "reason": reason}
         turn |= {"outcome": "child" if child else outcome, "child": child and child.address}
         self.population.record("turn", turn)
         self.end_spotlights([goal.name for goal in self.attainable()])
         return child
 
     def _ask(
-        self, model: Model, prompter: Prompter, brood: Brood, parent: Candidate, proposal: Json
+        self,
+        model: Model,
+        prompter: Prompter,
+        generation: Generation,
+        parent: Candidate,
+        proposal: Json,
     ) -> Candidate | None:
         messages = json.loads((self.population.run.folder / proposal["file"]).read_bytes())
-        sample = self.settings.seed * MAX_STEPS + brood.generation
+        sample = self.settings.seed * MAX_STEPS + generation.number
         reply = model.complete(messages, "generator", proposal["aim"], sample)
         first = self.attainable(parent, proposal["aim"])[:1]
         wanted = prompter.heading(first[0]) if first else ""
@@ -158,15 +163,17 @@ class Campaign:
             raise UnusableError(
                 "it was cut off at its length limit" if reply.cut_off else fault
             ) from None
-        child = brood.add(block, parent, "model")
+        child = generation.add(block, parent, "model")
         seconds = self.settings.repair_seconds if self.attainable() else 0
-        return moves.repair(self.evaluator, brood, child, parent, seconds)
+        return moves.repair(self.evaluator, generation, child, parent, seconds)
 
-    def _search(self, brood: Brood, parent: Candidate, aim: str) -> Candidate | None:
+    def _search(self, generation: Generation, parent: Candidate, aim: str) -> Candidate | None:
         """The built-in route: try each goal that is ready, on top of those just proved."""
         seconds, served = self.settings.prover_seconds, served_by(self.evaluator.config)
         child = (
-            parent if parent.correct else moves.repair(self.evaluator, brood, parent, None, seconds)
+            parent
+            if parent.correct
+            else moves.repair(self.evaluator, generation, parent, None, seconds)
         )
         if not child.correct:
             return None
@@ -175,9 +182,9 @@ class Campaign:
             if off_path or not child.accepted >= set(goal.depends_on):
                 continue
             if self._first_try(goal, False, child.accepted):
-                child = moves.prove(self.evaluator, brood, child, goal, seconds) or child
+                child = moves.prove(self.evaluator, generation, child, goal, seconds) or child
         if aim and aim not in child.accepted and self._first_try(self.goals[aim], True, ()):
-            self._doubt(brood, child, self.goals[aim], seconds)
+            self._doubt(generation, child, self.goals[aim], seconds)
         return None if child is parent else child
 
     def _first_try(self, goal: GoalSpec, negated: bool, accepted: Collection[str]) -> bool:
@@ -191,10 +198,12 @@ class Campaign:
         seconds, seed = self.settings.refute_seconds, self.population.seed
         for goal in self.attainable() if seconds and seed.correct and not self.proposals else ():
             progress(f"Trying to refute {goal.name}")
-            self._doubt(Brood(self.population, 0, 0), seed, goal, seconds)
+            self._doubt(Generation(self.population, 0, 0), seed, goal, seconds)
 
-    def _doubt(self, brood: Brood, base: Candidate, goal: GoalSpec, seconds: float) -> None:
-        doubt = moves.Doubt(self.evaluator, brood, base, goal)
+    def _doubt(
+        self, generation: Generation, base: Candidate, goal: GoalSpec, seconds: float
+    ) -> None:
+        doubt = moves.RefutationCheck(self.evaluator, generation, base, goal)
         if child := doubt.refuted(seconds):
             self._find_refutations(child)
         elif goal.name not in self.notes and doubt.vacuous(seconds / 2):
@@ -210,12 +219,14 @@ class Campaign:
             if self.evaluator.check_claims(member.content, [claim])[0].status == "accepted":
                 self.population.record("result", self.auditor.refuted(goal, member).model_dump())
 
-    def _shared(self, brood: Brood, child: Candidate) -> Candidate:
+    def _shared(self, generation: Generation, child: Candidate) -> Candidate:
         """Join a child's new goals with those that were proved while it was being made."""
         others = [m for m in self.population.all() if m.accepted - child.accepted]
         if not (self.settings.share_proofs and others):
             return child
-        return moves.catch_up(brood, child, max(others, key=lambda member: member.verdict.score))
+        return moves.catch_up(
+            generation, child, max(others, key=lambda member: member.verdict.score)
+        )
 
     def _started(self, spotlight: Spotlight) -> Json:
         if spotlight.goal not in self.spotlights.latest:

@@ -24,9 +24,10 @@ from leanevolve.core.errors import (
     as_known,
 )
 from leanevolve.core.files import write_json
-from leanevolve.core.places import state_dir
+from leanevolve.core.paths import state_dir
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
     from rich.console import Console
 
 app = typer.Typer(
@@ -44,12 +45,14 @@ type Command = Callable[..., "Outcome"]
 class Outcome:
     """A command's result, how to show it to a person, and the error that it ends with, if any."""
 
-    result: dict[str, Any]
+    result: "BaseModel | dict[str, Any]"
     show: "Callable[[Console], object] | None" = None
     error: LeanEvolveError | None = None
 
 
-def said(result: dict[str, Any], text: str, error: LeanEvolveError | None = None) -> Outcome:
+def said(
+    result: "BaseModel | dict[str, Any]", text: str, error: LeanEvolveError | None = None
+) -> Outcome:
     """An outcome that a person reads as plain text."""
     from leanevolve.views.terminal import say
 
@@ -163,14 +166,14 @@ def _stamp() -> str:
 
 def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
     """Save the receipt, tell the user, and return the exit code."""
-    error = outcome.error
+    error, result = outcome.error, outcome.result
     exit_class = error.exit_class if error else ExitClass.OK
     receipt = {
         "format": "leanevolve-task-receipt-v1",
         "task": name,
         "exit_code": int(exit_class),
         "exit_class": exit_class.name,
-        "result": outcome.result,
+        "result": result if isinstance(result, dict) else result.model_dump(mode="json"),
         "error": error and {"message": error.message, "recovery": error.recovery},
     }
     try:

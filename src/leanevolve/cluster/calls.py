@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import TypeAdapter, validate_call
 from pydantic_core import to_json
 
-from leanevolve.cluster.wire import Call
+from leanevolve.cluster.wire import RemoteCall
 from leanevolve.core.errors import InfrastructureError, LeanEvolveError
 from leanevolve.library.store import Schema, Store
 from leanevolve.llm import exchange
-from leanevolve.llm.exchange import Message, Reply, Tool, Totals
-from leanevolve.search.session import Tools
+from leanevolve.llm.exchange import ChatMessage, Reply, Tool, Totals
+from leanevolve.search.goal_search import Tools
 
 # Sends a call's name and arguments, and returns the answer's text.
 type Send = Callable[[str, dict[str, Any]], str]
@@ -31,7 +31,7 @@ _ERRORS = {
 _LIBRARY_CALLS = ("add", "get", "scored", "random", "mark_used")
 
 
-def serve(tools: Tools, subject: str, call: Call) -> str:
+def serve(tools: Tools, subject: str, call: RemoteCall) -> str:
     """The answer to one call. Whatever the worker says, `subject` is charged for it."""
     model, arguments = tools.model, call.arguments
     value: object
@@ -74,7 +74,7 @@ class RemoteModel:
 
     def complete(
         self,
-        messages: Sequence[Message],
+        messages: Sequence[ChatMessage],
         role: str = "prover",
         subject: str = "",
         sample: int = 0,

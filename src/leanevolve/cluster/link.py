@@ -18,7 +18,7 @@ from distributed import Client, Security
 
 from leanevolve.cluster import worker
 from leanevolve.cluster.settings import ClusterSettings
-from leanevolve.cluster.wire import TOPIC, Answer, Call, Job, Ready, Site, identity
+from leanevolve.cluster.wire import TOPIC, JobAnswer, Ready, RemoteCall, RemoteJob, Site, identity
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import (
     InfrastructureError,
@@ -27,7 +27,7 @@ from leanevolve.core.errors import (
     UsageError,
     ValidationError,
 )
-from leanevolve.core.places import in_workspace
+from leanevolve.core.paths import in_workspace
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import section
 from leanevolve.project.config import Config
@@ -118,7 +118,7 @@ class Cluster:
         self.warnings: list[str] = []
         self._members: dict[str, _Member] = {}
         self._line: deque[object] = deque()
-        self._inboxes: dict[str, queue.SimpleQueue[Call | None]] = {}
+        self._inboxes: dict[str, queue.SimpleQueue[RemoteCall | None]] = {}
         self._failure: LeanEvolveError | None = None
         self._changed = threading.Condition()
         client.subscribe_topic(TOPIC, self._hear)
@@ -189,7 +189,7 @@ class Cluster:
 
     def _hear(self, event: tuple[float, Any]) -> None:
         with contextlib.suppress(pydantic.ValidationError, KeyError):
-            call = Call.model_validate_json(event[1])
+            call = RemoteCall.model_validate_json(event[1])
             self._inboxes[call.ticket].put(call)
 
     def _take_slot(self, tried: Collection[str]) -> tuple[str, _Member]:
@@ -216,7 +216,7 @@ class Cluster:
         job: dict[str, Any],
         expected: type[T],
         seconds: float,
-        serve: Callable[[Call], str] | None = None,
+        serve: Callable[[RemoteCall], str] | None = None,
     ) -> T:
         """Have a worker do the job; another if it dies. `serve` answers the worker's calls."""
         tried: list[str] = []
@@ -240,17 +240,17 @@ class Cluster:
         job: dict[str, Any],
         expected: type[T],
         seconds: float,
-        serve: Callable[[Call], str] | None,
+        serve: Callable[[RemoteCall], str] | None,
     ) -> T:
         text = self._run(address, member, job, Deadline(seconds), serve)
         try:
             if not isinstance(text, str) or len(text) > MAX_ANSWER_CHARACTERS:
                 raise ValueError
-            answer = Answer.model_validate_json(text)
+            answer = JobAnswer.model_validate_json(text)
             if not (answer.refusal or answer.fault):
                 return expected.model_validate(answer.value)
         except ValueError:
-            answer = Answer(refusal="it sent a malformed answer")
+            answer = JobAnswer(refusal="it sent a malformed answer")
         if answer.refusal:
             self._refuse(address, member, answer.refusal)
         raise JobFailedError((answer.refusal or answer.fault)[:500])
@@ -261,10 +261,10 @@ class Cluster:
         member: _Member,
         job: dict[str, Any],
         deadline: Deadline,
-        serve: Callable[[Call], str] | None,
+        serve: Callable[[RemoteCall], str] | None,
     ) -> object:
         ticket = secrets.token_hex(16)
-        text = Job(ticket=ticket, site=self._site, **job).model_dump_json()
+        text = RemoteJob(ticket=ticket, site=self._site, **job).model_dump_json()
         inbox = self._inboxes[ticket] = queue.SimpleQueue()
         future = None
         try:
@@ -298,7 +298,7 @@ class Cluster:
             else "the worker gave no answer in time"
         )
 
-    def _answer(self, address: str, call: Call, serve: Callable[[Call], str]) -> None:
+    def _answer(self, address: str, call: RemoteCall, serve: Callable[[RemoteCall], str]) -> None:
         answer = serve(call)
         # If the worker has gone, its job starts again elsewhere and finds the reply in the cache.
         with contextlib.suppress(Exception):

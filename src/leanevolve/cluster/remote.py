@@ -13,17 +13,17 @@ from distributed import Client
 from leanevolve.cluster.calls import serve
 from leanevolve.cluster.link import Cluster, JobFailedError
 from leanevolve.cluster.wire import Searched, Searching
+from leanevolve.core.declarations import Declaration
 from leanevolve.core.hashing import sha256
-from leanevolve.core.holes import Declaration
 from leanevolve.core.progress import Progress
-from leanevolve.core.values import GoalVerdict, Verdict
+from leanevolve.core.values import GoalVerdict, UnauditedProof, Verdict
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.pool import Pool
-from leanevolve.search.conclude import rechecked
-from leanevolve.search.inputs import home
-from leanevolve.search.session import CHECK_SECONDS, Search, Tools
-from leanevolve.search.settle import Awaiting, Settlement, blank_result, spending
-from leanevolve.search.tooling import Settle, searches_per_worker
+from leanevolve.search.goal_search import CHECK_SECONDS, GoalSearch, Tools
+from leanevolve.strategies.solve import Awaiting, blank_result, spending
+from leanevolve.strategies.tools import Settle, searches_per_worker
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.conclude import rechecked
+from leanevolve.workflows.inputs import home
 
 # What a worker may say of its own search. None of it gives credit.
 _HEARSAY = ("reason", "stop", "stage", "counterexample", "depends_on", "error_classes", "claimed")
@@ -49,23 +49,23 @@ def searching(client: Client, progress: Progress, run: Searcher) -> Iterator[lis
 
 def _settle(
     cluster: Cluster,
-    search: Search,
+    search: GoalSearch,
     declaration: Declaration,
     await_lemmas: Awaiting,
-) -> Settlement:
-    result = blank_result(search.bench, declaration)
+) -> UnauditedProof:
+    result = blank_result(search.workbench, declaration)
     try:
         said = _searched(cluster, search, declaration)
     except JobFailedError as fault:
         failed = {"stop": "provider", "reason": f"cluster failure: {fault}"}
-        said = Settlement(result=result.model_copy(update=failed))
+        said = UnauditedProof(result=result.model_copy(update=failed))
     facts = {key: getattr(said.result, key) for key in _HEARSAY}
     seconds = said.result.seconds
     facts["seconds"] = seconds if math.isfinite(seconds) else 0.0
     facts["attempts"] = min(max(0, said.result.attempts), 2**32)
     facts |= spending(search)
     claimed = said.model_copy(update={"result": result.model_copy(update=facts)})
-    [(_, settlement)] = rechecked(search.bench, [claimed], CHECK_SECONDS[0])
+    [(_, settlement)] = rechecked(search.workbench, [claimed], CHECK_SECONDS[0])
     rests_on = {name for fill in settlement.fills for name in fill.waits_on}
     if failed_lemmas := (rests_on & search.usable) - set(await_lemmas(rests_on & search.usable)):
         search.grant(search.usable - failed_lemmas)
@@ -73,8 +73,8 @@ def _settle(
     return _in_the_graph(search, declaration, settlement)
 
 
-def _searched(cluster: Cluster, search: Search, declaration: Declaration) -> Settlement:
-    tools, source, pool = search.tools, search.bench.source, search.bench.pool
+def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) -> UnauditedProof:
+    tools, source, pool = search.tools, search.workbench.source, search.workbench.pool
     asked = Searching(
         text=source.text,
         source=os.path.relpath(source.file, home(pool.project)) if source.file else "",
@@ -96,7 +96,9 @@ def _searched(cluster: Cluster, search: Search, declaration: Declaration) -> Set
     return found.settlement
 
 
-def _in_the_graph(search: Search, declaration: Declaration, settlement: Settlement) -> Settlement:
+def _in_the_graph(
+    search: GoalSearch, declaration: Declaration, settlement: UnauditedProof
+) -> UnauditedProof:
     """Record what was found as steps of this machine's own."""
     for goal in declaration.goals:
         search.add_goal(goal, "hole")
@@ -104,7 +106,7 @@ def _in_the_graph(search: Search, declaration: Declaration, settlement: Settleme
         for goal, proposal in zip(declaration.holes[fill.hole].goals, fill.proposals, strict=True):
             search.submit(goal, proposal, "cluster")
     disproof = settlement.disproof
-    negation = disproof and declaration.whole and search.bench.negation(declaration.whole)
+    negation = disproof and declaration.whole and search.workbench.negation(declaration.whole)
     if disproof and negation:
         search.add_goal(negation, "negation")
         search.submit(negation, disproof.proposal, "cluster")

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict
 
 
 class ClusterSettings(Strict):

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict
+from leanevolve.core.values import UnauditedProof
 from leanevolve.project.config import Config
 from leanevolve.project.lake import Project
-from leanevolve.search.settle import Settlement
-from leanevolve.search.strategies.settings import StrategySettings
+from leanevolve.search.settings import StrategySettings
 
 TOPIC = "leanevolve"
 
@@ -45,7 +45,7 @@ class Searching(Strict):
     with_library: bool
 
 
-class Job(Strict):
+class RemoteJob(Strict):
     """With neither `search` nor `candidate`, the worker only gets ready."""
 
     ticket: str
@@ -55,7 +55,7 @@ class Job(Strict):
     candidate: str | None = None
 
 
-class Answer(Strict):
+class JobAnswer(Strict):
     value: Any = None
     # Why this worker can take no job, and why it could not do this one.
     refusal: str = ""
@@ -67,12 +67,12 @@ class Ready(Strict):
 
 
 class Searched(Strict):
-    settlement: Settlement
+    settlement: UnauditedProof
     # The events of the search, for reading only: nothing in them was checked here.
     log: list[dict[str, Any]]
 
 
-class Call(Strict):
+class RemoteCall(Strict):
     """A worker's request for something that only the coordinator has."""
 
     ticket: str

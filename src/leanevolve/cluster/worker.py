@@ -13,27 +13,27 @@ from distributed import Status, get_worker
 from leanevolve.cluster.calls import RemoteLibrary, RemoteModel
 from leanevolve.cluster.wire import (
     TOPIC,
-    Answer,
-    Call,
-    Job,
+    JobAnswer,
     Ready,
+    RemoteCall,
+    RemoteJob,
     Searched,
     Searching,
     Site,
     identity,
 )
 from leanevolve.core.errors import InterruptError, LeanEvolveError, ValidationError
-from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.core.paths import LAKEFILES, nearest
 from leanevolve.core.progress import silent
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.pool import Pool
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
-from leanevolve.search.inputs import Input
-from leanevolve.search.session import Tools
-from leanevolve.search.settle import settle
-from leanevolve.search.tooling import retrievers, warm_search
+from leanevolve.search.goal_search import Tools
+from leanevolve.strategies.solve import solve
+from leanevolve.strategies.tools import retrievers, warm_search
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.inputs import Input
 
 
 def _own_project(site: Site) -> Project:
@@ -63,13 +63,13 @@ class _Kit:
         self._benches: LRUCache[Input, Workbench] = LRUCache(8)
         self._mutex = threading.Lock()
 
-    def bench(self, given: Input) -> Workbench:
+    def workbench(self, given: Input) -> Workbench:
         with self._mutex:
-            bench = self._benches.get(given)
-        bench = bench or given.open(self.pool)
+            workbench = self._benches.get(given)
+        workbench = workbench or given.open(self.pool)
         with self._mutex:
-            self._benches[given] = bench
-        return bench
+            self._benches[given] = workbench
+        return workbench
 
 
 _kits: dict[str, _Kit] = {}
@@ -108,7 +108,9 @@ class _Line:
             raise InterruptError("The coordinator has gone.", "Resume its run.")
 
     def send(self, name: str, arguments: dict[str, Any]) -> str:
-        call = Call(ticket=self._ticket, number=next(self._numbers), name=name, arguments=arguments)
+        call = RemoteCall(
+            ticket=self._ticket, number=next(self._numbers), name=name, arguments=arguments
+        )
         reply = _replies[call.ticket, call.number] = Future()
         try:
             self._worker.log_event(TOPIC, call.model_dump_json())
@@ -130,25 +132,25 @@ def deliver(ticket: str, number: int, answer: str) -> None:
 
 
 def _search(kit: _Kit, asked: Searching, line: _Line) -> Searched:
-    bench = kit.bench(Input(asked.source, asked.text.encode()))
-    declaration = next(found for found in bench.declarations if found.name == asked.declaration)
+    workbench = kit.workbench(Input(asked.source, asked.text.encode()))
+    declaration = next(found for found in workbench.declarations if found.name == asked.declaration)
     model = RemoteModel(line.send) if asked.with_model else None
     library = RemoteLibrary(line.send) if asked.with_library else None
     tools = Tools(asked.settings, model, library, line.record, kit.retriever)
-    search = warm_search(bench, asked.subject, tools, asked.informal)
+    search = warm_search(workbench, asked.subject, tools, asked.informal)
     search.grant(asked.usable)
     # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
-    settlement = settle(search, declaration, lambda lemmas: lemmas)
+    settlement = solve(search, declaration, lambda lemmas: lemmas)
     return Searched(settlement=settlement, log=line.log)
 
 
 def work(text: str) -> str:
     """The one kind of task: a `Job` in, an `Answer` out."""
-    job = Job.model_validate_json(text)
+    job = RemoteJob.model_validate_json(text)
     try:
         kit = _kit(job.site, look_again=job.search is None and job.candidate is None)
     except LeanEvolveError as error:
-        return Answer(refusal=error.message).model_dump_json()
+        return JobAnswer(refusal=error.message).model_dump_json()
     value: object = Ready(lanes=kit.pool.size)
     try:
         if job.search:
@@ -157,5 +159,5 @@ def work(text: str) -> str:
             value = kit.evaluator.evaluate(job.candidate.encode("latin-1"))
     except Exception as fault:
         # As text, since an exception would reach the coordinator as a pickle.
-        return Answer(fault=repr(fault)).model_dump_json()
-    return Answer(value=value).model_dump_json()
+        return JobAnswer(fault=repr(fault)).model_dump_json()
+    return JobAnswer(value=value).model_dump_json()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from leanevolve.core.holes import Span
+from leanevolve.core.declarations import Span
 from leanevolve.core.values import Failure, Gap, Goal, Message, Proposal, Step
 
 

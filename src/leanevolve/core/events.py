@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict, known
 
 GENESIS = "0" * 64
 
@@ -59,3 +59,21 @@ def verified(events: Iterable[Event], source: str) -> Iterator[Event]:
             raise broken(source, f"event {seq} ({event.kind}) does not follow event {seq - 1}")
         prev = event.hash
         yield event
+
+
+class EventData(Strict):
+    """The typed `data` of one kind of event."""
+
+    KIND: ClassVar[str]
+
+    @classmethod
+    def read(cls, event: Event) -> Self:
+        """Fields that this release does not know are passed over."""
+        return known(cls, event.data)
+
+    @classmethod
+    def among(cls, events: Iterable[Event]) -> Iterator[Self]:
+        return (cls.read(event) for event in events if event.kind == cls.KIND)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")

@@ -17,7 +17,7 @@ from typing import IO, Any
 import psutil
 
 from leanevolve.core.errors import disk_full
-from leanevolve.core.places import state_dir
+from leanevolve.core.paths import state_dir
 
 # The background shell waits on a pipe that only we hold open, then kills the process group.
 _LIFELINE = '(read _ </dev/fd/{fd}; kill -s KILL 0) >/dev/null 2>&1 & unset PWD; exec "$@"'

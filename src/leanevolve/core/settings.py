@@ -12,8 +12,8 @@ from typing import Any
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, in_workspace, workspace
-from leanevolve.core.schema import Strict, check_plain, suggestion, validate
+from leanevolve.core.paths import LOCAL_SETTINGS, SHARED_SETTINGS, in_workspace, workspace
+from leanevolve.core.validation import Strict, check_plain, suggestion, validate
 
 SECTIONS = (
     "audit",

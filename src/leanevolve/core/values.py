@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from leanevolve.core.schema import Strict
+from leanevolve.core.events import EventData
+from leanevolve.core.validation import Strict
 
 STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 
@@ -13,6 +14,9 @@ type Truth = Literal["proved", "refuted", "unresolved"]
 type GoalStatus = Literal["accepted", "refused", "unresolved"]
 # Why a whole candidate or proposal earned nothing. The last two say nothing about the proof.
 type Failure = Literal["gate", "error", "kernel", "timeout", "crash"]
+type Stop = Literal[
+    "", "search", "budget", "provider", "statement", "axioms", "waits", "data", "audit", "changed"
+]
 
 
 class Message(Strict):
@@ -88,26 +92,34 @@ class Step(Strict):
     gaps: tuple[Gap, ...] = ()
     # Goals that the tactic block leaves open at its end, in order.
     rest: tuple[str, ...] = ()
+    # The declarations whose `sorry` it rests on, each as `module:name`.
     waits_on: tuple[str, ...] = ()
     axioms: tuple[str, ...] = ()
+    # Who proposed it: `builtin`, `library`, a model's role, and so on.
+    origin: str = ""
 
 
-class Result(Strict):
-    """How one named goal or problem ended. Every kind of run records it as a `result` event."""
+class Result(EventData):
+    """How one named goal or problem ended. Only `kernel.audit.audit` makes one that is settled."""
+
+    KIND = "result"
 
     name: str
     status: Truth
     rung: Rung = "none"
     reason: str = ""
     # What stopped an unresolved search. Only `search` counts as a failure to prove.
-    stop: Literal["", "search", "budget", "provider", "statement", "waits", "data", "audit"] = ""
+    stop: Stop = ""
     statement: str = ""
     # Hash of the statement and of the project that gives it its meaning.
     statement_hash: str = ""
     # The user's file, relative to the project, and the line of the declaration.
     source: str = ""
+    module: str = ""
     line: int = 0
     proof: str = ""
+    # An unresolved declaration with those of its holes filled that have a kernel-checked proof.
+    draft: str = ""
     # The audited Lean file, relative to the run folder.
     file: str = ""
     axioms: tuple[str, ...] = ()
@@ -125,3 +137,38 @@ class Result(Strict):
     seconds: float = 0.0
     # A model's own claim to have proved it, under the C2 preset. Never counted as a proof.
     claimed: bool | None = None
+
+    def stopped(self, stop: Stop, reason: str, depends_on: tuple[str, ...] = ()) -> "Result":
+        """This result as an unresolved one, and why."""
+        unsettled = {"status": "unresolved", "rung": "none", "proof": "", "axioms": ()}
+        why = {"stop": stop, "reason": reason, "depends_on": depends_on or self.depends_on}
+        return self.model_copy(update=unsettled | why)
+
+
+class Fill(Strict):
+    """The proofs for one hole, one for each goal that it runs on."""
+
+    hole: int
+    shapes: tuple[str, ...]
+    proposals: tuple[Proposal, ...]
+    waits_on: tuple[str, ...] = ()
+
+
+class Disproof(Strict):
+    statement: str
+    proposal: Proposal
+
+
+class UnauditedProof(Strict):
+    """What a search found for one declaration, as text. Its `result` is still unresolved."""
+
+    result: Result
+    fills: tuple[Fill, ...] = ()
+    # Whether every hole has a fill.
+    complete: bool = False
+    disproof: Disproof | None = None
+
+    @property
+    def found(self) -> bool:
+        """Whether there is a proof or a disproof to audit."""
+        return self.complete or self.disproof is not None

@@ -15,8 +15,9 @@ from leanevolve.core import process
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.files import write_atomic
 from leanevolve.core.values import Json
-from leanevolve.kernel.pool import Pool, Source
-from leanevolve.kernel.worker import (
+from leanevolve.project.lake import build_errors, module_parts
+from leanevolve.workers.pool import Pool, Source
+from leanevolve.workers.protocol import (
     Block,
     Elaborator,
     Finding,
@@ -25,7 +26,6 @@ from leanevolve.kernel.worker import (
     WorkerDiedError,
     WorkerTimeoutError,
 )
-from leanevolve.project.lake import build_errors, module_parts
 
 _BUILT = Path(".lake/build/lib/lean")
 

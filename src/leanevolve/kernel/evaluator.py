@@ -10,7 +10,6 @@ from typing import Self
 
 from cachetools import LRUCache
 
-from leanevolve.core.batches import map_by_descent
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.files import shown
@@ -19,9 +18,12 @@ from leanevolve.core.progress import Progress, silent
 from leanevolve.core.values import Failure, GoalStatus, GoalVerdict, Json, Message, Rung, Verdict
 from leanevolve.kernel import gate
 from leanevolve.kernel.audit import BuildRefusalError, scratch
-from leanevolve.kernel.pool import Lane, Pool, Source
 from leanevolve.kernel.targets import TARGETS_MODULE, Claim, Targets, objection
-from leanevolve.kernel.worker import (
+from leanevolve.project.config import ConfigFile
+from leanevolve.project.lake import Project
+from leanevolve.workers.batches import map_by_descent
+from leanevolve.workers.pool import Lane, Pool, Source
+from leanevolve.workers.protocol import (
     IMPORT_SECONDS,
     Block,
     Finding,
@@ -32,8 +34,6 @@ from leanevolve.kernel.worker import (
     WorkerTimeoutError,
     claim,
 )
-from leanevolve.project.config import ConfigFile
-from leanevolve.project.lake import Project
 
 
 @dataclass(frozen=True)
@@ -126,12 +126,8 @@ class Evaluator:
         audit: bool = False,
         done: Callable[[Verdict], object] = lambda _: None,
     ) -> list[Verdict]:
-        verdicts = []
         judge = self.audit if audit else self.evaluate
-        for verdict in map_by_descent(judge, candidates, self.pool.size):
-            verdicts.append(verdict)
-            done(verdict)
-        return verdicts
+        return map_by_descent(judge, candidates, self.pool.size, done)
 
     def check_claims(
         self, candidate: bytes, claims: Sequence[Claim], audit: bool = False

@@ -1,8 +1,8 @@
 """The source gates: a scan of tokens here, and lists for the check on Lean's own parse."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+
+from leanevolve.syntax.lexer import HOLES, code_tokens
 
 START_MARKER = "-- EVOLVE-BLOCK-START"
 END_MARKER = "-- EVOLVE-BLOCK-END"
@@ -13,7 +13,6 @@ def _words(text: str) -> list[str]:
     return text.split()
 
 
-HOLES = frozenset({"sorry", "admit"})
 _KEYWORDS = _words("""
     axiom unsafe partial extern implemented_by initialize builtin_initialize include_str
     elab elab_rules macro macro_rules syntax declare_syntax_cat simproc dsimproc simproc_decl
@@ -55,65 +54,6 @@ class GateError(Exception):
     def __init__(self, reason: str, line: int = 1) -> None:
         super().__init__(reason)
         self.line = line
-
-
-class Token(NamedTuple):
-    text: str
-    start: int
-    end: int
-
-
-_PART = r"(?:«[^«»]*+»|(?![λΠΣ])[^\W\d](?:(?![λΠΣ])[\w'!?])*+)"
-_PIECE = re.compile(
-    rf"""(?P<skip>--[^\n]*+)|(?P<character>'(?:\\(?:x..|u....|.)|[^'\\\n])')
-    |(?P<comment>/-)|(?P<raw>r\#*+")|(?P<template>[smf]!")|(?P<string>")
-    |(?P<word>[\#.]?{_PART}(?:\.{_PART})*+)|(?P<mark>:=|0[xX][0-9a-fA-F]++|\d++|\.\.++|\S)""",
-    re.VERBOSE,
-)
-_COMMENT_EDGE = re.compile(r"/-|-/")
-_STRING_REST = re.compile(r'(?:[^"\\]|\\.)*+"?', re.DOTALL)
-_TEMPLATE_REST = re.compile(r'(?:[^"\\{]|\\.)*+["{]?', re.DOTALL)
-
-
-def _skip(rest: re.Pattern[str], text: str, position: int) -> int:
-    found = rest.match(text, position)
-    return found.end() if found else len(text)
-
-
-def _comment_end(text: str, position: int) -> int:
-    depth = 1
-    for edge in _COMMENT_EDGE.finditer(text, position):
-        depth += 1 if edge[0] == "/-" else -1
-        if depth == 0:
-            return edge.end()
-    return len(text)
-
-
-def code_tokens(text: str) -> Iterator[Token]:
-    """All but comments. A dotted name is one token, and a quoted literal's text is one quote."""
-    position = 0
-    # One entry per open brace: whether its closing brace goes back into an interpolated string.
-    braces: list[bool] = []
-    while found := _PIECE.search(text, position):
-        position, kind = found.end(), found.lastgroup
-        if kind == "comment":
-            # Lean takes the character after `/-` as part of the opener, as in `/--` and `/-!`.
-            position = _comment_end(text, position + 1)
-        elif kind == "raw":
-            closer = '"' + found[0][1:-1]
-            end = text.find(closer, position)
-            position = len(text) if end < 0 else end + len(closer)
-        elif kind == "string":
-            position = _skip(_STRING_REST, text, position)
-        elif kind == "template" or (found[0] == "}" and braces and braces.pop()):
-            kind = "template"
-            position = _skip(_TEMPLATE_REST, text, position)
-            if text[position - 1] == "{":
-                braces.append(True)
-        elif found[0] == "{":
-            braces.append(False)
-        if kind not in ("skip", "comment"):
-            yield Token(found[0] if kind in ("word", "mark") else '"', found.start(), position)
 
 
 def check_text(text: str, holes: bool = False) -> None:

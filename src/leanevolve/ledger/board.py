@@ -36,7 +36,7 @@ class Receipt(NamedTuple):
 
 
 @dataclass(slots=True)
-class Entry:
+class BoardEntry:
     name: str
     statement: str
     status: Truth = "unresolved"
@@ -97,8 +97,8 @@ def _digest(path: Path) -> str:
     return hash_file(path) if path.is_file() else "a missing file"
 
 
-def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) -> Entry:
-    entry = Entry(current.name, current.statement, project=project, source=current.source)
+def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) -> BoardEntry:
+    entry = BoardEntry(current.name, current.statement, project=project, source=current.source)
     settled = [r for r in trusted if r.status != "unresolved" and r.rung == "audited"]
     if not settled:
         return entry
@@ -118,9 +118,9 @@ def _entry(current: Receipt, trusted: list[Receipt], project: str, disk: _Disk) 
     return entry
 
 
-def board(ledger: Ledger) -> list[Entry]:
+def board(ledger: Ledger) -> list[BoardEntry]:
     """One entry per goal, and so several for a name that is used in several projects or files."""
-    entries: list[Entry] = []
+    entries: list[BoardEntry] = []
     disk = _Disk(ledger)
     trusted: dict[str, list[Receipt]] = defaultdict(list)
     awaiting: set[str] = set()
@@ -143,14 +143,14 @@ def board(ledger: Ledger) -> list[Entry]:
             for (place, source), latest in current.items():
                 own = [r for r in receipts if r.source == source and places[r.run] in ("", place)]
                 found.append(_entry(latest, own, place, disk))
-            found = found or [Entry(name, text)]
+            found = found or [BoardEntry(name, text)]
             for entry in found:
                 entry.awaiting = name in awaiting and entry.status == "unresolved"
             entries += found
     return entries
 
 
-def tally(entries: list[Entry]) -> dict[str, int]:
+def tally(entries: list[BoardEntry]) -> dict[str, int]:
     """`stale` and `awaiting` are parts of `unresolved`."""
     statuses = Counter(entry.status for entry in entries)
     return {

@@ -6,7 +6,7 @@ from typing import Any
 from leanevolve.core.errors import UsageError
 from leanevolve.core.events import Event
 from leanevolve.core.files import read_bytes
-from leanevolve.core.schema import suggestion, validate
+from leanevolve.core.validation import suggestion, validate
 from leanevolve.ledger.store import Ledger
 from leanevolve.ledger.tables import EDITS
 

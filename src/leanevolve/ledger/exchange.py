@@ -15,7 +15,7 @@ from typing import Any
 from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import shown
-from leanevolve.core.places import EVENTS
+from leanevolve.core.paths import EVENTS
 from leanevolve.core.progress import Progress
 from leanevolve.ledger.edits import MAX_FILE_BYTES
 from leanevolve.ledger.runs import add_event, import_run

@@ -8,7 +8,7 @@ from typing import Any
 from leanevolve.core.events import Event
 from leanevolve.core.files import shown
 from leanevolve.core.settings import storage
-from leanevolve.ledger.board import Entry, tally
+from leanevolve.ledger.board import BoardEntry, tally
 from leanevolve.ledger.store import Ledger
 
 type Rows = list[dict[str, Any]]
@@ -60,7 +60,7 @@ def chronology(ledger: Ledger, limit: int, everything: bool = False) -> Rows:
     ]
 
 
-def graph(ledger: Ledger, entries: list[Entry]) -> Rows:
+def graph(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
     """Every standing link. One is `checked` only while it is what settles a goal on the board."""
     checked = {
         (e.receipt.evidence, "proves" if e.status == "proved" else "refutes", f"goal:{e.name}")
@@ -77,7 +77,7 @@ def graph(ledger: Ledger, entries: list[Entry]) -> Rows:
     return links
 
 
-def crosswalk(ledger: Ledger, entries: list[Entry]) -> Rows:
+def crosswalk(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
     """Each claim, and each goal that cites anything, against its sources and its formal goals."""
     states = {f"goal:{entry.name}": entry.state for entry in entries}
     cited: dict[str, list[str]] = defaultdict(list)
@@ -110,7 +110,7 @@ def awaiting_runs(ledger: Ledger) -> dict[str, int]:
     return {row["run"]: row["results"] for row in rows}
 
 
-def recovery(ledger: Ledger, entries: list[Entry]) -> Rows:
+def recovery(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
     """What was left undone, each with the command that takes it up."""
     runs = {
         row["id"]: row for row in ledger.rows(f"SELECT * FROM runs WHERE 'run:' || id IN {_LIVE}")
@@ -143,7 +143,7 @@ def recovery(ledger: Ledger, entries: list[Entry]) -> Rows:
     return [dict(zip(("kind", "run", "why", "next"), item, strict=True)) for item in queue]
 
 
-def status(ledger: Ledger, entries: list[Entry]) -> dict[str, Any]:
+def status(ledger: Ledger, entries: list[BoardEntry]) -> dict[str, Any]:
     head = ledger.head()
     [runs] = ledger.rows("SELECT count(*) AS runs, total(spend_usd) AS spend_usd FROM runs")
     types = "SELECT type, count(*) AS n FROM objects WHERE retracted IS NULL GROUP BY type"
@@ -165,7 +165,7 @@ def listing(ledger: Ledger, kind: str | None = None) -> Rows:
     )
 
 
-def describe(ledger: Ledger, identity: str, entries: list[Entry]) -> dict[str, Any]:
+def describe(ledger: Ledger, identity: str, entries: list[BoardEntry]) -> dict[str, Any]:
     [found] = ledger.rows("SELECT * FROM objects WHERE id = ?", identity)
     del found["n"]
     receipts = """SELECT run, status, rung, standing, statement, seq AS event, hash

@@ -6,7 +6,7 @@ from pathlib import Path
 from leanevolve.core.errors import UsageError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import write_atomic, write_json
-from leanevolve.core.places import EVENTS, INVENTORY
+from leanevolve.core.paths import EVENTS, INVENTORY
 from leanevolve.ledger.store import Ledger
 from leanevolve.runs.reading import History
 from leanevolve.runs.record import inventory_of, path_within, verify_files

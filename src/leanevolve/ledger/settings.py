@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from leanevolve.core.errors import MissingToolError
-from leanevolve.core.places import in_workspace
-from leanevolve.core.schema import Strict
+from leanevolve.core.paths import in_workspace
+from leanevolve.core.validation import Strict
 
 CONFIGURE = "leanevolve configure --ledger-database FILE --ledger-artifacts DIR"
 

@@ -15,9 +15,8 @@ from pydantic import AfterValidator
 
 from leanevolve.core.events import Event
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict, known
 from leanevolve.core.values import Result
-from leanevolve.runs.reading import known
 
 FORMAT = "leanevolve-ledger-v1"
 
@@ -62,7 +61,7 @@ def _not_a_run(actor: str) -> str:
     return actor
 
 
-class Edit(Strict):
+class LedgerEdit(Strict):
     """What a person, a model or an agent may say. None of it can settle a goal."""
 
     actor: Annotated[str, AfterValidator(_not_a_run)]
@@ -70,24 +69,24 @@ class Edit(Strict):
     origin: tuple[str, str] | None = None
 
 
-class Added(Edit):
+class Added(LedgerEdit):
     type: ObjectType
     name: Annotated[str, AfterValidator(_own_name)]
     text: str = ""
 
 
-class Linked(Edit):
+class Linked(LedgerEdit):
     source: str
     relation: RelationType
     target: str
 
 
-class Remarked(Edit):
+class Remarked(LedgerEdit):
     object: str
     text: str
 
 
-class Retracted(Edit):
+class Retracted(LedgerEdit):
     object: str
     # `None` takes a retraction back.
     reason: str | None
@@ -97,7 +96,7 @@ class Unlinked(Linked):
     reason: str
 
 
-EDITS: dict[str, type[Edit]] = {
+EDITS: dict[str, type[LedgerEdit]] = {
     "added": Added,
     "linked": Linked,
     "annotated": Remarked,
@@ -130,7 +129,7 @@ def apply(db: sqlite3.Connection, event: Event) -> None:
     db.execute("UPDATE head SET events = ?, hash = ?", [event.seq + 1, event.hash])
 
 
-def _edit(db: sqlite3.Connection, event: Event, edit: Edit) -> None:
+def _edit(db: sqlite3.Connection, event: Event, edit: LedgerEdit) -> None:
     origin, time = edit.origin or (event.hash, event.time)
     db.execute("INSERT INTO edits VALUES (NULL, ?, ?)", [origin, event.seq])
     for field in ("source", "target", "object"):

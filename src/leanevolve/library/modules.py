@@ -15,7 +15,7 @@ from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
-from leanevolve.core.places import bundled, user_cache
+from leanevolve.core.paths import bundled, user_cache
 from leanevolve.core.progress import Progress
 from leanevolve.project.lake import Project
 from leanevolve.project.watching import file_stamps, source_paths

@@ -16,8 +16,8 @@ from leanevolve.core.database import explained
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.schema import suggestion
 from leanevolve.core.settings import storage
+from leanevolve.core.validation import suggestion
 from leanevolve.library.text import parse, shapes, words
 
 VERSION = 1

@@ -14,7 +14,7 @@ import psutil
 
 from leanevolve.core.errors import InfrastructureError, ValidationError, disk_full
 from leanevolve.core.files import shown
-from leanevolve.core.places import state_dir
+from leanevolve.core.paths import state_dir
 from leanevolve.llm.exchange import BudgetError
 from leanevolve.llm.settings import Caps
 
@@ -157,7 +157,7 @@ class Budget:
             )
             return Reservation(row.lastrowid or 0, amount)
 
-    def settle(self, reservation: Reservation, usd: float) -> None:
+    def solve(self, reservation: Reservation, usd: float) -> None:
         """Replace a reservation with what was charged. Only the first time counts."""
         with self._mutex:
             if reservation not in self._in_flight:

@@ -21,10 +21,11 @@ from typing import Any, Self
 from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.hashing import sha256
 from leanevolve.llm.budget import NANO, Budget, Reservation
+from leanevolve.llm.call_log import CallLog
 from leanevolve.llm.config import Models
 from leanevolve.llm.exchange import (
+    ChatMessage,
     ContextFullError,
-    Message,
     OutOfTimeError,
     ProviderError,
     RefusedError,
@@ -32,7 +33,6 @@ from leanevolve.llm.exchange import (
     Tool,
     Totals,
 )
-from leanevolve.llm.journal import Journal
 from leanevolve.llm.replies import drop_reasoning
 from leanevolve.llm.retry import with_retries
 from leanevolve.llm.routes import (
@@ -54,7 +54,7 @@ GRACE_SECONDS = 2
 @dataclass
 class _Call:
     target: Target
-    messages: list[Message]
+    messages: list[ChatMessage]
     tools: Sequence[Tool]
     # The cache key, and the size of what is sent.
     request: str
@@ -88,9 +88,9 @@ class Client:
         self.warnings: list[str] = []
         self._show_warning = warn
         self._scrub = models.scrubber()
-        self._journal = Journal(run)
+        self._call_log = CallLog(run)
         past = self.totals()
-        self._budget = Budget(models.caps, self._journal.run_id, past.calls, past.cost_usd)
+        self._budget = Budget(models.caps, self._call_log.run_id, past.calls, past.cost_usd)
         self._state = threading.Condition()
         self._routes: dict[Target, Route] = {}
         self._active: set[str] = set()
@@ -127,7 +127,7 @@ class Client:
         self._budget.close()
 
     def totals(self, subject: str | None = None) -> Totals:
-        return self._journal.totals(subject)
+        return self._call_log.totals(subject)
 
     def supports_tools(self, role: str = "prover") -> bool:
         chain = self.models.chain(role)
@@ -135,7 +135,7 @@ class Client:
 
     def complete(
         self,
-        messages: Sequence[Message],
+        messages: Sequence[ChatMessage],
         role: str = "prover",
         subject: str = "",
         sample: int = 0,
@@ -153,7 +153,7 @@ class Client:
             for t in chain
         ]
         # After a resume, the model that answered before answers again.
-        calls.sort(key=lambda call: not self._journal.answered(call.request))
+        calls.sort(key=lambda call: not self._call_log.answered(call.request))
         for call in calls:
             try:
                 with self._alone(call):
@@ -171,7 +171,7 @@ class Client:
 
     def _key(self, target: Target, asked: str, sample: int) -> str:
         spec = target.spec
-        scope = "" if self.models.share_cache else self._journal.run_id
+        scope = "" if self.models.share_cache else self._call_log.run_id
         model = [spec.command or target.url, spec.name, spec.max_tokens, spec.parameters]
         return sha256(json.dumps([scope, model, spec.tools, asked, sample], sort_keys=True))
 
@@ -225,9 +225,9 @@ class Client:
             return self._routes[target]
 
     def _from_cache(self, call: _Call) -> Reply | None:
-        if (completion := self._journal.cached(call.request)) is None:
+        if (completion := self._call_log.cached(call.request)) is None:
             return None
-        if not self._journal.is_repeat(call.request):
+        if not self._call_log.is_repeat(call.request):
             if killed := self._budget.recover(call.request):
                 call.charges[killed] = self._cost(call, completion)
             else:
@@ -246,7 +246,7 @@ class Client:
                 lambda: min(call.caller_deadline, call.provider_deadline),
                 lambda seconds: self._pause(call, seconds),
             )
-            self._journal.store(call.request, completion)
+            self._call_log.store(call.request, completion)
         except BaseException as error:
             if isinstance(error, ProviderError):
                 self._failures[target] += 1
@@ -270,7 +270,7 @@ class Client:
         if held is None:
             worst = max(target.worst_case(call.size), self._overcharges.get(target, 0.0))
             for lost, usd in call.charges.items():
-                self._budget.settle(lost, usd)
+                self._budget.solve(lost, usd)
             held = self._budget.reserve(
                 worst, call.request, not call.charges, lambda: self._pause(call)
             )
@@ -317,10 +317,10 @@ class Client:
             "error": re.sub(r"(?<![\w:/.])/(?:[^\s/]+/)+", "", error),
         }
         try:
-            self._journal.record(self._scrub(event), transcript(call.messages), completion)
+            self._call_log.record(self._scrub(event), transcript(call.messages), completion)
         finally:
             for reservation, usd in call.charges.items():
-                self._budget.settle(reservation, usd)
+                self._budget.solve(reservation, usd)
 
     def _reply(self, call: _Call, completion: Completion) -> Reply:
         return Reply(

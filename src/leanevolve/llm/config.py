@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from leanevolve.core.errors import UsageError
-from leanevolve.core.schema import suggestion, validate
 from leanevolve.core.settings import merge, raw_section, section
+from leanevolve.core.validation import suggestion, validate
 from leanevolve.llm.keys import HIDDEN, Scrubber, public_url
 from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profile, Profiles, Roles
 from leanevolve.llm.target import Target, is_local

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
-from leanevolve.llm.exchange import Message, ProviderError, Tool, ToolCall
+from leanevolve.llm.exchange import ChatMessage, ProviderError, Tool, ToolCall
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.prices import Usage
 from leanevolve.llm.refusals import Refusal
@@ -64,7 +64,7 @@ class EndpointRoute:
         )
 
     def send(
-        self, messages: Sequence[Message], tools: Sequence[Tool], check: Callable[[], None]
+        self, messages: Sequence[ChatMessage], tools: Sequence[Tool], check: Callable[[], None]
     ) -> Completion:
         spec, swapped = self._target.spec, False
         while True:
@@ -123,7 +123,7 @@ class EndpointRoute:
         except (ValueError, RecursionError):
             return self._scrub(response.text)
 
-    def _read(self, data: Any, messages: Sequence[Message], with_tools: bool) -> Completion:
+    def _read(self, data: Any, messages: Sequence[ChatMessage], with_tools: bool) -> Completion:
         choices = _field(data, "choices")
         if not isinstance(choices, list):
             raise ProviderError(

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from leanevolve.core.errors import ExitClass, InfrastructureError, NoResultError
 
 # One message of the Chat Completions format.
-type Message = dict[str, Any]
+type ChatMessage = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class Reply:
     def empty(self) -> bool:
         return not self.text.strip() and not self.tool_calls
 
-    def message(self) -> Message:
+    def message(self) -> ChatMessage:
         """This reply as the next message of its conversation."""
         # Several providers refuse empty text, and take null only beside a tool call.
         nothing = None if self.tool_calls else "(empty)"
-        message: Message = {
+        message: ChatMessage = {
             "role": "assistant",
             "content": self.text if self.text.strip() else nothing,
         }
@@ -73,15 +73,15 @@ class Reply:
         return message
 
 
-def system(text: str) -> Message:
+def system(text: str) -> ChatMessage:
     return {"role": "system", "content": text}
 
 
-def user(text: str) -> Message:
+def user(text: str) -> ChatMessage:
     return {"role": "user", "content": text}
 
 
-def tool_result(call: ToolCall, text: str) -> Message:
+def tool_result(call: ToolCall, text: str) -> ChatMessage:
     return {"role": "tool", "tool_call_id": call.id, "content": text}
 
 
@@ -132,7 +132,7 @@ class Model(Protocol):
 
     def complete(
         self,
-        messages: Sequence[Message],
+        messages: Sequence[ChatMessage],
         role: str = "prover",
         subject: str = "",
         sample: int = 0,

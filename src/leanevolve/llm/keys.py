@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from dotenv import dotenv_values
 
 from leanevolve.core.files import read_text
-from leanevolve.core.places import workspace
+from leanevolve.core.paths import workspace
 
 # Local servers take placeholders such as "x", and hiding those would garble proofs.
 SHORTEST_SECRET = 7

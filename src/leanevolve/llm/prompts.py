@@ -9,9 +9,9 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.places import in_workspace
-from leanevolve.core.schema import Strict, suggestion
+from leanevolve.core.paths import in_workspace
 from leanevolve.core.settings import section
+from leanevolve.core.validation import Strict, suggestion
 
 BUNDLED = Path(__file__).with_name("prompts")
 

@@ -12,7 +12,7 @@ from typing import Any
 import json_repair
 import pydantic
 
-from leanevolve.llm.exchange import Message, Model, user
+from leanevolve.llm.exchange import ChatMessage, Model, user
 from leanevolve.llm.prompts import render
 
 # Mending JSON takes more than linear time, so longer texts must be well formed.
@@ -30,7 +30,7 @@ _WRAPPERS = ("markdown", "md")
 
 
 @dataclass(frozen=True)
-class Block:
+class FencedBlock:
     # The fence's first word, in lower case.
     tag: str
     code: str
@@ -73,19 +73,19 @@ class _Fence:
             elif lexeme == "/-" and not in_string:
                 self.comments = 1
 
-    def block(self) -> Block:
-        return Block(self.tag, _tidy("\n".join(self.lines)))
+    def block(self) -> FencedBlock:
+        return FencedBlock(self.tag, _tidy("\n".join(self.lines)))
 
 
 def _tidy(code: str) -> str:
     return textwrap.dedent(code).strip("\n").rstrip()
 
 
-def fenced_blocks(text: str) -> list[Block]:
+def fenced_blocks(text: str) -> list[FencedBlock]:
     """Every fenced block that is not empty, in order. An unclosed one runs to the end."""
     lines = drop_reasoning(text).split("\n")
     last_comment_end = max((n for n, line in enumerate(lines) if "-/" in line), default=-1)
-    blocks: list[Block] = []
+    blocks: list[FencedBlock] = []
     fence: _Fence | None = None
     wrappers: list[str] = []
     for number, line in enumerate(lines):
@@ -95,7 +95,7 @@ def fenced_blocks(text: str) -> list[Block]:
             if found and not found[2] and wrappers and found[1] == wrappers[-1]:
                 wrappers.pop()
             elif inline := _ONE_LINE.search(bare):
-                blocks.append(Block("", inline[1].strip()))
+                blocks.append(FencedBlock("", inline[1].strip()))
             elif found := found or _FENCE_AFTER_PROSE.search(bare):
                 fence = _Fence(found[1], found[2])
         elif fence.comments and number <= last_comment_end:
@@ -153,7 +153,7 @@ def json_object(text: str) -> dict[str, Any] | None:
 
 def complete_json[T: pydantic.BaseModel](
     model: Model,
-    messages: Sequence[Message],
+    messages: Sequence[ChatMessage],
     shape: type[T],
     role: str = "prover",
     subject: str = "",

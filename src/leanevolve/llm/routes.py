@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO, Any, Literal, Protocol
 
 from leanevolve.core.process import Child
-from leanevolve.core.schema import Strict
-from leanevolve.llm.exchange import AccessError, Message, ProviderError, Tool, ToolCall, user
+from leanevolve.core.validation import Strict
+from leanevolve.llm.exchange import AccessError, ChatMessage, ProviderError, Tool, ToolCall, user
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.prices import Usage
 from leanevolve.llm.target import Target
@@ -50,7 +50,7 @@ class Route(Protocol):
     tools: bool
 
     def send(
-        self, messages: Sequence[Message], tools: Sequence[Tool], check: Callable[[], None]
+        self, messages: Sequence[ChatMessage], tools: Sequence[Tool], check: Callable[[], None]
     ) -> Completion:
         """Ask once. `check` is called while waiting, and raises when the wait must end."""
 
@@ -60,9 +60,9 @@ def estimated_usage(request: str, reply: str, max_tokens: int) -> Usage:
     return Usage(sent, min(received, max_tokens))
 
 
-def without_tools(messages: Sequence[Message]) -> list[Message]:
+def without_tools(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """The conversation with tool calls and their results told as text."""
-    plain: list[Message] = []
+    plain: list[ChatMessage] = []
     for message in messages:
         text = message.get("content") or ""
         if message["role"] == "tool":
@@ -74,7 +74,7 @@ def without_tools(messages: Sequence[Message]) -> list[Message]:
     return plain
 
 
-def transcript(messages: Sequence[Message]) -> str:
+def transcript(messages: Sequence[ChatMessage]) -> str:
     """A conversation as one text. A single question needs no speakers."""
     plain = without_tools(messages)
     if all(message["role"] != "assistant" for message in plain):
@@ -98,7 +98,7 @@ class CommandRoute:
         self._target, self._scrub = target, scrub
 
     def send(
-        self, messages: Sequence[Message], tools: Sequence[Tool], check: Callable[[], None]
+        self, messages: Sequence[ChatMessage], tools: Sequence[Tool], check: Callable[[], None]
     ) -> Completion:
         prompt = transcript(messages)
         # Files, unlike pipes, never block a command that reads late or leaves a helper running.

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, RootModel, field_validator
 
-from leanevolve.core.schema import Strict, suggestion
+from leanevolve.core.validation import Strict, suggestion
 
 ROLES = ("planner", "generator", "formalizer", "critic", "prover", "auditor")
 # The client sets these itself, or they cost more than the worst case of a call allows for.

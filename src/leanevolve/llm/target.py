@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from leanevolve.core.errors import MissingToolError, UsageError
-from leanevolve.core.schema import validate
+from leanevolve.core.validation import validate
 from leanevolve.llm.keys import Scrubber, public_url, url_secrets, variable
 from leanevolve.llm.prices import GivenPrice, Price, listed_price, worst_case
 from leanevolve.llm.settings import ModelSpec

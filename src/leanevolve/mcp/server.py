@@ -10,7 +10,7 @@ from typing import Any
 
 from leanevolve.api.session import Session
 from leanevolve.core.errors import UsageError
-from leanevolve.core.places import state_dir
+from leanevolve.core.paths import state_dir
 from leanevolve.core.process import kill_all
 from leanevolve.core.settings import storage
 from leanevolve.llm.config import load_models

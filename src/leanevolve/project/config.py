@@ -11,8 +11,8 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StringConstraint
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.places import LAKEFILES, bundled, nearest
-from leanevolve.core.schema import Strict, check_plain, suggestion, unique_keys, validate
+from leanevolve.core.paths import LAKEFILES, bundled, nearest
+from leanevolve.core.validation import Strict, check_plain, suggestion, unique_keys, validate
 from leanevolve.core.values import STANDARD_AXIOMS
 
 type Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

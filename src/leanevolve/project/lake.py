@@ -15,7 +15,7 @@ from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
 from leanevolve.core.files import read_text, shown, write_atomic
 from leanevolve.core.hashing import hash_file, hash_json
-from leanevolve.core.places import EVENTS, LAKEFILES, nearest, user_cache
+from leanevolve.core.paths import EVENTS, LAKEFILES, nearest, user_cache
 from leanevolve.project.toolchain import Toolchain, find_toolchain
 
 BUILD_SECONDS = 6 * 3600

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from leanevolve.core.places import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
+from leanevolve.core.paths import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
 from leanevolve.project.lake import CONFIGURATION_FILES, Project
 
 

@@ -2,20 +2,15 @@
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import known
 from leanevolve.core.values import Result, Truth
 from leanevolve.kernel.gate import GateError
 from leanevolve.runs.verify import checked_events
-
-
-def known[T: Strict](model: type[T], data: Mapping[str, Any]) -> T:
-    return model.model_validate({k: v for k, v in data.items() if k in model.model_fields})
 
 
 def truth(result: Result) -> Truth:

@@ -16,7 +16,7 @@ from leanevolve.core.errors import InterruptError, UsageError, ValidationError
 from leanevolve.core.events import Event, broken, next_event, verified
 from leanevolve.core.files import shown, write_atomic, write_json
 from leanevolve.core.hashing import hash_file, sha256
-from leanevolve.core.places import EVENTS, INVENTORY
+from leanevolve.core.paths import EVENTS, INVENTORY
 from leanevolve.core.settings import storage
 
 FORMAT = "leanevolve-run-v1"

@@ -15,7 +15,7 @@ from typing import Any
 from leanevolve.core.errors import MissingToolError, ValidationError
 from leanevolve.core.events import broken
 from leanevolve.core.files import read_text, shown, write_atomic, write_json
-from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.core.paths import LAKEFILES, nearest
 from leanevolve.core.progress import Progress, silent
 from leanevolve.project.lake import MANIFEST, Project
 from leanevolve.runs.provenance import git

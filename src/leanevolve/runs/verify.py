@@ -8,7 +8,7 @@ from pathlib import Path
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
-from leanevolve.core.places import EVENTS, INVENTORY
+from leanevolve.core.paths import EVENTS, INVENTORY
 from leanevolve.runs.record import Run, RunKind, inventory_of, read_events, verify_files
 
 # Views of a run that may be written beside it, and are no part of the record.

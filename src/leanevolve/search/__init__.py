@@ -1,1 +1,1 @@
-"""Searching for proofs."""
+"""The step graph, one goal's search state, salvage and assembly."""

@@ -5,12 +5,12 @@ import codecs
 import re
 from collections.abc import Iterable, Sequence
 
-from leanevolve.core.holes import Declaration
-from leanevolve.graph.helpers import answers_to, made_private, mentioned, merge
-from leanevolve.graph.splice import Edit, any_of, apply_edits, filling, hanging
-from leanevolve.search.settle import Disproof, Settlement
+from leanevolve.core.declarations import Declaration
+from leanevolve.core.values import Disproof, UnauditedProof
+from leanevolve.search.helpers import answers_to, made_private, mentioned, merge
+from leanevolve.syntax.edits import Edit, any_of, apply_edits, filling, hanging
 
-type Settled = tuple[Declaration, Settlement]
+type Settled = tuple[Declaration, UnauditedProof]
 
 
 def _inserted(text: str, declaration: Declaration, theorems: Iterable[str]) -> list[Edit]:

@@ -8,12 +8,12 @@ from rapidfuzz import fuzz, process
 
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.holes import Span
+from leanevolve.core.declarations import Span
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.graph.helpers import last_part, mentioned, proof_start, split_commands
-from leanevolve.graph.splice import Edit, apply_edits
-from leanevolve.kernel.gate import code_tokens
-from leanevolve.kernel.steps import Workbench
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.search.helpers import last_part, mentioned, proof_start, split_commands
+from leanevolve.syntax.edits import Edit, apply_edits
+from leanevolve.syntax.lexer import code_tokens
 
 MAX_CUTS = 12
 _STAND_INS = ("simp_all", "simp", "omega", "grind", "simp at *", "intros", "constructor", "split")
@@ -178,7 +178,9 @@ def _whole_helper(attempt: Attempt, fault: _Fault) -> Edit | None:
     return None
 
 
-def with_holes(bench: Workbench, goal: Goal, attempt: Attempt, time: Deadline) -> Proposal | None:
+def with_holes(
+    workbench: Workbench, goal: Goal, attempt: Attempt, time: Deadline
+) -> Proposal | None:
     """The proof with each failing part cut out, unless that leaves nothing of it."""
     for _ in range(MAX_CUTS):
         fault = _first_fault(attempt)
@@ -188,7 +190,7 @@ def with_holes(bench: Workbench, goal: Goal, attempt: Attempt, time: Deadline) -
         proposal = _edited(attempt, fault.text, edit)
         if proposal == attempt.proposal:
             return None
-        attempt = bench.submit(goal, proposal, time.left)
+        attempt = workbench.submit(goal, proposal, time.left)
         if attempt.step:
             return proposal
     return None

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.core.schema import Strict
+from leanevolve.core.validation import Strict, known
 from leanevolve.core.values import Proposal, Result
-from leanevolve.graph.splice import hanging
-from leanevolve.runs.reading import History, known, truth, understood
+from leanevolve.runs.reading import History, truth, understood
 from leanevolve.runs.record import read_events
+from leanevolve.syntax.edits import hanging
 
 _RUNGS = {
     "audited": "proved and audited",

@@ -88,12 +88,12 @@ def bench(
     scheduler: SchedulerOption = None,
 ) -> Outcome:
     """Prove or refute each problem of a set."""
-    from leanevolve.bench.command import Benching, Request
-    from leanevolve.bench.problems import Selection
     from leanevolve.views.terminal import progress
     from leanevolve.views.wiki import write_wiki
+    from leanevolve.workflows.bench.problems import Selection
+    from leanevolve.workflows.bench.run import Benching, BenchRequest
 
-    request = Request(
+    request = BenchRequest(
         data,
         Selection(chosen.split, chosen.limit, chosen.seed),
         chosen.header,

@@ -7,13 +7,13 @@ from leanevolve.cli.task import Outcome, task
 
 
 def _checked(name: str, config: Path | None, project: Path | None) -> Outcome:
-    from leanevolve.tasks.checklists import CHECKLISTS
-    from leanevolve.tasks.checks import run_checks
-    from leanevolve.tasks.subject import Subject
     from leanevolve.views.terminal import progress, table
+    from leanevolve.workflows.checks.checklist import run_checks
+    from leanevolve.workflows.checks.checklists import CHECKLISTS
+    from leanevolve.workflows.checks.doctor import Doctor
 
     with progress(f"Starting {name}") as update:
-        report = run_checks(CHECKLISTS[name](Subject(config, project, update)), update)
+        report = run_checks(CHECKLISTS[name](Doctor(config, project, update)), update)
     rows = [
         (check, found.status, found.detail + (found.recovery and f"\nnext: {found.recovery}"))
         for check, found in report.findings.items()

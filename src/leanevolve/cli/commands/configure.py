@@ -44,8 +44,8 @@ def configure(
     ] = None,
 ) -> Outcome:
     """Choose this machine's models and storage locations. Never stores a key."""
-    from leanevolve.tasks import configure
     from leanevolve.views.terminal import print_facts
+    from leanevolve.workflows import configure
 
     options: configure.Tables = {
         "model": {

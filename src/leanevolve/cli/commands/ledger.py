@@ -41,7 +41,7 @@ def _options(database: DatabaseOption = None, artifacts: ArtifactsOption = None)
 
 
 @dataclass(frozen=True)
-class Place:
+class LedgerOptions:
     database: DatabaseOption = None
     artifacts: ArtifactsOption = None
 
@@ -78,7 +78,7 @@ def ledger_task(
 
 
 @ledger_task("init", "", "an empty ledger")
-def init(place: Place) -> Outcome:
+def init(place: LedgerOptions) -> Outcome:
     """Create the ledger, unless it exists."""
     with place.open(create=True) as ledger:
         ledger.last()
@@ -88,7 +88,7 @@ def init(place: Place) -> Outcome:
 
 @ledger_task("verify", "--deep", "the number of events and the head", "seconds")
 def verify(
-    place: Place,
+    place: LedgerOptions,
     deep: Annotated[bool, Option("--deep", help="Hash every artifact too.")] = False,
     expect: Annotated[
         str | None, Option(metavar="HASH", help="A head noted earlier; the chain must hold it.")
@@ -108,7 +108,7 @@ def verify(
 
 
 @ledger_task("rebuild", "", "fresh projections", "seconds")
-def rebuild(place: Place) -> Outcome:
+def rebuild(place: LedgerOptions) -> Outcome:
     """Throw away all that is derived, and derive it again from the events."""
     from leanevolve.ledger import verify as checks
     from leanevolve.views.terminal import progress
@@ -119,7 +119,7 @@ def rebuild(place: Place) -> Outcome:
 
 
 def _edit(
-    place: Place, kind: str, actor: str | None, file: Path | None = None, **fields: Any
+    place: LedgerOptions, kind: str, actor: str | None, file: Path | None = None, **fields: Any
 ) -> Outcome:
     from leanevolve.ledger.edits import edit
     from leanevolve.ledger.projections import told
@@ -140,7 +140,7 @@ def add(
         ),
     ],
     name: Annotated[str, Argument(help="Adding a name again corrects its text and file.")],
-    place: Place,
+    place: LedgerOptions,
     text: Annotated[str, Option(help="The statement, citation or note.")] = "",
     file: Annotated[Path | None, Option(help="A file to keep with it.")] = None,
     actor: ActorOption = None,
@@ -154,7 +154,7 @@ def link(
     source: ObjectArgument,
     relation: Annotated[str, Argument(help="depends_on, proves, refutes, supersedes or cites.")],
     target: ObjectArgument,
-    place: Place,
+    place: LedgerOptions,
     retract: Annotated[
         str | None, Option(metavar="REASON", help="Withdraw the link instead.")
     ] = None,
@@ -168,7 +168,9 @@ def link(
 
 
 @ledger_task("annotate", 'claim:main "Try induction on the list."', "a new event")
-def annotate(name: ObjectArgument, text: str, place: Place, actor: ActorOption = None) -> Outcome:
+def annotate(
+    name: ObjectArgument, text: str, place: LedgerOptions, actor: ActorOption = None
+) -> Outcome:
     """Attach a remark to an object."""
     return _edit(place, "annotated", actor, object=name, text=text)
 
@@ -176,7 +178,7 @@ def annotate(name: ObjectArgument, text: str, place: Place, actor: ActorOption =
 @ledger_task("retract", 'claim:main --reason "Misstated."', "a new event")
 def retract(
     name: ObjectArgument,
-    place: Place,
+    place: LedgerOptions,
     reason: Annotated[str, Option(help="Why it is withdrawn.")] = "no reason given",
     undo: Annotated[bool, Option("--undo", help="Take a retraction back.")] = False,
     actor: ActorOption = None,
@@ -189,8 +191,8 @@ def _replay(
     ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Progress
 ) -> tuple[dict[str, Any], LeanEvolveError | None]:
     """One run that fails does not hold back the others."""
-    from leanevolve.campaign.replay import replay as check
     from leanevolve.ledger.runs import confirm
+    from leanevolve.workflows.replay.campaigns import replay as check
 
     replayed: list[str] = []
     failed: dict[str, LeanEvolveError] = {}
@@ -214,7 +216,7 @@ def _replay(
 
 @ledger_task("replay", "", "imported results that count", "as long as their audits")
 def replay(
-    place: Place,
+    place: LedgerOptions,
     runs: Annotated[
         list[str] | None, Argument(help="Run ids; by default, all that await a replay.")
     ] = None,
@@ -235,7 +237,7 @@ def import_(
     paths: Annotated[
         list[Path], Argument(help="Runs, folders of runs, or files from `ledger export`.")
     ],
-    place: Place,
+    place: LedgerOptions,
     replay: Annotated[
         bool, Option("--replay", help="Also check them with Lean, so that their results count.")
     ] = False,
@@ -261,7 +263,9 @@ def import_(
 
 
 @ledger_task("export", "ledger.zip", "one zip file", "seconds")
-def export(path: Annotated[Path, Argument(help="A new zip file.")], place: Place) -> Outcome:
+def export(
+    path: Annotated[Path, Argument(help="A new zip file.")], place: LedgerOptions
+) -> Outcome:
     """Write every event and artifact into one file."""
     from leanevolve.ledger import exchange
     from leanevolve.views.terminal import progress

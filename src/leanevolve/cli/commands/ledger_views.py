@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from leanevolve.cli.commands.ledger import ObjectArgument, Place, ledger_task
+from leanevolve.cli.commands.ledger import LedgerOptions, ObjectArgument, ledger_task
 from leanevolve.cli.task import Outcome, said
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from leanevolve.ledger.board import Entry
+    from leanevolve.ledger.board import BoardEntry
     from leanevolve.ledger.store import Ledger
 
 LimitOption = Annotated[int, Option("--limit", min=1, max=10**9, help="The most rows to give.")]
@@ -51,7 +51,7 @@ def _counted(counts: dict[str, int]) -> str:
 
 
 @ledger_task("board", "", "each goal's truth, rung and receipt")
-def board(place: Place, limit: LimitOption = LIMIT) -> Outcome:
+def board(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     """Show what is proved, refuted, stale and open."""
     from leanevolve.ledger import board as goals
 
@@ -79,7 +79,7 @@ def board(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 
 @ledger_task("chronology", "--limit 20", "the latest events")
 def chronology(
-    place: Place,
+    place: LedgerOptions,
     limit: LimitOption = LIMIT,
     everything: Annotated[bool, Option("--all", help="Every event of every run too.")] = False,
 ) -> Outcome:
@@ -97,7 +97,7 @@ def chronology(
     )
 
 
-def _projected[T](place: Place, projection: "Callable[[Ledger, list[Entry]], T]") -> T:
+def _projected[T](place: LedgerOptions, projection: "Callable[[Ledger, list[BoardEntry]], T]") -> T:
     from leanevolve.ledger.board import board
 
     with place.open() as ledger, ledger.transaction():
@@ -105,7 +105,7 @@ def _projected[T](place: Place, projection: "Callable[[Ledger, list[Entry]], T]"
 
 
 @ledger_task("graph", "", "the links between objects")
-def graph(place: Place, limit: LimitOption = LIMIT) -> Outcome:
+def graph(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     """Show the proof graph, telling checked links from declared ones."""
     from leanevolve.ledger import projections
 
@@ -120,7 +120,7 @@ def graph(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 
 
 @ledger_task("crosswalk", "", "claims against their sources")
-def crosswalk(place: Place, limit: LimitOption = LIMIT) -> Outcome:
+def crosswalk(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     """Show each claim with the sources that it cites and the goals that it rests on."""
     from leanevolve.ledger import projections
 
@@ -140,7 +140,7 @@ def crosswalk(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 
 
 @ledger_task("recovery", "", "what was left undone")
-def recovery(place: Place, limit: LimitOption = LIMIT) -> Outcome:
+def recovery(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     """Show interrupted runs, and results that await a replay or an audit."""
     from leanevolve.ledger import projections
 
@@ -150,7 +150,7 @@ def recovery(place: Place, limit: LimitOption = LIMIT) -> Outcome:
 
 
 @ledger_task("status", "", "a summary")
-def status(place: Place) -> Outcome:
+def status(place: LedgerOptions) -> Outcome:
     """Sum up the goals, runs, spend and what is left undone."""
     from leanevolve.ledger import projections
 
@@ -169,7 +169,7 @@ def status(place: Place) -> Outcome:
 
 @ledger_task("list", "--type claim", "the objects")
 def list_(
-    place: Place,
+    place: LedgerOptions,
     kind: Annotated[str | None, Option("--type", help="Only objects of this type.")] = None,
     limit: LimitOption = LIMIT,
 ) -> Outcome:
@@ -192,7 +192,7 @@ def list_(
 
 
 @ledger_task("show", "claim:main", "one object in full")
-def show(name: ObjectArgument, place: Place) -> Outcome:
+def show(name: ObjectArgument, place: LedgerOptions) -> Outcome:
     """Show an object with its links, remarks and receipts."""
     from leanevolve.ledger.board import board
     from leanevolve.ledger.edits import resolve

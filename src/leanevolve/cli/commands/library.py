@@ -11,7 +11,7 @@ from leanevolve.cli.options import ProjectOption
 from leanevolve.cli.task import Outcome, said, task
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.core.paths import LAKEFILES, nearest
 
 if TYPE_CHECKING:
     from leanevolve.library.store import Store

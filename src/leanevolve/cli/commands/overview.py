@@ -40,13 +40,14 @@ def menu() -> Outcome:
 )
 def status() -> Outcome:
     """Show the set-up, the latest run and the next step."""
-    from leanevolve.tasks import history, status
+    from leanevolve.runs import listing
     from leanevolve.views.terminal import print_facts
+    from leanevolve.workflows import status
 
     result = status.status()
     facts = {name.replace("_", " "): value or "none" for name, value in result.items()}
     if run := result["latest_run"]:
-        parts = (run["run_dir"], run["outcome"], history.gains(run))
+        parts = (run["run_dir"], run["outcome"], listing.gains(run))
         facts["latest run"] = ", ".join(str(part) for part in parts if part)
     return Outcome(result, lambda out: print_facts(out, facts))
 
@@ -60,16 +61,16 @@ def status() -> Outcome:
 )
 def campaigns() -> Outcome:
     """List all runs with their outcomes."""
-    from leanevolve.tasks import history
+    from leanevolve.runs import listing
     from leanevolve.views.terminal import table
 
-    runs = history.runs()
+    runs = listing.runs()
 
     def show(out: "Console") -> None:
         if not runs:
             out.print("No runs yet. `leanevolve demo` makes one.")
             return
-        rows = ((r["run_dir"], r["outcome"], history.gains(r), history.spend(r)) for r in runs)
+        rows = ((r["run_dir"], r["outcome"], listing.gains(r), listing.spend(r)) for r in runs)
         out.print(table(("run", "outcome", "result", "spend"), rows))
 
     return Outcome({"runs": runs}, show)
@@ -86,8 +87,8 @@ def artifacts() -> Outcome:
     """Show what runs and caches hold, and their size."""
     from rich.filesize import decimal
 
-    from leanevolve.tasks.stored import inventory
     from leanevolve.views.terminal import progress, table
+    from leanevolve.workflows.artifacts import inventory
 
     with progress("Measuring what is stored"):
         result = inventory()

@@ -23,7 +23,7 @@ from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import shown
 
 if TYPE_CHECKING:
-    from leanevolve.search.command import Request
+    from leanevolve.workflows.prove import ProveRequest
 
 Paths = Annotated[
     list[Path] | None, Argument(help="Lean files or folders; by default, the whole project.")
@@ -40,10 +40,10 @@ class GoalOptions:
 
 def _request(
     paths: Paths, goals: GoalOptions, strategy: StrategyOptions, model: ModelOptions
-) -> "Request":
-    from leanevolve.search.command import Request
+) -> "ProveRequest":
+    from leanevolve.workflows.prove import ProveRequest
 
-    return Request(
+    return ProveRequest(
         paths or (),
         goals.name or (),
         goals.statement,
@@ -65,10 +65,10 @@ def goals(
     paths: Paths = None, project: ProjectOption = None, workers: WorkersOption = None
 ) -> Outcome:
     """List the declarations that have a `sorry`."""
-    from leanevolve.kernel.pool import Pool
-    from leanevolve.search.inputs import find_inputs, list_goals, project_for
     from leanevolve.views.proving import show_goals
     from leanevolve.views.terminal import progress
+    from leanevolve.workers.pool import Pool
+    from leanevolve.workflows.inputs import find_inputs, list_goals, project_for
 
     with progress("Looking for holes") as update:
         found = project_for(paths or (), project)
@@ -96,10 +96,10 @@ def prove(
     scheduler: SchedulerOption = None,
 ) -> Outcome:
     """Prove or refute the open declarations. No file changes without --write."""
-    from leanevolve.search.command import Proving
     from leanevolve.views.proving import show_proved
     from leanevolve.views.terminal import progress
     from leanevolve.views.wiki import write_wiki
+    from leanevolve.workflows.prove import Proving
 
     request = _request(paths, goal_options, strategy, model)
     proving = Proving(dataclasses.replace(request, write=write, resume=resume))
@@ -126,9 +126,9 @@ def plan_prove(
     goal_options: GoalOptions, strategy: StrategyOptions, model: ModelOptions, paths: Paths = None
 ) -> Outcome:
     """Show what `prove` would do and the most that it could cost. Calls no model."""
-    from leanevolve.search.command import Proving
     from leanevolve.views.proving import show_plan
     from leanevolve.views.terminal import progress
+    from leanevolve.workflows.prove import Proving
 
     with progress("Looking for holes") as update:
         result = Proving(_request(paths, goal_options, strategy, model)).plan(update)
@@ -144,10 +144,10 @@ def plan_prove(
 )
 def apply(run_dir: RunDirOption, project: ProjectOption = None) -> Outcome:
     """Audit a run's proofs against your files as they are now, and write them."""
-    from leanevolve.kernel.pool import Pool
-    from leanevolve.search.apply import apply_run, run_project
     from leanevolve.views.proving import show_applied
     from leanevolve.views.terminal import progress
+    from leanevolve.workers.pool import Pool
+    from leanevolve.workflows.apply import apply_run, run_project
 
     with (
         progress("Reading the run") as update,
@@ -175,10 +175,10 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
 ) -> Outcome:
     """Write a campaign whose goals are the project's open theorems."""
-    from leanevolve.kernel.pool import Pool
-    from leanevolve.search.init import init_campaign
-    from leanevolve.search.inputs import find_inputs, project_for
     from leanevolve.views.terminal import progress
+    from leanevolve.workers.pool import Pool
+    from leanevolve.workflows.init import init_campaign
+    from leanevolve.workflows.inputs import find_inputs, project_for
 
     with progress("Looking for holes") as update:
         found = project_for(paths or (), project)

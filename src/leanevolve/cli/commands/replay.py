@@ -27,8 +27,8 @@ def replay(
     digest: Annotated[str | None, Option(help="The run's digest, from a source you trust.")] = None,
 ) -> Outcome:
     """Verify a run's record, rebuild its project and judge it again, with no model."""
-    from leanevolve.campaign.replay import replay as replay_run
     from leanevolve.views.terminal import plain, progress, say, table
+    from leanevolve.workflows.replay.campaigns import replay as replay_run
 
     with progress("Verifying the record") as update:
         result = replay_run(run_dir, project, digest, update)

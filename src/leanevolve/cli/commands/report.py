@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leanevolve.cli.commands.ledger import Place
+from leanevolve.cli.commands.ledger import LedgerOptions
 from leanevolve.cli.task import Outcome, said, task
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.core.places import EVENTS, INVENTORY, nearest, state_dir
+from leanevolve.core.paths import EVENTS, INVENTORY, nearest, state_dir
 
 OutputOption = Annotated[Path | None, Option("--output", "-o", help="The file to write.")]
 PAGE = "report.html"
@@ -49,7 +49,7 @@ def _write(path: Path, text: str) -> str:
     example="leanevolve report --run-dir runs/ID",
 )
 def report(
-    place: Place,
+    place: LedgerOptions,
     run_dir: Annotated[
         list[Path] | None,
         Option(help="A run folder; by default, the latest. Give two to see them side by side."),
@@ -58,8 +58,8 @@ def report(
     output: OutputOption = None,
 ) -> Outcome:
     """Write a page that shows what was proved, how, and at what cost."""
+    from leanevolve.runs.listing import run_folders
     from leanevolve.runs.reading import History
-    from leanevolve.tasks.history import run_folders
     from leanevolve.views.report import pages
     from leanevolve.views.terminal import progress
 
@@ -103,10 +103,10 @@ def compare(
             f"Which format should {shown(output)} have?", f"End it in one of {', '.join(SUFFIXES)}."
         )
     with progress("Comparing the runs"):
-        from leanevolve.bench.compare import compare as paired
         from leanevolve.runs.reading import History
         from leanevolve.views import comparison
         from leanevolve.views.report.pages import comparison_page
+        from leanevolve.workflows.compare.comparison import compare as paired
 
         histories = [History(folder) for folder in runs]
         result = paired(histories)

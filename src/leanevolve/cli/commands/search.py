@@ -9,7 +9,7 @@ from typer import Argument, Option
 from leanevolve.cli.options import ProjectOption
 from leanevolve.cli.task import Outcome, task
 from leanevolve.core.errors import UsageError
-from leanevolve.core.places import LAKEFILES, nearest
+from leanevolve.core.paths import LAKEFILES, nearest
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -20,7 +20,7 @@ from leanevolve.cli.task import Outcome, task
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from leanevolve.campaign.inputs import Request
+    from leanevolve.campaign.inputs import CampaignRequest
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class CampaignOptions:
 
 def _request(
     options: CampaignOptions, model: ModelOptions, resume: ResumeOption = None
-) -> "Request":
-    from leanevolve.campaign.inputs import Request
+) -> "CampaignRequest":
+    from leanevolve.campaign.inputs import CampaignRequest
 
     settings = {key: getattr(options, key) for key in ("proposal_steps", "parallel", "seed")}
     spotlights = options.spotlight or ()
-    return Request(
+    return CampaignRequest(
         options.config, dataclasses.asdict(model), settings, spotlights, resume, options.workers
     )
 
@@ -102,9 +102,9 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     """Evolve a Lean file towards weighted goals, scored by the kernel."""
     from leanevolve.campaign.inputs import load_inputs
     from leanevolve.campaign.plan import ceiling, check_storage
-    from leanevolve.campaign.session import run_campaign
     from leanevolve.llm.consent import consent
     from leanevolve.views.terminal import progress
+    from leanevolve.workflows.shinka import run_campaign
 
     request = _request(options, model, resume)
     inputs = load_inputs(request)
@@ -173,8 +173,8 @@ def plan_shinka(options: CampaignOptions, model: ModelOptions) -> Outcome:
 )
 def demo() -> Outcome:
     """Run a small offline campaign from seed to replay."""
-    from leanevolve.campaign.demo import run_demo
     from leanevolve.views.terminal import progress
+    from leanevolve.workflows.demo import run_demo
 
     with progress("Starting Lean and Shinka") as update:
         result = run_demo(update)

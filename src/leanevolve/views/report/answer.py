@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from leanevolve.core.values import Result
-from leanevolve.ledger.board import Entry
+from leanevolve.ledger.board import BoardEntry
 from leanevolve.runs.reading import History, truth
 from leanevolve.views.comparison import money
 from leanevolve.views.report.charts import duration
@@ -96,7 +96,7 @@ def run_rows(run: History) -> list[Row]:
     return list((rows | {name: result_row(r) for name, r in run.results.items()}).values())
 
 
-def ledger_row(entry: Entry, evidence: str, remarks: list[str]) -> Row:
+def ledger_row(entry: BoardEntry, evidence: str, remarks: list[str]) -> Row:
     receipt = entry.receipt
     blocks = filled(
         ("Statement", entry.statement, "code"),

@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from leanevolve.core.values import Step
-from leanevolve.graph.graph import ProofGraph
 from leanevolve.runs.reading import History, truth
+from leanevolve.search.graph import ProofGraph
 from leanevolve.views.report.answer import WORDS, Row, filled
 from leanevolve.views.report.timeline import Timeline, proposal_text
 

@@ -104,7 +104,7 @@ def _player(timelines: dict[str, Timeline]) -> list[dict[str, Any]]:
 
 def _statistics(runs: Sequence[History]) -> dict[str, Any]:
     # SciPy takes a second to import, and only these pages need it.
-    from leanevolve.bench.compare import compare
+    from leanevolve.workflows.compare.comparison import compare
 
     result = compare(runs)
     return result | {

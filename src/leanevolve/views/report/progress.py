@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from leanevolve.core.validation import known
 from leanevolve.core.values import Goal, Result, Step
-from leanevolve.graph.graph import ProofGraph
-from leanevolve.runs.reading import History, known, truth
+from leanevolve.runs.reading import History, truth
+from leanevolve.search.graph import ProofGraph
 from leanevolve.views.report.charts import Axis, Chart, dollars, share, staircase
 from leanevolve.views.report.graphs import proved_names
 from leanevolve.views.report.timeline import clocked

@@ -8,8 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from leanevolve.core.events import Event
+from leanevolve.core.validation import known
 from leanevolve.core.values import Message, Result
-from leanevolve.runs.reading import History, known
+from leanevolve.runs.reading import History
 from leanevolve.runs.record import verify_files
 from leanevolve.runs.verify import recorded_files
 from leanevolve.views.comparison import money

@@ -1,0 +1,129 @@
+"""A session's `prove` runs. They start from its drafts, and share one set of caps."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from leanevolve.api.answers import Proved, Settled
+from leanevolve.api.drafts import ORIGIN, DeclarationDraft
+from leanevolve.api.jobs import Job
+from leanevolve.core.declarations import Declaration
+from leanevolve.core.errors import NoResultError
+from leanevolve.core.validation import known
+from leanevolve.core.values import UnauditedProof
+from leanevolve.llm.client import Client
+from leanevolve.llm.config import load_models
+from leanevolve.search.goal_search import GoalSearch
+from leanevolve.strategies.solve import Awaiting, blank_result, fills_every_hole, fills_of, solve
+from leanevolve.strategies.tools import Settle
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.prove import ProveRequest, Proving
+from leanevolve.workflows.prove_files import Prover
+
+NO_MODEL = {"model": "builtin"}
+
+
+def _resubmit(
+    search: GoalSearch, declaration: Declaration, drafts: Sequence[DeclarationDraft]
+) -> None:
+    """The run checks and records a draft's steps for itself."""
+    for goal in declaration.goals:
+        search.add_goal(goal, "hole")
+    path = search.workbench.source.file
+    for draft in drafts:
+        if draft.name == declaration.name and draft.workbench.source.file == path:
+            for goal, proposal in draft.proposals_for(declaration):
+                search.submit(goal, proposal, ORIGIN)
+
+
+def _as_drafted(
+    drafts: Sequence[DeclarationDraft], search: GoalSearch, declaration: Declaration, _: Awaiting
+) -> UnauditedProof:
+    _resubmit(search, declaration, drafts)
+    # The audit decides whether the lemmas that it waits on are proved.
+    search.grant([name for goal in declaration.goals for name in search.graph.waits_on(goal.id)])
+    fills = fills_of(search, declaration)
+    complete = fills_every_hole(fills, declaration)
+    ending = {} if complete else {"stop": "search", "reason": "some of its holes have no proof yet"}
+    result = blank_result(search.workbench, declaration)
+    measures = {"stage": search.stage, "attempts": search.attempts}
+    return UnauditedProof(
+        result=result.model_copy(update=measures | ending), fills=fills, complete=complete
+    )
+
+
+class Runs:
+    def __init__(self, model: Mapping[str, Any] | None) -> None:
+        self._model = model
+        self._spent_usd, self._calls = 0.0, 0
+        # Runs that may spend go one at a time, so that each knows what is left.
+        self._spending = threading.Lock()
+
+    def audit(
+        self, pool: Pool, request: ProveRequest, drafts: Sequence[DeclarationDraft], job: Job
+    ) -> Proved:
+        request = replace(request, strategy={"name": "builtin"}, model=NO_MODEL)
+        return _run(Proving(request, pool), functools.partial(_as_drafted, drafts), job)
+
+    def prove(
+        self, pool: Pool, request: ProveRequest, drafts: Sequence[DeclarationDraft], job: Job
+    ) -> Proved:
+        clients: set[Client] = set()
+        if self._model is None and not request.strategy["name"]:
+            # The settings may name a strategy that needs a model.
+            request = replace(request, strategy={**request.strategy, "name": "builtin"})
+
+        def searched(
+            search: GoalSearch, declaration: Declaration, awaiting: Awaiting
+        ) -> UnauditedProof:
+            if isinstance(search.tools.model, Client):
+                clients.add(search.tools.model)
+            _resubmit(search, declaration, drafts)
+            roots = declaration.goals
+            left = [g for root in roots for g in search.open_goals(root) if g not in roots]
+            for index, goal in enumerate(left):
+                search.free(goal, search.left / 2 / (len(left) - index))
+            return solve(search, declaration, awaiting)
+
+        def hang_up() -> None:
+            for client in list(clients):
+                client.close()
+
+        with self._options(clients) as model, job.stopping(hang_up):
+            proving = Proving(replace(request, model=model), pool)
+            proving.ask_consent()
+            return _run(proving, searched, job)
+
+    @contextlib.contextmanager
+    def _options(self, clients: Collection[Client]) -> Iterator[Mapping[str, Any]]:
+        if self._model is None:
+            yield NO_MODEL
+            return
+        with self._spending:
+            caps = load_models(self._model).caps
+            try:
+                yield {
+                    **self._model,
+                    "max_usd": max(caps.max_usd - self._spent_usd, 0),
+                    "max_calls": max(caps.max_calls - self._calls, 0),
+                }
+            finally:
+                for totals in (client.totals() for client in clients):
+                    self._spent_usd += totals.cost_usd
+                    self._calls += totals.calls
+
+
+def _run(proving: Proving, how: Settle, job: Job) -> Proved:
+    def prepared(prover: Prover) -> contextlib.nullcontext[None]:
+        prover.solve = how
+        return contextlib.nullcontext()
+
+    result, error = proving.run(job.progress, prepared)
+    if error and not isinstance(error, NoResultError):
+        raise error
+    sources = {given.label(proving.project): given.source for given in proving.inputs}
+    goals = [known(Settled, g | {"file": sources.get(g["file"], "")}) for g in result["goals"]]
+    return known(Proved, result | {"goals": goals})

@@ -1,1 +1,0 @@
-"""Problem sets, and the statistics that compare runs over them."""

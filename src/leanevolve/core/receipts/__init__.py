@@ -1,0 +1,1 @@
+"""The typed results that commands put in their receipts."""

@@ -1,1 +1,0 @@
-"""The AND-OR graph of checked steps, and the readable proofs that are assembled from it."""

@@ -1,0 +1,283 @@
+"""Turning proposals at the holes of one file into kernel-checked steps.
+
+The holes are frozen when the file is read, before any proposal. A goal lives in whichever worker
+last used it, and is rebuilt from its recipe in any other.
+"""
+
+import bisect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from leanevolve.core.attempts import Attempt, failed, laid_out
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.declarations import Offsets, Span, read_declaration
+from leanevolve.core.hashing import hash_json
+from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Step
+from leanevolve.kernel import gate
+from leanevolve.kernel.audit import allowing_holes
+from leanevolve.workers.pool import Lane, Pool
+from leanevolve.workers.protocol import (
+    Block,
+    KernelRefusalError,
+    WorkerError,
+    WorkerFaultError,
+    WorkerTimeoutError,
+    claim,
+)
+
+MAX_PROPOSAL_CHARACTERS = 2**18
+_STEP = "_step"
+
+
+@dataclass(frozen=True)
+class _Frozen:
+    goal: Goal
+    key: str
+    constant: str
+    blocks: Sequence[Block]
+    # Goals with one context see the same declarations and helpers.
+    context: str
+    # The goal that it came from, and the request that made it; neither for a hole of the file.
+    parent: "_Frozen | None" = None
+    recipe: Json = field(default_factory=dict)
+    # The holes in the helper theorems that it can see.
+    inherited: tuple["_Frozen", ...] = ()
+
+
+class Workbench:
+    """One file's open declarations, and proposals at their goals. Safe to share between threads."""
+
+    def __init__(self, pool: Pool, text: str, file: Path | None = None) -> None:
+        self.pool = pool
+        self.source = allowing_holes(pool.source(text, file))
+        self._frozen: dict[str, _Frozen] = {}
+        reply = pool.run(self.source, self._scan, related=[self.source.text])
+        self.errors = tuple(Message(**message) for message in reply["messages"])
+        offsets = Offsets(self.source.text)
+        breaks = [found.start() for found in re.finditer("\n", self.source.text)]
+        self.declarations = tuple(
+            read_declaration(
+                found,
+                offsets,
+                lambda offset: bisect.bisect_left(breaks, offset) + 1,
+                lambda goal: self._freeze(goal, goal["key"]).goal,
+            )
+            for found in reply["declarations"]
+        )
+
+    def _scan(self, lane: Lane) -> Json:
+        return lane.elaborator.ask(self.source.request("scan"), self.pool.settings.file_seconds)
+
+    def _freeze(
+        self,
+        found: Json,
+        context: str,
+        parent: _Frozen | None = None,
+        recipe: Json | None = None,
+        inherited: tuple[_Frozen, ...] = (),
+    ) -> _Frozen:
+        shape = hash_json(sorted(block.digest for block in found["blocks"]))
+        # A case's tag does not make it another goal.
+        state = re.sub(r"\Acase .*\n", "", found["state"])
+        goal = Goal(id=hash_json([shape, state, context])[:24], shape=shape[:24], state=state)
+        parts = (found["key"], found["constant"], found["blocks"])
+        return self._frozen.setdefault(
+            goal.id, _Frozen(goal, *parts, context, parent, recipe or {}, inherited)
+        )
+
+    def goal(self, goal_id: str) -> Goal:
+        return self._frozen[goal_id].goal
+
+    def _ask(self, lane: Lane, frozen: _Frozen, request: Json, seconds: float) -> Json:
+        request = {**request, "goal": frozen.key}
+        reply = lane.elaborator.ask(request, seconds)
+        if reply.get("lost"):
+            if frozen.parent:
+                self._ask(lane, frozen.parent, frozen.recipe, self.pool.settings.file_seconds)
+            else:
+                self._scan(lane)
+            reply = lane.elaborator.ask(request, seconds)
+        if reply.get("lost"):
+            raise WorkerFaultError("the goal could not be rebuilt")
+        return reply
+
+    def _on_lane[T](self, frozen: _Frozen, work: Callable[[Lane], T], judged: bool = False) -> T:
+        modules = self.source.modules if judged else None
+        return self.pool.run(self.source, work, modules, [self.source.text, frozen.context])
+
+    def warm(self, goal: Goal) -> None:
+        """Have a worker read the file as far as the goal, so that a search need not pay for it."""
+        self.ask(goal, "attempt", trials=[], policy=gate.parse_policy(holes=True))
+
+    def ask(self, goal: Goal, op: str, seconds: float = 30, **arguments: object) -> Json | None:
+        """Put one of the elaborator's questions about a goal; `None` if it has no answer."""
+        frozen = self._frozen[goal.id]
+        request = {"op": op, **arguments}
+        try:
+            return self._on_lane(frozen, lambda lane: self._ask(lane, frozen, request, seconds))
+        except WorkerError:
+            return None
+
+    def negation(self, goal: Goal) -> Goal | None:
+        """The goal `¬ goal`, over all of its variables and hypotheses."""
+        frozen = self._frozen[goal.id]
+        reply = self.ask(goal, "negate")
+        recipe = {"op": "negate"}
+        return (reply and self._freeze(reply["goal"], frozen.context, frozen, recipe).goal) or None
+
+    def try_each(
+        self,
+        goal: Goal,
+        proposals: Sequence[Proposal],
+        seconds: float,
+        each: float | None = None,
+        heartbeats: int | None = None,
+        stop: bool = True,
+    ) -> list[Attempt]:
+        """Elaborate proposals in one round trip, with no kernel check and no credit.
+
+        The list is cut short when `seconds` run out or, with `stop`, one closes the goal.
+        """
+        return self._attempts(goal, proposals, seconds, each or seconds, heartbeats, stop, False)
+
+    def submit(self, goal: Goal, proposal: Proposal, seconds: float) -> Attempt:
+        """Elaborate a proposal and have the judge check it."""
+        attempts = self._attempts(goal, [proposal], seconds, seconds, None, False, True)
+        return attempts[0] if attempts else failed(proposal, "timeout", "the time ran out")
+
+    def _attempts(
+        self,
+        goal: Goal,
+        proposals: Sequence[Proposal],
+        seconds: float,
+        each: float,
+        heartbeats: int | None,
+        stop: bool,
+        final: bool,
+    ) -> list[Attempt]:
+        frozen = self._frozen[goal.id]
+        refusals = [_gate_refusal(proposal) for proposal in proposals]
+        admitted = [p for p, refusal in zip(proposals, refusals, strict=True) if not refusal]
+        limits = {"final": final, "heartbeats": heartbeats, "seconds": each}
+        request = {"op": "attempt", "policy": gate.parse_policy(holes=True), "stop": stop}
+
+        def work(lane: Lane) -> list[Attempt]:
+            deadline = Deadline(seconds)
+            trials = [{**dict(proposal), **limits} for proposal in admitted]
+            reply = self._ask(lane, frozen, {**request, "trials": trials}, seconds)
+            attempts = []
+            for proposal, trial, result in zip(admitted, trials, reply["results"], strict=False):
+                patient = {**trial, "seconds": max(60, 4 * each)}
+                attempt = self._read(frozen, proposal, result, {**request, "trials": [patient]})
+                if final and not attempt.failure:
+                    attempt = self._judged(lane, frozen, attempt, result["blocks"], deadline)
+                attempts.append(replace(attempt, seconds=result["seconds"]))
+            return attempts
+
+        try:
+            done = self._on_lane(frozen, work, judged=final) if admitted else []
+        except WorkerTimeoutError:
+            done = [failed(admitted[0], "timeout", "the time ran out")]
+        except WorkerError as fault:
+            done = [failed(admitted[0], "crash", str(fault))]
+        ordered = [refusal or (done.pop(0) if done else None) for refusal in refusals]
+        return [attempt for attempt in ordered[: [*ordered, None].index(None)] if attempt]
+
+    def _read(self, frozen: _Frozen, proposal: Proposal, result: Json, recipe: Json) -> Attempt:
+        if result.get("timeout"):
+            return failed(proposal, "timeout", "the time ran out")
+        if refusal := result.get("refusal"):
+            return failed(proposal, "gate", refusal["text"], refusal["line"])
+        offsets = Offsets(laid_out(proposal))
+        messages = tuple(Message(**message) for message in result["messages"])
+        outline = tuple(tuple(map(offsets.span, block)) for block in result["outline"] if block)
+        if "premises" not in result:
+            return Attempt(proposal, "error", messages, outline=outline)
+        context = (
+            hash_json([frozen.context, proposal.helpers]) if proposal.helpers else frozen.context
+        )
+        proof_start = len(laid_out(proposal)) - len(proposal.proof)
+        inherited, premises, rest = frozen.inherited, {}, []
+        gaps: dict[Span, Gap] = {}
+        for premise in result["premises"]:
+            span = offsets.span(premise["hole"][0]) if premise["hole"] else None
+            in_helper = span is not None and span[0] < proof_start
+            # A hole inside a helper sees only the helpers before it.
+            own = hash_json([context, span]) if in_helper else context
+            child = self._freeze(premise["goal"], own, frozen, recipe, inherited)
+            premises[child.goal.id] = child.goal
+            inherited += (child,) if in_helper else ()
+            if span is None:
+                rest.append(child.goal.id)
+                continue
+            shift = 0 if in_helper else proof_start
+            gaps[span] = Gap(
+                part="helpers" if in_helper else "proof",
+                start=span[0] - shift,
+                end=span[1] - shift,
+                position="tactic" if premise["hole"][1] else "term",
+                goals=tuple(
+                    dict.fromkeys([*(gaps[span].goals if span in gaps else ()), child.goal.id])
+                ),
+            )
+        found = (tuple(premises.values()), tuple(gaps.values()), tuple(rest))
+        return Attempt(proposal, None, messages, *found, outline=outline)
+
+    def _judged(
+        self,
+        lane: Lane,
+        goal: _Frozen,
+        attempt: Attempt,
+        proof: Sequence[Block],
+        deadline: Deadline,
+    ) -> Attempt:
+        own = [self._frozen[premise.id] for premise in attempt.premises]
+        assumable = [*goal.inherited, *own]
+        if any(premise.constant == goal.constant for premise in own):
+            return failed(
+                attempt.proposal, "error", "a hole restates the goal, so nothing is gained"
+            )
+        # The goal's own blocks come first, so nothing in the proposal can take their place.
+        blocks = [
+            *goal.blocks,
+            *(block for premise in assumable for block in premise.blocks),
+            *proof,
+        ]
+        try:
+            # A proof found just inside its time still gets its check.
+            seconds = max(deadline.left, 10)
+            [found] = lane.judge.check(blocks, [claim(_STEP, goal.constant)], seconds)
+        except KernelRefusalError as refusal:
+            return failed(attempt.proposal, "kernel", str(refusal))
+        allowed = self.pool.settings.allowed_axioms
+        axioms = [name for name in found.imported if name != "sorryAx" or not found.unfinished]
+        permitted = [*allowed, *(p.constant for p in assumable if p.constant != goal.constant)]
+        if fault := found._replace(imported=axioms, unfinished=()).fault(allowed, permitted):
+            return failed(attempt.proposal, "kernel", fault)
+        used = [premise.goal for premise in goal.inherited if premise.constant in found.declared]
+        premises = tuple(dict.fromkeys([*attempt.premises, *used]))
+        step = Step(
+            goal=goal.goal.id,
+            proposal=attempt.proposal,
+            premises=tuple(premise.id for premise in premises),
+            gaps=attempt.gaps,
+            rest=attempt.rest,
+            waits_on=found.waits_on,
+            axioms=tuple(sorted(axioms)),
+        )
+        return replace(attempt, premises=premises, step=step)
+
+
+def _gate_refusal(proposal: Proposal) -> Attempt | None:
+    text = laid_out(proposal)
+    try:
+        if len(text) > MAX_PROPOSAL_CHARACTERS:
+            raise gate.GateError(f"it is longer than {MAX_PROPOSAL_CHARACTERS:,} characters")
+        if "\r" in text:
+            raise gate.GateError("it has a carriage return")
+        gate.check_text(text, holes=True)
+    except gate.GateError as refusal:
+        return failed(proposal, "gate", str(refusal), refusal.line)
+    return None

@@ -1,0 +1,92 @@
+"""What is kept of calls: replies in the workspace's cache, and one event each in the run."""
+
+import contextlib
+import dataclasses
+import json
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from leanevolve.core.files import write_atomic
+from leanevolve.core.hashing import sha256
+from leanevolve.core.paths import state_dir
+from leanevolve.llm.exchange import Totals
+from leanevolve.llm.routes import Completion
+from leanevolve.runs.record import Run, read_events
+
+
+class CallLog:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._cache = state_dir("replies")
+        self._mutex = threading.Lock()
+        self._totals: dict[str | None, Totals] = {}
+        # The answered calls from before a resume, which may be asked again at no charge.
+        self._earlier: Counter[str] = Counter()
+        self._files: dict[str, str] = {}
+        for event in read_events(run.folder):
+            if event.kind == "run_started":
+                self.run_id: str = event.data["id"]
+            elif event.kind == "model_call":
+                self._add(event.data)
+                if not event.data["error"]:
+                    self._earlier[event.data["request"]] += 1
+                    self._files[event.data["request"]] = event.data["file"]
+
+    def _add(self, call: Mapping[str, Any]) -> None:
+        call = {**call, "calls": 1}
+        with self._mutex:
+            for subject in (None, call["subject"]):
+                before = dataclasses.asdict(self.totals(subject))
+                sums = {name: round(value + call[name], 9) for name, value in before.items()}
+                self._totals[subject] = Totals(**sums)
+
+    def totals(self, subject: str | None) -> Totals:
+        return self._totals.get(subject, Totals())
+
+    def _path(self, request: str) -> Path:
+        return self._cache / request[:2] / f"{request}.json"
+
+    def answered(self, request: str) -> bool:
+        return request in self._files
+
+    def cached(self, request: str) -> Completion | None:
+        """The run's own record comes first: it survives a move and a cleared cache."""
+        if file := self._files.get(request):
+            saved = json.loads((self._run.folder / file).read_bytes())
+            return Completion.model_validate({**saved["completion"], "text": saved["reply"]})
+        with contextlib.suppress(FileNotFoundError, pydantic.ValidationError):
+            return Completion.model_validate_json(self._path(request).read_bytes())
+        return None
+
+    def store(self, request: str, completion: Completion) -> None:
+        write_atomic(self._path(request), completion.model_dump_json())
+
+    def is_repeat(self, request: str) -> bool:
+        """True once for each time that this call was answered before the run was resumed."""
+        with self._mutex:
+            repeat = self._earlier[request] > 0
+            self._earlier[request] -= repeat
+            return repeat
+
+    def record(self, call: Mapping[str, Any], asked: str, completion: Completion) -> None:
+        rest = completion.model_dump(mode="json", exclude={"text"})
+        saved = {"request": asked, "reply": completion.text, "completion": rest}
+        content = json.dumps(saved, indent=1, ensure_ascii=False).encode()
+        file = f"calls/{sha256(content)[:20]}.json"
+        data = {
+            **call,
+            "returned_model": completion.model,
+            "fingerprint": completion.fingerprint,
+            "input_tokens": completion.usage.input_tokens,
+            "cached_tokens": completion.usage.cached_tokens,
+            "output_tokens": completion.usage.output_tokens,
+            "cut_off": completion.cut_off,
+            "file": file,
+        }
+        self._add(data)
+        self._run.append("model_call", data, {file: content})

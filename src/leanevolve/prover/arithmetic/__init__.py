@@ -1,0 +1,1 @@
+"""Goals about `Nat` and `Int` that `omega` and `grind` leave."""

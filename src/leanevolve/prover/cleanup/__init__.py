@@ -1,0 +1,1 @@
+"""Shortening a proof after it is found."""

@@ -1,0 +1,1 @@
+"""Finding counterexamples, and proving that they refute a goal."""

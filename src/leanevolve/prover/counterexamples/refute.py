@@ -1,0 +1,141 @@
+"""False goals: a counterexample by evaluation, then a proof of the negation that follows it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.counterexamples import counterexample_proof, samples
+from leanevolve.syntax.edits import hanging
+
+# What a counterexample that may well be none is worth, since it is paid for on true goals.
+DOUBTFUL_SECONDS = 1.5
+CLOSER_SECONDS = 3
+_COMPUTE = "decide +kernel"
+
+
+@dataclass(frozen=True)
+class Refutation:
+    """A complete proposal for the negation. It has elaborated; the judge has yet to check it."""
+
+    goal: Goal
+    proposal: Proposal
+    values: str
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """Values on which the goal evaluates to false, with no proof of it. It refutes nothing."""
+
+    values: str
+
+
+def _closers(finding: samples.TestOutcome) -> Iterator[str]:
+    """Ways to prove a fact about particular values, cheapest first. Each fits on one line."""
+    simp = f"simp [{', '.join(finding.definitions)}]" if finding.definitions else "simp"
+    unfold = f"simp only [{', '.join(finding.predicates)}]; " if finding.predicates else ""
+    # The kernel cannot unfold all of Lean's library; `cbv` uses equations in place of it.
+    deeply = "set_option maxRecDepth 20000 in"
+    yield from (_COMPUTE, "omega", unfold + _COMPUTE, f"{_COMPUTE} +revert")
+    yield from (f"{deeply} decide_cbv", f"{unfold}{deeply} decide_cbv", f"{deeply} cbv")
+    yield f"intro h; ({deeply} cbv at h) <;> first | omega | grind"
+    yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "omega", "grind"))
+    yield f"simp [{', '.join(finding.predicates)}] <;> {deeply} decide_cbv"
+    yield f"simp +ground{simp.removeprefix('simp')} <;> grind"
+    # Indices with no bound that Lean can see: the first few by computation, the rest by arithmetic.
+    last = f"first | {_COMPUTE} +revert | ({simp} <;> omega) | grind"
+    for names in ("i", "ij", "ijk"):
+        cases = "".join(
+            f"rcases {name} with {'_ | ' * (6 - len(names))}{name} <;> " for name in names
+        )
+        yield f"intro {' '.join(names)}; {cases}{last}"
+        yield f"intro ⟨{', '.join(names)}, h⟩; revert h; {cases}{last}"
+
+
+def _attempt(workbench: Workbench, goal: Goal, proof: str, seconds: float) -> Attempt | None:
+    return next(iter(workbench.try_each(goal, [Proposal(proof=proof)], seconds)), None)
+
+
+def _complete(
+    workbench: Workbench, goal: Goal, outline: str, finding: samples.TestOutcome, deadline: Deadline
+) -> Proposal | None:
+    """Fill an outline's holes in order, since a later one may mention the proof of an earlier."""
+    attempt = _attempt(
+        workbench, goal, outline.replace(counterexample_proof.HOLE, _COMPUTE), deadline.left / 2
+    )
+    closers = [Proposal(proof=proof) for proof in dict.fromkeys(_closers(finding))]
+    while not (attempt and attempt.closes):
+        attempt = _attempt(workbench, goal, outline, deadline.left)
+        if not attempt or attempt.failure or attempt.rest:
+            return None
+        if not attempt.gaps:
+            break
+        gap = min(attempt.gaps, key=lambda gap: gap.start)
+        tried = workbench.try_each(
+            workbench.goal(gap.goals[0]), closers, deadline.left, CLOSER_SECONDS
+        )
+        if not (tried and tried[-1].closes):
+            return None
+        outline = outline[: gap.start] + tried[-1].proposal.proof + outline[gap.end :]
+    return attempt.proposal
+
+
+def _following(
+    workbench: Workbench,
+    goal: Goal,
+    reason: samples.Reason,
+    finding: samples.TestOutcome,
+    deadline: Deadline,
+) -> Proposal | None:
+    outline = counterexample_proof.outline(reason)
+    if (
+        attempt := _attempt(workbench, goal, outline, deadline.left)
+    ) and attempt.failure == "error":
+        # An `if` or a `match` in the statement waits on a value that is hard to compute.
+        outline = "with_unfolding_all\n  " + hanging(outline, 2)
+    return _complete(workbench, goal, outline, finding, deadline)
+
+
+def examine(workbench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspicion | None:
+    """Look for a counterexample, and for a proof of the negation if there is one."""
+    deadline = Deadline(seconds)
+    finding = samples.counterexamples(workbench, goal, seconds)
+    if not finding.reasons or not (negation := workbench.negation(goal)):
+        return None
+    best = finding.reasons[0]
+    if best.score > -samples.LIKELY:
+        deadline = Deadline(min(deadline.left, DOUBTFUL_SECONDS))
+    for reason in finding.reasons:
+        if proposal := _following(workbench, negation, reason, finding, deadline):
+            return Refutation(negation, proposal, counterexample_proof.values(reason))
+    return Suspicion(counterexample_proof.values(best)) if best.score == -samples.CERTAIN else None
+
+
+def refute(workbench: Workbench, goal: Goal, seconds: float) -> Refutation | None:
+    found = examine(workbench, goal, seconds)
+    return found if isinstance(found, Refutation) else None
+
+
+def witnessed(workbench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
+    """A proof of a goal with no context, from the witnesses that falsify its negation."""
+    deadline = Deadline(seconds)
+    if not (negation := workbench.negation(goal)):
+        return None
+    finding = samples.counterexamples(workbench, negation, seconds)
+    reasons = (reason.parts[0] for reason in finding.reasons if reason.parts)
+    proofs = (_following(workbench, goal, reason, finding, deadline) for reason in reasons)
+    return next(filter(None, proofs), None)
+
+
+def contradictory(workbench: Workbench, goal: Goal, seconds: float) -> bool:
+    """Whether the goal's hypotheses alone prove `False`, so that it holds for no good reason."""
+    deadline = Deadline(seconds)
+    described = workbench.ask(goal, "describe", seconds, hints=[]) or {}
+    unfoldings = [f"try unfold {name} at *\n" for name in described.get("local_constants", ())]
+    # A goal that concludes `False` is meant to have such hypotheses.
+    opening = "intros\nfail_if_success show False\nexfalso\n" + "".join(unfoldings)
+    proposals = [Proposal(proof=opening + closer) for closer in ("omega", "simp_all", "grind")]
+    attempts = workbench.try_each(goal, proposals, deadline.left, seconds / 2, heartbeats=2000)
+    return any(attempt.closes for attempt in attempts)

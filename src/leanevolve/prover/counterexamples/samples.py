@@ -1,0 +1,84 @@
+"""Testing statements on small inputs. It guides the search, and never gives credit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leanevolve.core.values import Goal, Json
+from leanevolve.kernel.workbench import Workbench
+
+# A reason's score is negative for false. These are the sizes of a certain one, and of one that
+# tried only small numbers for some quantifier.
+CERTAIN = 3
+LIKELY = 2
+
+# What a variable may stand for. Lean keeps those of a menu that have the variable's type.
+_FUNCTIONS = (
+    *(f"fun _ => {body}" for body in ("0", "1", "true", "false", "none", "[]", '""')),
+    *(f"fun x => {body}" for body in ("x", "x + 1", "2 * x", "x / 2", "x % 2", "3 - x", "x * x")),
+    *(f"fun x => {body}" for body in ("x == 0", "x % 2 == 1", "!x", "[x]", "[x, x]", "some x")),
+    *(f"fun x y => {body}" for body in ("x + y", "x - y", "2 * x + y", "x == y", "x :: y")),
+    *(f"fun x y => decide (x {relation} y)" for relation in "≤<"),
+    *("fun x _ => x", "fun _ y => y", "fun x => x.reverse", "fun x => x.length", "default"),
+)
+_FAMILIES = ("Nat", "True", "False", "(· = 0)", "(· ≠ 0)", "(· ≤ ·)", "(· ≠ ·)", "fun _ => False")
+_MENUS: Json = {"functions": _FUNCTIONS, "families": _FAMILIES}
+# The largest number in a sample. Each next one serves if a computation was too long or crashed.
+_CEILINGS = (2**64, 6, 2)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """What settled a test: a quantifier with its witness, a connective, or a leaf."""
+
+    tag: str
+    score: int
+    parts: tuple["Reason", ...]
+    name: str = ""
+    # Empty for a field of a structure; the whole structure's witness follows.
+    witness: str = ""
+
+    @classmethod
+    def of(cls, found: Json) -> "Reason":
+        tag = found["tag"].removeprefix("not ")
+        return cls(**{**found, "tag": tag, "parts": tuple(map(cls.of, found["parts"]))})
+
+
+@dataclass(frozen=True)
+class TestOutcome:
+    # Why the statement is false, the surest and smallest first.
+    reasons: tuple[Reason, ...] = ()
+    # The user's definitions that it reaches, and those among them that are propositions.
+    definitions: tuple[str, ...] = ()
+    predicates: tuple[str, ...] = ()
+
+
+def counterexamples(workbench: Workbench, goal: Goal, seconds: float) -> TestOutcome:
+    """Test the goal, over all of its variables and hypotheses."""
+    effort = {"tests": 2000, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
+    # Compiling the test takes its time however few samples follow.
+    found = workbench.ask(goal, "falsify", max(seconds, 1), **_MENUS, **effort, ceilings=_CEILINGS)
+    if not found:
+        return TestOutcome()
+    return TestOutcome(
+        tuple(map(Reason.of, found["reasons"])),
+        tuple(entry["name"] for entry in found["definitions"]),
+        tuple(entry["name"] for entry in found["definitions"] if entry["predicate"]),
+    )
+
+
+def survives(
+    workbench: Workbench,
+    goal: Goal,
+    statements: Sequence[str],
+    states: str = "",
+    seconds: float = 10,
+) -> list[bool | None]:
+    """Whether each statement holds on small inputs that satisfy the goal's hypotheses.
+
+    With `states`, a list in the goal's context, each is a predicate that must hold of its elements.
+    `None` is for one that does not elaborate, cannot be evaluated or was never exercised.
+    """
+    effort = {"tests": 200, "milliseconds": 60, "ceilings": _CEILINGS[1:]}
+    asked = {"statements": statements, "states": states or None}
+    found = workbench.ask(goal, "survey", seconds, **_MENUS, **effort, **asked)
+    return found["verdicts"] if found else [None] * len(statements)

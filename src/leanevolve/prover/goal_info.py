@@ -1,0 +1,215 @@
+"""What Lean tells the prover about a goal (`lean/Worker/Inspect.lean`)."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.values import Goal, Json, Proposal
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.printed_term import PrintedTerm, words
+
+_SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
+_DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
+_OPTIONAL_TACTICS = ("aesop", "linarith", "nlinarith", "norm_num", "positivity", "ring", "tauto")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The type of a variable or hypothesis, or the target."""
+
+    head: str
+    text: str
+    # The number of its constructors.
+    cases: int
+    recursive: bool
+    # Whether `split` has an `if` or a `match` to work on.
+    branches: bool
+    name: str = ""
+    is_proof: bool = True
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    own: bool
+    recursive: bool
+    # Whether its equations match on constructors, so that rewriting with them ends.
+    by_cases: bool
+    # Whether the goal itself names it.
+    direct: bool
+    reducible: bool
+
+
+@dataclass(frozen=True)
+class LemmaInfo:
+    name: str
+    full_name: str
+    own: bool
+    unfinished: bool
+    # The tactics that use it unasked, and those that could use it at the goal.
+    attributes: list[str]
+    uses: list[str]
+    score: float = 0
+
+
+@dataclass(frozen=True)
+class GoalInfo:
+    """A goal. Its inaccessible variables appear under the names in `hidden`."""
+
+    hidden: list[str]
+    locals: list[Shape]
+    target: Shape
+    # Names for what `intro` would introduce.
+    binders: list[str]
+    conjuncts: int
+    # The type of the witness, or of the sides of the equation.
+    inner_type: str
+    constants: set[str]
+    definitions: list[Definition]
+    # The text of each call of a recursive function.
+    recursions: list[str]
+
+    @property
+    def hypotheses(self) -> list[Shape]:
+        return [entry for entry in self.locals if entry.is_proof]
+
+    @property
+    def variables(self) -> list[Shape]:
+        return [entry for entry in self.locals if not entry.is_proof]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Every name in use, bound ones too."""
+        return words(" ".join(f"{s.name} {s.text}" for s in (*self.locals, self.target)))
+
+    def named(self, script: str) -> str:
+        """The script, after it has named the inaccessible variables that it mentions."""
+        used = words(script)
+        names = " ".join(name if name in used else "_" for name in self.hidden).lstrip("_ ")
+        return f"rename_i {names}\n{script}" if names else script
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A case of a recursive function."""
+
+    # For `fun_induction … with`. The induction hypotheses come last.
+    names: list[str]
+    patterns: list[PrintedTerm]
+    conditions: list[PrintedTerm]
+    calls: list[list[PrintedTerm]]
+    result: PrintedTerm
+    # Whether its result is the recursive call itself.
+    continues: bool
+
+    @classmethod
+    def of(cls, found: Json) -> "Branch":
+        patterns, conditions, *calls = (
+            [PrintedTerm.of(term) for term in terms]
+            for terms in (found["patterns"], found["conditions"], *found["calls"])
+        )
+        result = PrintedTerm.of(found["result"])
+        return cls(found["names"], patterns, conditions, calls, result, found["continues"])
+
+
+class Call:
+    """A recursive call or a fold, with a variable for each argument that varies."""
+
+    def __init__(self, found: Json) -> None:
+        self._found = found
+        self.function: str = found["function"]
+        self.variables = [PrintedTerm.of(entry["term"]) for entry in found["variables"]]
+        self.initial = [PrintedTerm.of(entry["initial"]) for entry in found["variables"]]
+        self.branches = [Branch.of(branch) for branch in found.get("branches", ())]
+        self.is_fold = "folder" in found
+        self.may_exit: bool = found.get("may_exit", False)
+        # The target, with the call as a variable. Absent when the target does not make the call.
+        self.post: PrintedTerm | None = found["post"] and PrintedTerm.of(found["post"]["target"])
+        self.result: str = PrintedTerm.of(found["post"]["result"]).text if self.post else ""
+
+    @property
+    def is_loop(self) -> bool:
+        """Whether the target speaks of its result, and it recurses only by tail calls."""
+        repeats = self.is_fold or any(branch.continues for branch in self.branches)
+        return (
+            bool(self.post) and repeats and all(len(b.calls) == b.continues for b in self.branches)
+        )
+
+    def phrase(self, key: str) -> PrintedTerm:
+        """A function's `general` call, or a fold's `element`, `list` or `step`."""
+        return PrintedTerm.of(self._found[key])
+
+    def text(self, key: str) -> str:
+        """A function's `tracer`, or a fold's `folder`."""
+        # As in `Phrase`, since `n.succ` is no pattern.
+        return _SUCCESSOR.sub(lambda n: f"({n[1]} + {n[2].count('.')})", self._found[key])
+
+
+class Inspector:
+    def __init__(
+        self,
+        workbench: Workbench,
+        root: Goal,
+        deadline: Deadline,
+        usable: Collection[str],
+    ) -> None:
+        self._bench, self._deadline, self._usable = workbench, deadline, usable
+        project = workbench.pool.project
+        self._roots = [
+            module.name.partition(".")[0]
+            for folder in project.search_path
+            if folder.is_relative_to(project.root / ".lake/build") and folder.is_dir()
+            for module in folder.iterdir()
+        ]
+        found = self._ask(root, "surroundings", tactics=_OPTIONAL_TACTICS) or {}
+        self.tactics: list[str] = found.get("tactics", [])
+        implicit = (LemmaInfo(**lemma) for lemma in found.get("implicit", ()))
+        self._barred = [lemma for lemma in implicit if not self.allows(lemma)]
+
+    def _ask(self, goal: Goal, about: str, **arguments: object) -> Any:
+        seconds = self._deadline.left
+        if seconds <= 0:
+            return None
+        reply = self._bench.ask(
+            goal, "inspect", seconds, about=about, roots=self._roots, **arguments
+        )
+        return reply and reply["answer"]
+
+    def allows(self, lemma: LemmaInfo) -> bool:
+        names = (lemma.name, lemma.full_name)
+        return not lemma.unfinished or any(name in self._usable for name in names)
+
+    def permits(self, goal: Goal, script: str) -> bool:
+        """Whether a proof that Lean came up with keeps clear of what must not be used."""
+        step = self._bench.submit(goal, Proposal(proof=script), self._deadline.left).step
+        return bool(step and {*step.waits_on} <= {*self._usable})
+
+    def erased(self, tactic: str) -> list[str]:
+        """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""
+        return [f"-{lemma.name}" for lemma in self._barred if tactic in lemma.attributes]
+
+    def view(self, goal: Goal) -> GoalInfo:
+        """A goal that Lean cannot describe is still worth the moves that need no description."""
+        if not (found := self._ask(goal, "goal")):
+            return GoalInfo(
+                [], [], Shape("", goal.state, 0, False, False), [], 1, "", set(), [], []
+            )
+        found["locals"] = [Shape(**entry) for entry in found["locals"]]
+        found["target"] = Shape(**found["target"])
+        found["constants"] = set(found["constants"])
+        found["definitions"] = [Definition(**entry) for entry in found["definitions"]]
+        return GoalInfo(**found)
+
+    def lemmas(self, goal: Goal, count: int) -> list[LemmaInfo]:
+        found = self._ask(goal, "lemmas", count=count) or []
+        written = (LemmaInfo(**lemma) for lemma in found if not _DERIVED.search(lemma["name"]))
+        # A name that Lean made up, such as `_proof_1`, differs between a worker and a build.
+        return [lemma for lemma in written if self.allows(lemma) and "._" not in lemma.name]
+
+    def calls(self, goal: Goal) -> tuple[list[Call], list[PrintedTerm]]:
+        """The calls that the goal reaches, callees first; and its hypotheses and target."""
+        found = self._ask(goal, "calls") or {"calls": [], "statements": []}
+        return list(map(Call, found["calls"])), list(map(PrintedTerm.of, found["statements"]))

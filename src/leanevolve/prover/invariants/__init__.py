@@ -1,0 +1,1 @@
+"""Proving claims about loops through guessed invariants."""

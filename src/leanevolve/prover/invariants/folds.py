@@ -1,0 +1,179 @@
+"""A fold or a `for` as a loop: its states, and the proof by a rule for invariants."""
+
+import re
+from collections.abc import Iterator
+
+from leanevolve.prover.goal_info import Call, GoalInfo
+from leanevolve.prover.invariants.loop import (
+    Loop,
+    Script,
+    Turn,
+    guarded,
+    hypothesis_names,
+    on_tuple,
+    size_of,
+    typed,
+)
+from leanevolve.prover.printed_term import (
+    INDEXING,
+    PrintedTerm,
+    enclosed,
+    fresh,
+    words,
+)
+
+
+def _components(path: str, value: PrintedTerm) -> Iterator[tuple[str, PrintedTerm]]:
+    """The parts of a tuple, each with the projection that reaches it."""
+    if value.head != "Prod.mk":
+        yield path, value
+        return
+    *firsts, last = value.children
+    for first in firsts:
+        yield from _components(f"{path}.fst", first)
+        path += ".snd"
+    yield from _components(path, last)
+
+
+def _turns(state: str, step: PrintedTerm, conditions: list[PrintedTerm]) -> Iterator[Turn]:
+    if step.head in ("Pure.pure", "ForInStep.yield"):
+        yield from _turns(state, step.children[-1], conditions)
+    elif step.head in ("ite", "dite"):
+        condition, yes, no = step.children[-3:]
+        yield from _turns(state, yes, [*conditions, condition])
+        yield from _turns(
+            state, no, [*conditions, PrintedTerm(("¬(", condition, ")"), "Not", "Prop")]
+        )
+    elif step.head != "ForInStep.done":
+        yield Turn(conditions, dict(_components(state, step)))
+
+
+class Fold:
+    """`List.foldl` or a `for` loop, with ghosts for the position and the elements before it."""
+
+    def __init__(self, call: Call, post: PrintedTerm, view: GoalInfo) -> None:
+        self._call, self._list, self._element = call, call.phrase("list"), call.phrase("element")
+        [self._state], [self._first], step = call.variables, call.initial, call.phrase("step")
+        self._step, taken = step, view.names | words(post.text) | words(step.text)
+        self._index, name = fresh("i", taken), self._state.text
+        self._seen = fresh("seen", taken)
+        self.loop = loop = Loop(
+            state=[
+                (PrintedTerm((path,), "", first.type), first.text)
+                for path, first in _components(name, self._first)
+                if "Unit" not in first.type
+            ],
+            turns=list(_turns(name, step, [])),
+            results=[self._state],
+            post=post,
+            result=call.result,
+            context={entry.name for entry in view.locals},
+            taken=taken | {self._index},
+            counter=self._index,
+            seen=self._seen,
+        )
+        arguments = self._list.children
+        if self._list.head in ("List.range", "List.range'"):
+            # The element itself counts.
+            loop.counter = self._element.text
+            loop.start = arguments[0].argument if len(arguments) > 1 else "0"
+            loop.limits = [arguments[-1].text] * (loop.start == "0")
+            for read in (part for part in step.walk() if part.head in INDEXING):
+                source = read.children[0]
+                if loop.is_fixed(source) and (size := size_of(source.text, source.type)):
+                    loop.limits.append(size)
+                    loop.whole = source.argument + ".toList" * source.type.startswith("Array")
+                    loop.seen, loop.element_type = f"({loop.whole}.take {loop.counter})", read.type
+        else:
+            loop.whole, loop.element = self._list.text, self._element.text
+            loop.limits, loop.element_type = [f"{self._list.argument}.length"], self._element.type
+            if self._list.head == "Array.toList":
+                loop.limits.insert(0, f"{arguments[0].argument}.size")
+
+    def _positional(self, claim: str) -> str:
+        loop = self.loop
+        value = self._index if loop.start == "0" else f"({loop.start} + {self._index})"
+        return re.sub(rf"(?<![\w.']){re.escape(loop.counter)}(?![\w'])", value, claim)
+
+    @property
+    def states(self) -> str:
+        i, whole, f = self._index, self._list.argument, f"({self._call.text('folder')})"
+        first = typed(self._first.text, self._state.type)
+        reached = f"some (List.foldl {f} {first} ({whole}.take {i}))"
+        if self._call.may_exit:
+            turn = f"match Id.run ({f} x_ s_) with | ForInStep.yield t => some t | _ => none"
+            reached = f"({whole}.take {i}).foldlM (fun s_ x_ => {turn}) {first}"
+        each = f"({reached} : Option _).map fun s_ => ({i}, {whole}.take {i}, s_, ())"
+        return f"(List.range ({whole}.length + 1)).filterMap fun {i} => {each}"
+
+    def predicate(self, claim: str) -> str:
+        ghosts = [(self._index, "Nat"), (self._seen, self._list.type)]
+        variables = [*ghosts, (self._state.text, self._state.type)]
+        return on_tuple(variables, self._positional(claim), self.loop.taken)
+
+    def script(self, invariants: list[str]) -> Script:
+        loop, i, state, exits = self.loop, self._index, self._state.text, self._call.may_exit
+        claims = [guarded(self._positional(claim)) for claim in invariants] or ["True"]
+        subjects: list[str | None] = [*invariants] or [None]
+        conjunction = " ∧\n      ".join(claims)
+        binders = " ".join(x if x in words(conjunction) else "_" for x in (i, self._seen, state))
+        name, bound, link, later, turn = (
+            fresh(wanted, loop.taken) for wanted in ("by_invariant", "hi", "hseen", "next", "hnext")
+        )
+        types = {"α": enclosed(self._element.type), "β": enclosed(self._state.type)}
+        script = Script(
+            (_FOR_RULE if exits else _FOLD_RULE).format(name=name, **types).splitlines(), []
+        )
+        script.add("", f"refine {name} (fun {loop.result} => {loop.post.text})")
+        script.add(
+            "    ", f"(fun {binders} => {conjunction}){' ?_' * (3 + exits)} <;> clear {name}"
+        )
+        names = hypothesis_names(len(claims), loop.taken)
+        pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
+        split = [f"refine ⟨{', '.join(['?_'] * len(names))}⟩"] * (len(names) > 1)
+        ghost = (self._seen, link) if self._seen in words(conjunction) else ("_", "-")
+        entered = f"rintro {i} {bound} {ghost[0]} {state} {ghost[1]} {pattern}"
+        entered += f" {later} {turn}" * exits
+        script.block(split, subjects)
+        tidy = self._element.text in self._step.variables and state in words(conjunction)
+        lookup = _LOOKUPS.get(self._list.head, "") if tidy and not exits else ""
+        lookup += ", Nat.zero_add" * ("range'" in lookup and loop.start == "0")
+        script.block([entered, *[f"simp only [{lookup}]"] * bool(lookup), *split], subjects)
+        if exits:
+            script.block([entered], [None])
+        script.block([f"intro {state} {pattern}"], [None])
+        return script
+
+
+_LOOKUPS = {
+    "List.range": "List.getElem_range",
+    "List.range'": "List.getElem_range', Nat.one_mul",
+    "Array.toList": "Array.getElem_toList",
+}
+_FOLD_RULE = """\
+have {name} {{f : {β} → {α} → {β}}} {{b : {β}}} {{l : List {α}}}
+    (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
+    (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
+      inv (n + 1) (p ++ [l[n]]) (f s l[n]))
+    (finish : ∀ s, inv l.length l s → post s) : post (l.foldl f b) := by
+  have := Array.foldl_induction (as := l.toArray) (fun n s => inv n (l.take n) s) start (f := f)
+    fun n s h => List.take_succ_eq_append_getElem n.2 ▸ step n n.2 _ s rfl h
+  exact finish _ (by simpa using this)"""
+_FOR_RULE = """\
+have {name} {{f : {α} → {β} → Id (ForInStep {β})}} {{b : {β}}} {{l : List {α}}}
+    (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
+    (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
+      ∀ t, (f l[n] s).run = .yield t → inv (n + 1) (p ++ [l[n]]) t)
+    (exit : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
+      ∀ t, (f l[n] s).run = .done t → post t)
+    (finish : ∀ s, inv l.length l s → post s) : post (forIn l b f).run := by
+  induction l generalizing b inv with
+  | nil => exact finish b start
+  | cons x l ih =>
+    rw [List.forIn_cons, Id.run_bind]
+    cases h : (f x b).run with
+    | done t => exact exit 0 (Nat.succ_pos _) [] b rfl start t h
+    | yield t =>
+      exact ih (fun n p => inv (n + 1) (x :: p)) (step 0 (Nat.succ_pos _) [] b rfl start t h)
+        (fun n h p s e => step (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e))
+        (fun n h p s e => exit (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e)) finish"""

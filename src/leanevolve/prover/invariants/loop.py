@@ -1,0 +1,120 @@
+"""A loop as the guessing of invariants sees it, and the makings of a proof about one."""
+
+import itertools
+import re
+from dataclasses import dataclass, field
+
+from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fresh, words
+
+ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
+NUMBERS = ("Nat", "Int")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One way round a loop."""
+
+    conditions: list[PrintedTerm]
+    # The next value of each state variable.
+    updates: dict[str, PrintedTerm]
+
+
+@dataclass
+class Loop:
+    # Each variable of the state, or part of one, with its first value.
+    state: list[tuple[PrintedTerm, str]]
+    turns: list[Turn]
+    # What it may return, in terms of the state.
+    results: list[PrintedTerm]
+    post: PrintedTerm
+    result: str
+    # The goal's variables, and every name that a new one must differ from.
+    context: set[str]
+    taken: set[str]
+    # A counter, with its first value and whether it rises.
+    counter: str = ""
+    start: str = "0"
+    rising: bool = True
+    # The list that it goes through, a name for the part already seen, and the element in hand.
+    whole: str = ""
+    seen: str = ""
+    element: str = ""
+    element_type: str = ""
+    # What the counter runs up to.
+    limits: list[str] = field(default_factory=list)
+
+    def is_fixed(self, phrase: PrintedTerm, *apart_from: str) -> bool:
+        return phrase.variables <= {*self.context, *apart_from}
+
+    @property
+    def index(self) -> str:
+        """A name for an earlier value of the counter."""
+        return fresh("k", self.taken)
+
+    @property
+    def passed(self) -> str:
+        """The element at an earlier position."""
+        return f"{enclosed(self.whole.removesuffix('.toList'))}[{self.index}]!"
+
+    def is_guard(self, condition: PrintedTerm) -> bool:
+        """Whether it only keeps the counter in range."""
+        test = condition.children[0] if condition.head == "Not" else condition
+        reads = any(part.head in INDEXING for part in test.walk())
+        return test.head in ORDER and not reads and self.counter in (c.text for c in test.children)
+
+    def earlier(self, claim: str) -> str:
+        k = self.index
+        if not self.rising:
+            return f"∀ {k}, {self.counter} < {k} → {k} ≤ {self.start} → {claim}"
+        lower = "" if self.start == "0" else f"{self.start} ≤ {k} → "
+        return f"∀ {k}, {lower}{k} < {self.counter} → {claim}"
+
+
+def size_of(text: str, kind: str) -> str | None:
+    measure = {"List": "length", "Array": "size"}.get(kind.partition(" ")[0])
+    return measure and f"{enclosed(text)}.{measure}"
+
+
+def typed(text: str, kind: str) -> str:
+    """A value that keeps its type wherever it is put."""
+    return text if re.fullmatch(r"[^\W\d][\w']*", text) else f"({text} : {kind})"
+
+
+@dataclass
+class Script:
+    """Lines of tactics, and for each `sorry` the invariant that it is about, if any."""
+
+    lines: list[str]
+    subjects: list[str | None]
+
+    def add(self, margin: str, *lines: str) -> None:
+        self.lines += [margin + line for line in lines]
+
+    def holes(self, margin: str, subjects: list[str | None]) -> None:
+        self.add(margin, *["· sorry" if len(subjects) > 1 else "sorry"] * len(subjects))
+        self.subjects += subjects
+
+    def block(self, lines: list[str], subjects: list[str | None]) -> None:
+        """Tactics and the holes that they leave, under a bullet."""
+        first = len(self.lines)
+        self.add("  ", *lines)
+        self.holes("  ", subjects)
+        self.lines[first] = "·" + self.lines[first][1:]
+
+
+def hypothesis_names(count: int, taken: set[str]) -> list[str]:
+    free = (name for n in itertools.count(1) if (name := f"inv{n}") not in taken)
+    return list(itertools.islice(free, count))
+
+
+def guarded(claim: str) -> str:
+    return enclosed(claim) if re.search("[∀∃→↔∨∧]|if ", claim) else claim
+
+
+def on_tuple(variables: list[tuple[str, str]], claim: str, taken: set[str]) -> str:
+    """The claim as a predicate on `(a, b, …, ())`."""
+    s = fresh("state", taken)
+    kind = " × ".join([*(enclosed(kind) for _, kind in variables), "Unit"])
+    used = [(n, name) for n, (name, _) in enumerate(variables) if name in words(claim)]
+    lets = "".join(f"let {name} := {s}{'.2' * n}.1; " for n, name in used)
+    return f"fun {s} : {kind} => {lets}{claim}"

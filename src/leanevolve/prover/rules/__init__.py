@@ -1,0 +1,1 @@
+"""Which tactics to try at a goal. `moves.py` lists the rules."""

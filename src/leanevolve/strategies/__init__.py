@@ -1,0 +1,1 @@
+"""One file for each method that uses a model. `registry.py` lists them."""

@@ -1,0 +1,196 @@
+"""`agent`: one conversation, which only grows at its end, with Lean's feedback and lemma search."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.llm.excerpt import clipped, pieces
+from leanevolve.llm.exchange import (
+    ChatMessage,
+    ContextFullError,
+    Reply,
+    Tool,
+    ToolCall,
+    tool_result,
+    user,
+)
+from leanevolve.llm.feedback import written
+from leanevolve.llm.readings import REQUESTS, code_blocks
+from leanevolve.llm.replies import fenced_blocks
+from leanevolve.search.helpers import answers_to, last_part, mentioned
+from leanevolve.strategies.common.drafts import Draft, proved_helpers
+from leanevolve.strategies.common.model_session import ModelSession
+from leanevolve.strategies.common.prompt_context import MAX_STATE
+
+NEARLY_FULL = 0.85
+MAX_REQUESTS = 6
+SHOWN_HOLES = 4
+
+
+def _tool(name: str, description: str, argument: str) -> Tool:
+    properties = {argument: {"type": "string"}}
+    return Tool(
+        name, description, {"type": "object", "properties": properties, "required": [argument]}
+    )
+
+
+TOOLS = (
+    _tool("check", "Check Lean code: any helper theorems, then `by` and the tactics.", "proof"),
+    _tool("search", "Find lemmas by a statement, by words or by a guessed name.", "query"),
+    _tool("lookup", "Show the declaration with this full name.", "name"),
+)
+
+
+class Agent:
+    def __init__(self, session: ModelSession) -> None:
+        self.session = session
+        # Every draft that it made, and the one that the model is working on.
+        self.drafts: list[Draft] = []
+        self.draft = Draft(session.search, session.root)
+        self.kept: dict[str, str] = {}
+        self._seen: set[str] = set()
+
+    def run(self, until_left: float = 0) -> None:
+        """Stops between turns when only `until_left` seconds remain."""
+        session, limits = self.session, self.session.settings.agent
+        session.model.begin("agent", limits.turns)
+        tools = TOOLS if session.model.supports_tools() else ()
+        opening = session.opening(
+            "agent",
+            lemmas=self._unseen(session.lemmas.about(session.root)),
+            examples=session.examples(session.root),
+            tools=bool(tools),
+        )
+        messages, fresh = opening, True
+        while not session.done and session.model.made < session.model.limit:
+            if session.search.left <= until_left:
+                return
+            try:
+                reply = session.model.complete(messages, tools=tools)
+            except ContextFullError:
+                if fresh:
+                    raise
+                messages, fresh = self._restarted(opening, ""), True
+                continue
+            messages, fresh = [*messages, reply.message(), *self._answers(reply)], False
+            tokens = max(reply.input_tokens, len(json.dumps(messages, ensure_ascii=False)) // 3)
+            if tokens > NEARLY_FULL * limits.context_tokens and not session.done:
+                messages, fresh = self._restarted(opening, self._notes(messages, tools)), True
+
+    def _notes(self, messages: list[ChatMessage], tools: tuple[Tool, ...]) -> str:
+        request = self.session.prompt("agent_summary")
+        try:
+            return clipped(
+                self.session.model.complete([*messages, request], tools=tools).text, 4000
+            )
+        except ContextFullError:
+            return ""
+
+    def _restarted(self, opening: list[ChatMessage], notes: str) -> list[ChatMessage]:
+        self._seen.clear()
+        status = self._status("", [*self.kept.values()], notes=notes)
+        return [*opening[:-1], user(f"{opening[-1]['content']}\n\n{status}")]
+
+    def _answers(self, reply: Reply) -> Iterator[ChatMessage]:
+        """Servers may ignore the tools on offer, so the text is always read as well."""
+        for index, call in enumerate(reply.tool_calls):
+            served = index < MAX_REQUESTS and not self.session.done
+            yield tool_result(call, self._serve(call, reply) if served else "Not run.")
+        asked = [block for block in fenced_blocks(reply.text) if block.tag in REQUESTS]
+        lines = [(block.tag, line) for block in asked for line in block.code.split("\n") if line]
+        answers = [self._look(tag, line) for tag, line in lines[:MAX_REQUESTS]]
+        checked = any(call.name == "check" for call in reply.tool_calls)
+        if (code_blocks(reply.text) and not checked) or not (answers or reply.tool_calls):
+            answers.insert(0, self._check(reply))
+        if answers:
+            yield user("\n\n".join(answers))
+
+    def _serve(self, call: ToolCall, reply: Reply) -> str:
+        text = "\n\n".join(v for v in call.arguments.values() if isinstance(v, str) and v.strip())
+        if not text or call.name not in ("check", *REQUESTS):
+            return "Call `check`, `search` or `lookup`, with one string as its argument."
+        if call.name in REQUESTS:
+            return self._look(call.name, text)
+        return self._check(replace(reply, text=text if "```" in text else f"```lean\n{text}\n```"))
+
+    def _look(self, request: str, text: str) -> str:
+        session, text = self.session, text.strip()
+        named = (piece for piece in reversed(session.known) if answers_to(text, piece.name))
+        own = (piece.shown for piece in named if not session.pending(piece))
+        if request == "lookup" and (found := next(own, "") or session.lemmas.lookup(text)):
+            return clipped(found, MAX_STATE)
+        hits = session.lemmas.find(text) if request == "search" else session.lemmas.near(text)
+        title = f"Found for `{text}`:" if request == "search" else f"There is no `{text}`. Near it:"
+        return "\n- ".join([title, *(hits or ["nothing"])])
+
+    def _check(self, reply: Reply) -> str:
+        """Lean's answer. A reply may prove the whole goal, or have a block for each hole."""
+        session, holes, before = self.session, self._holes, dict(self.kept)
+        parts, blocks = [reply], code_blocks(reply.text)
+        if holes and len(blocks) > 1 and all(re.search(r"(?m)^by\b", code) for code in blocks):
+            parts = [replace(reply, text=f"```lean\n{code}\n```") for code in blocks]
+        answers = []
+        for index, part in enumerate(parts):
+            # Where a failing proof fits several goals equally, it is for the first of these.
+            whole = last_part(session.declaration.name) in mentioned(
+                "\n".join(code_blocks(part.text))
+            )
+            likeliest = [session.root] if whole else holes[index : index + 1]
+            goals = dict.fromkeys([*likeliest, *self._holes, session.root])
+            answers.append(
+                self._try([goal for goal in goals if not session.search.closed(goal)], part)
+            )
+            if session.done:
+                return "Proved."
+        kept = [text for name, text in self.kept.items() if before.get(name) != text]
+        return self._status("\n\n".join(filter(None, answers)), kept, self._holes != holes)
+
+    def _try(self, goals: list[Goal], reply: Reply) -> str:
+        session = self.session
+        outcome = session.take(goals, reply, kept=self.kept)
+        draft = self.draft.extended(outcome.step) if outcome.step else self.draft
+        adopted = draft is not self.draft and draft.viable
+        if adopted:
+            self.draft = draft
+            self.drafts.append(draft)
+        # One block may hold the theorems of several holes.
+        while session.search.closed(outcome.goal) and not session.done:
+            if not any(session.volunteered(hole, reply.text, "prover") for hole in self._holes):
+                break
+        if outcome.attempt:
+            drafted = self.draft.proposal().helpers
+            self.kept |= (proved := proved_helpers(drafted))
+            waiting = {last_part(piece.name) for piece in pieces(drafted)} - proved.keys()
+            self.kept |= proved_helpers(outcome.attempt.proposal.helpers, outcome.attempt, waiting)
+        return outcome.faults if adopted else outcome.feedback
+
+    @property
+    def _holes(self) -> list[Goal]:
+        return self.draft.open_goals[:SHOWN_HOLES] if self.draft.steps else []
+
+    def _unseen(self, lemmas: list[str]) -> list[str]:
+        fresh = [lemma for lemma in lemmas if lemma not in self._seen]
+        self._seen.update(fresh)
+        return fresh
+
+    def _status(self, feedback: str, kept: list[str], changed: bool = True, notes: str = "") -> str:
+        session, holes, proposal = self.session, self._holes, self.draft.proposal()
+        unproved = (p.text for p in pieces(proposal.helpers) if p.text not in self.kept.values())
+        draft = Proposal(helpers="\n\n".join(unproved), proof=proposal.proof)
+        message = session.prompt(
+            "agent_status",
+            feedback=feedback,
+            notes=notes,
+            kept=[piece.shown for text in kept for piece in pieces(text)],
+            draft=clipped(written(draft), 2 * MAX_STATE) if changed else "",
+            holes=[clipped(goal.state, MAX_STATE // 2) for goal in holes],
+            lemmas=self._unseen(session.lemmas.about(holes[0])[:8]) if holes and changed else [],
+        )
+        return str(message["content"])
+
+
+def agent(session: ModelSession) -> None:
+    if not session.prepass(session.root):
+        Agent(session).run()

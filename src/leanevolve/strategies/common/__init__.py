@@ -1,0 +1,1 @@
+"""What the strategies share: prompts, model calls, drafts and lemma search."""

@@ -1,0 +1,51 @@
+"""The strategies that use a model, by name, and `auto`, which chains them."""
+
+import contextlib
+from collections.abc import Callable
+
+from leanevolve.core.values import Goal
+from leanevolve.llm.exchange import Model
+from leanevolve.search.goal_search import GoalSearch
+from leanevolve.strategies.agent import Agent, agent
+from leanevolve.strategies.claims import claim
+from leanevolve.strategies.common.calls import GiveUpError, OutOfCallsError
+from leanevolve.strategies.common.model_session import ModelSession
+from leanevolve.strategies.evolve import Evolution, evolve
+from leanevolve.strategies.plan import plan
+from leanevolve.strategies.recursive import recursive
+from leanevolve.strategies.sample import sample
+
+# Of the time after the built-in prover.
+EVOLVE_SHARE = 1 / 3
+
+
+def auto(session: ModelSession) -> None:
+    """The built-in prover, then `agent`, then `evolve` from the agent's drafts."""
+    if session.prepass(session.root):
+        return
+    first = Agent(session)
+    with contextlib.suppress(OutOfCallsError):
+        first.run(until_left=session.search.left * EVOLVE_SHARE)
+    if not session.done:
+        Evolution(session, first.drafts, first.kept).run()
+
+
+STRATEGIES: dict[str, Callable[[ModelSession], None]] = {
+    "auto": auto,
+    "sample": sample,
+    "agent": agent,
+    "plan": plan,
+    "recursive": recursive,
+    "evolve": evolve,
+    "C1": sample,
+    "C2": claim,
+}
+
+
+def run_with(search: GoalSearch, model: Model, goal: Goal) -> None:
+    settings = search.tools.settings
+    strategy = STRATEGIES.get(settings.preset or "") or STRATEGIES[settings.name]
+    try:
+        strategy(ModelSession(search, model, goal))
+    except GiveUpError as limit:
+        search.diagnosis = "; ".join(filter(None, [str(limit), search.diagnosis]))

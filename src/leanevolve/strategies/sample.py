@@ -1,0 +1,14 @@
+"""`sample`: independent whole proofs, with no feedback."""
+
+from leanevolve.strategies.common.model_session import ModelSession
+
+
+def sample(session: ModelSession) -> None:
+    attempts = session.settings.sample.attempts
+    session.model.begin("sample", attempts)
+    messages = session.opening("sample")
+    for _ in range(attempts):
+        outcome = session.take([session.root], session.model.complete(messages))
+        session.search.attempts += outcome.attempt is None
+        if session.done:
+            return

@@ -1,0 +1,85 @@
+"""Opening the shared tools of a search run: the model client, the library and lemma search."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from leanevolve.core.declarations import Declaration
+from leanevolve.core.errors import UsageError
+from leanevolve.core.progress import Progress
+from leanevolve.core.values import UnauditedProof
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.library.store import Store
+from leanevolve.llm.client import Client
+from leanevolve.llm.config import Models
+from leanevolve.project.lake import Project
+from leanevolve.runs.record import Run
+from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.search.settings import StrategySettings
+from leanevolve.strategies.solve import Awaiting
+
+if TYPE_CHECKING:
+    from leanevolve.library.retriever import Retriever
+
+
+# How a declaration is settled: by `settle`, or by something with its contract, as on a cluster.
+type Settle = Callable[[GoalSearch, Declaration, Awaiting], UnauditedProof]
+
+
+def needs_model(settings: StrategySettings, models: Models) -> bool:
+    if models.builtin and settings.name not in ("auto", "builtin"):
+        raise UsageError(
+            f"The strategy `{settings.name}` needs a model.",
+            "Add --model NAME or --model-command CMD, or use --strategy builtin.",
+        )
+    return not models.builtin and settings.name != "builtin"
+
+
+def retrievers(
+    project: Project, library: Store | None, progress: Progress
+) -> "Callable[[tuple[str, ...]], Retriever]":
+    mutex = threading.Lock()
+
+    @functools.lru_cache(8)
+    def build(modules: tuple[str, ...]) -> "Retriever":
+        from leanevolve.library.retriever import Retriever
+
+        return Retriever(project, list(modules), progress, library)
+
+    def retriever(modules: tuple[str, ...]) -> "Retriever":
+        with mutex:
+            return build(modules)
+
+    return retriever
+
+
+@contextlib.contextmanager
+def open_tools(
+    run: Run,
+    project: Project,
+    settings: StrategySettings,
+    models: Models,
+    library: Store | None,
+    progress: Progress,
+) -> Iterator[tuple[Tools, Client | None]]:
+    with (
+        Client(models, run) if needs_model(settings, models) else contextlib.nullcontext() as client
+    ):
+        yield (
+            Tools(settings, client, library, run.append, retrievers(project, library, progress)),
+            client,
+        )
+
+
+def searches_per_worker(tools: Tools) -> int:
+    # While one search waits for its model, another can use the worker.
+    return 2 if tools.model else 1
+
+
+def warm_search(workbench: Workbench, subject: str, tools: Tools, informal: str = "") -> GoalSearch:
+    """A search whose clock starts after the judge has loaded its imports."""
+    source = workbench.source
+    workbench.pool.run(source, lambda lane: None, source.modules, [source.text])
+    return GoalSearch(workbench, subject, tools, informal)

@@ -1,0 +1,1 @@
+"""Lean text before a worker has read it: tokens, commands, names and edits."""

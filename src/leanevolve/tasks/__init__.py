@@ -1,1 +1,0 @@
-"""Housekeeping: setting up, checking and describing a workspace."""

@@ -1,0 +1,1 @@
+"""The Lean worker processes: their pool, protocol and sandbox."""

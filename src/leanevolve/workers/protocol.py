@@ -1,0 +1,276 @@
+"""One Lean worker process and its protocol. `lean/Worker/Protocol.lean` is the other end."""
+
+import contextlib
+import json
+import os
+import re
+import select
+import tempfile
+import time
+from collections import OrderedDict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leanevolve.core.hashing import sha256
+from leanevolve.core.process import POLL_SECONDS, Child, log_path
+from leanevolve.core.values import Json
+from leanevolve.workers.sandbox import Sandbox
+
+# How long a cancelled worker has to answer before it is killed.
+GRACE_SECONDS = 1.5
+IMPORT_SECONDS = 1800.0
+MAX_CACHED_BLOCKS = 512
+
+
+class WorkerError(Exception):
+    """A worker gave no answer. That says nothing about the text."""
+
+
+class WorkerDiedError(WorkerError):
+    """The process ended or was killed for its memory."""
+
+    retries = 3
+
+
+class WorkerTimeoutError(WorkerError):
+    def __str__(self) -> str:
+        return "it ran out of time"
+
+
+class WorkerFaultError(WorkerError):
+    """The worker could not do what was asked, such as import a module, and says why."""
+
+
+class Block(NamedTuple):
+    """One encoded kernel declaration. The digest is ours, so no worker can forge it."""
+
+    digest: str
+    text: bytes
+
+
+@dataclass(frozen=True)
+class Launcher:
+    program: Path
+    sandbox: Sandbox
+    max_memory: int
+
+
+class Worker:
+    def __init__(self, launcher: Launcher, role: str, scratch: Path | None = None) -> None:
+        self.requests = 0
+        self._role = role
+        self._max_memory = launcher.max_memory
+        self._buffer = bytearray()
+        self._loading = False
+        # Blocks that both ends hold, least recently used first, and how many the last use needed.
+        self._held: OrderedDict[str, Block] = OrderedDict()
+        self._working_set = 0
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
+        project = launcher.sandbox.project
+        self.child = Child(
+            launcher.sandbox.wrap([launcher.program, role], scratch),
+            cwd=project.root,
+            env=project.toolchain.environment(),
+            stderr=self._stderr,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self.child.popen.poll() is None
+
+    def close(self) -> None:
+        self.child.kill()
+
+    def load(self, request: Json) -> None:
+        """Begin to import. `ready` waits for it, so that two workers can import side by side."""
+        self._send(request, IMPORT_SECONDS, ())
+        self._loading = True
+
+    def ready(self) -> None:
+        if self._loading:
+            self._loading = False
+            try:
+                self._receive(IMPORT_SECONDS)
+            except BaseException:
+                self.close()
+                raise
+
+    def _exchange(
+        self, request: Json, seconds: float, lines: Sequence[bytes] = ()
+    ) -> tuple[Json, list[bytes]]:
+        self.ready()
+        if seconds <= 0:
+            raise WorkerTimeoutError
+        self.requests += 1
+        self._send(request, seconds, lines)
+        return self._receive(seconds)
+
+    def _evict(self) -> list[str]:
+        excess = len(self._held) - max(MAX_CACHED_BLOCKS, 2 * self._working_set)
+        return [self._held.popitem(last=False)[0] for _ in range(excess)]
+
+    def _send(self, request: Json, seconds: float, lines: Sequence[bytes]) -> None:
+        head = {"forget": [], **request, "seconds": seconds, "lines": len(lines)}
+        pipe = self.child.popen.stdin
+        assert pipe is not None
+        encoded = json.dumps(head, ensure_ascii=False).encode(errors="replace")
+        # A closed pipe shows as a death when the reply is read.
+        with contextlib.suppress(BrokenPipeError):
+            pipe.write(b"\n".join([encoded, *lines, b""]))
+            pipe.flush()
+
+    def _receive(self, seconds: float) -> tuple[Json, list[bytes]]:
+        deadline = time.monotonic() + seconds + GRACE_SECONDS
+        try:
+            reply = json.loads(self._line(deadline))
+            lines = [self._line(deadline) for _ in range(reply["lines"])]
+        except BaseException as error:
+            self.close()
+            if isinstance(error, ValueError | KeyError | TypeError):
+                raise self._died("sent a malformed reply") from None
+            raise
+        if reply.get("timeout"):
+            raise WorkerTimeoutError
+        if "fault" in reply:
+            raise WorkerFaultError(reply["fault"])
+        return reply, lines
+
+    def _line(self, deadline: float) -> bytes:
+        pipe = self.child.popen.stdout
+        assert pipe is not None
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
+            if time.monotonic() > deadline:
+                raise WorkerTimeoutError
+            if poller.poll(POLL_SECONDS * 1000):
+                chunk = os.read(pipe.fileno(), 2**20)
+                if not chunk:
+                    raise self._died("ended")
+                self._buffer += chunk
+            elif self.child.memory() > self._max_memory:
+                death = self._died(f"passed its memory limit of {self._max_memory / 2**30:g} GiB")
+                death.retries = 1  # if a fresh worker needs as much, the text is the cause
+                raise death
+        line = bytes(self._buffer[:end])
+        del self._buffer[: end + 1]
+        return line
+
+    def _died(self, how: str) -> WorkerDiedError:
+        self._stderr.seek(0)
+        said = self._stderr.read(2**20)
+        with contextlib.suppress(OSError):
+            log_path(self._role).write_bytes(said)
+        last = said.decode(errors="replace").strip()[-300:]
+        return WorkerDiedError(f"the {self._role} {how}" + (f": {last}" if last else ""))
+
+
+class Elaborator(Worker):
+    def __init__(self, launcher: Launcher, scratch: Path | None = None) -> None:
+        super().__init__(launcher, "elaborator", scratch)
+
+    def ask(self, request: Json, seconds: float) -> Json:
+        """The reply, with each `blocks` list of ids, at any depth, turned into `Block`s."""
+        forget = self._evict() if seconds > 0 else []
+        reply, lines = self._exchange({**request, "forget": forget}, seconds)
+        for name, text in zip(reply["new"], lines, strict=True):
+            self._held[name] = Block(sha256(text), text)
+        used: set[str] = set()
+        self._resolve(reply, used)
+        self._working_set = len(used) or self._working_set
+        return reply
+
+    def _resolve(self, value: Any, used: set[str]) -> None:
+        if isinstance(value, dict):
+            for inner in value.values():
+                self._resolve(inner, used)
+            if "blocks" in value:
+                used.update(value["blocks"])
+                for name in value["blocks"]:
+                    self._held.move_to_end(name)
+                value["blocks"] = tuple(self._held[name] for name in value["blocks"])
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            for inner in value:
+                self._resolve(inner, used)
+
+
+class Finding(NamedTuple):
+    """The judge's answer to one claim."""
+
+    holds: bool
+    reason: str = ""
+    # Axioms from the imports and from the judged blocks, and the constants that use `sorry`.
+    imported: Sequence[str] = ()
+    declared: Sequence[str] = ()
+    unfinished: Sequence[str] = ()
+
+    @property
+    def waits_on(self) -> tuple[str, ...]:
+        """The declarations that hold those `sorry`s, rather than parts that Lean split off."""
+        return tuple(sorted({re.sub(r"\._.*", "", name) for name in self.unfinished}))
+
+    def fault(self, allowed: Collection[str], own: Collection[str] = ()) -> str:
+        """Why this is no proof under an axiom policy. `own` are the declared axioms allowed."""
+        if not self.holds:
+            return self.reason or "the judge did not accept it"
+        if self.unfinished or "sorryAx" in self.imported:
+            return f"it rests on `sorry` (sorryAx) in {', '.join(self.waits_on)}"
+        extra = sorted({*self.imported} - {*allowed} | {*self.declared} - {*own})
+        return f"it uses axioms that are not allowed: {', '.join(extra)}" if extra else ""
+
+
+class KernelRefusalError(Exception):
+    """The judge refused a declaration, or found that an edit changed the original."""
+
+
+def claim(declaration: str, target: str, negated: bool = False, given: Iterable[str] = ()) -> Json:
+    return {"declaration": declaration, "target": target, "negated": negated, "given": list(given)}
+
+
+class Judge(Worker):
+    def __init__(self, launcher: Launcher, modules: Sequence[str]) -> None:
+        super().__init__(launcher, "judge")
+        self.modules = modules
+        # How many declarations the kernel has checked here, rather than remembered.
+        self.checked = 0
+        path = [str(folder) for folder in launcher.sandbox.project.search_path]
+        self.load({"path": path, "modules": modules})
+
+    def check(
+        self,
+        blocks: Iterable[Block],
+        claims: Sequence[Json],
+        seconds: float,
+        original: Sequence[Block] = (),
+    ) -> list[Finding]:
+        """Replay `blocks` in order, hold them to `original`, and decide each claim."""
+        if seconds <= 0:
+            raise WorkerTimeoutError
+        ordered = {block.digest: block for block in blocks}
+        needed = ordered | {block.digest: block for block in original}
+        forget = self._evict()
+        new = [block for block in needed.values() if block.digest not in self._held]
+        for digest in needed:
+            self._held[digest] = Block(digest, b"")
+            self._held.move_to_end(digest)
+        self._working_set = len(needed)
+        request = {
+            "forget": forget,
+            "new": [block.digest for block in new],
+            "blocks": list(ordered),
+            "original": [block.digest for block in original],
+            "claims": claims,
+        }
+        try:
+            reply, _ = self._exchange(request, seconds, [block.text for block in new])
+        except WorkerFaultError:
+            self.close()  # it may hold only some of the new blocks
+            raise
+        if "refused" in reply:
+            raise KernelRefusalError(reply["refused"])
+        self.checked += reply["checked"]
+        return [Finding(**found) for _, found in zip(claims, reply["claims"], strict=True)]

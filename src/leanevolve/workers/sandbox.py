@@ -1,0 +1,80 @@
+"""Containment for every process that sees proposed text: no network, and no files but its own."""
+
+import functools
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from leanevolve.core import process
+from leanevolve.core.errors import MissingToolError
+from leanevolve.core.paths import LOCAL_SETTINGS, workspace
+from leanevolve.project.lake import Project
+
+_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache", "/etc/alternatives")
+# Where keys are kept, inside a project that is otherwise readable.
+_PRIVATE = (".env*", LOCAL_SETTINGS, ".git")
+
+
+def _private(roots: Sequence[Path]) -> list[Path]:
+    """Keys are also read from the user's folder and workspace, and through links."""
+    folders = (*roots, Path.cwd(), workspace())
+    found = {p.resolve() for folder in folders for name in _PRIVATE for p in folder.glob(name)}
+    return sorted(p for p in found if p.exists() and any(root in p.parents for root in roots))
+
+
+def _bubblewrap(program: str) -> list[str]:
+    mounts = [word for path in _SYSTEM for word in ("--ro-bind-try", path, path)]
+    fresh = ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    return [program, "--unshare-all", "--cap-drop", "ALL", *mounts, *fresh]
+
+
+@functools.cache
+def _probe(program: str | None, prefix: tuple[str, ...]) -> str:
+    if program is None:
+        return "bubblewrap is not installed"
+    command = [*prefix, *_bubblewrap(program), "/usr/bin/env"]
+    done = process.run(command, cwd=Path("/"), env={"PATH": os.environ["PATH"]}, timeout=30)
+    return "" if done.code == 0 else f"bubblewrap does not work here: {done.stderr.strip()[:200]}"
+
+
+def missing_containment(prefix: Sequence[str] = ()) -> str:
+    """Why Lean processes cannot be contained on this machine; empty when they can."""
+    return _probe(shutil.which("bwrap"), tuple(prefix))
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    project: Project
+    prefix: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.prefix and not shutil.which(self.prefix[0]):
+            raise MissingToolError(
+                f"The program `{self.prefix[0]}` of sandbox_prefix was not found.",
+                "Install it, or empty `sandbox_prefix`.",
+            )
+
+    def report(self) -> dict[str, object]:
+        missing = missing_containment(self.prefix)
+        return {"contained": not missing, "missing": missing}
+
+    def wrap(self, command: Sequence[str | Path], scratch: Path | None = None) -> list[str | Path]:
+        """`command`, able to read Lean and the project, and to write only to `scratch`."""
+        project = self.project
+        variables = project.toolchain.environment()
+        program = shutil.which("bwrap")
+        walls: list[str | Path] = []
+        if program and not missing_containment(self.prefix):
+            variables.pop("TMPDIR", None)
+            walls += _bubblewrap(program)
+            roots = [each.root for each in project.with_path_dependencies()]
+            built = (path.resolve() for path in project.search_path)
+            for path in dict.fromkeys([project.toolchain.prefix, *roots, *built, command[0]]):
+                walls += ["--ro-bind-try", path, path]
+            for path in _private(roots):
+                walls += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+            walls += ["--bind", scratch, scratch, "--chdir", scratch] if scratch else []
+        only = [f"{name}={value}" for name, value in variables.items()]
+        return [*self.prefix, *walls, "/usr/bin/env", "-i", *only, *command]

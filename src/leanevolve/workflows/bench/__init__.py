@@ -1,0 +1,1 @@
+"""`bench`: run a strategy over a set of problems."""

@@ -1,0 +1,1 @@
+"""`setup`, `doctor`, `check` and `audit`: lists of checks."""

@@ -1,0 +1,115 @@
+"""The checks of `audit`, the slow gate before a release."""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import Field
+
+from leanevolve.core import process
+from leanevolve.core.errors import InfrastructureError, ValidationError
+from leanevolve.core.paths import bundled, workspace
+from leanevolve.core.settings import section
+from leanevolve.core.validation import Strict
+from leanevolve.core.values import STANDARD_AXIOMS
+from leanevolve.project.config import LeanName
+from leanevolve.workers.pool import Pool
+from leanevolve.workers.protocol import (
+    Judge,
+    WorkerError,
+    claim,
+)
+from leanevolve.workflows.checks import lockfile, scan
+from leanevolve.workflows.checks.checklist import CheckOutcome
+from leanevolve.workflows.checks.doctor import Doctor
+
+LEAN_SECONDS = 1800
+SHOWN_FAULTS = 20
+
+
+class AuditSettings(Strict):
+    """What `audit` holds the project to."""
+
+    declarations: tuple[LeanName, ...] = Field((), description="Those whose axioms are checked.")
+    allowed_axioms: tuple[LeanName, ...] = Field(STANDARD_AXIOMS, description="All they may use.")
+
+
+def _refuse(faults: Iterable[str], recovery: str) -> None:
+    if found := list(faults):
+        more = [f"and {len(found) - SHOWN_FAULTS} more"] * (len(found) > SHOWN_FAULTS)
+        raise ValidationError("\n".join(found[:SHOWN_FAULTS] + more), recovery)
+
+
+def check_lockfile() -> CheckOutcome | str:
+    if workspace() != bundled("lean").parent:
+        return CheckOutcome("skipped", "only LeanEvolve's own checkout has one to check")
+    _refuse(lockfile.faults(workspace()), "mise run lock")
+    return "uv.lock is current and holds no address"
+
+
+def check_leaks() -> str:
+    files = scan.published_files(workspace())
+    _refuse(
+        scan.leaks(files, workspace()), "Take it out or have git ignore the file; revoke a key."
+    )
+    return f"none in {len(files)} files"
+
+
+def check_links() -> str:
+    files = scan.published_files(workspace())
+    _refuse(scan.broken_links(files, workspace()), "Correct or remove the link.")
+    return "every local link leads somewhere"
+
+
+def check_clean_build(doctor: Doctor) -> str:
+    project = doctor.project()
+    # With no name, Lake would clean every dependency too.
+    project.lake("clean", project.configuration["name"])
+    return doctor.check_build()
+
+
+def check_axioms(doctor: Doctor) -> CheckOutcome | str:
+    settings = section("audit", AuditSettings)
+    if not settings.declarations:
+        return CheckOutcome("skipped", "the [audit] settings list no declarations")
+    names = settings.declarations
+    project = doctor.project()
+    project.build()
+    with Pool(project, 1, progress=doctor.progress) as pool:
+        try:
+            with contextlib.closing(Judge(pool.launcher, project.root_modules())) as judge:
+                # Each is offered as a proof of its own type, and the judge says what it rests on.
+                findings = judge.check([], [claim(name, name) for name in names], LEAN_SECONDS)
+        except WorkerError as fault:
+            raise InfrastructureError(
+                f"The judge gave no answer: {fault}", "leanevolve doctor"
+            ) from None
+    faults = zip(names, (found.fault(settings.allowed_axioms) for found in findings), strict=True)
+    _refuse(
+        (f"{name}: {fault.removesuffix(' in ')}" for name, fault in faults if fault),
+        "Mend the declaration, or correct the [audit] settings.",
+    )
+    used = sorted({axiom for found in findings for axiom in found.imported})
+    return f"{len(names)} checked; they use {', '.join(used) or 'no axiom'}"
+
+
+def check_demo() -> str:
+    """As a new user would meet it: in an empty folder, with workers compiled from clean."""
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {k: v for k, v in os.environ.items() if not k.startswith("LEANEVOLVE_")}
+        done = process.run(
+            [sys.executable, "-m", "leanevolve", "demo", "--json"],
+            cwd=Path(scratch),
+            env=env | {"XDG_CACHE_HOME": scratch},
+            timeout=LEAN_SECONDS,
+            label="demo",
+        )
+    if done.code != 0:
+        cause = json.loads(done.stdout)["error"]["message"] if done.stdout else "it did not finish"
+        raise ValidationError(f"The demo failed: {cause}", "leanevolve demo")
+    result = json.loads(done.stdout)["result"]
+    return f"reaches {result['best_score']} of {result['possible']}"

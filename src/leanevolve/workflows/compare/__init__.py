@@ -1,0 +1,1 @@
+"""`compare`: paired statistics over runs."""

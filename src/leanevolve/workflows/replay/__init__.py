@@ -1,0 +1,1 @@
+"""`replay`: a reader for each kind of stored run."""

@@ -1,0 +1,57 @@
+"""Where the user stands, and what to do next. It starts no process, so it answers at once."""
+
+import contextlib
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from leanevolve.core.errors import UsageError
+from leanevolve.core.files import shown
+from leanevolve.core.paths import LAKEFILES, nearest, workspace
+from leanevolve.core.settings import raw_section
+from leanevolve.llm.config import load_models
+from leanevolve.project.config import default_config
+from leanevolve.runs import listing
+
+_COMMANDS = {"campaign": "shinka", "prove": "prove", "bench": "bench"}
+
+
+def _after(run: dict[str, Any]) -> str:
+    folder = shlex.quote(run["run_dir"])
+    if run["outcome"] == "unreadable":
+        return f"replay --run-dir {folder}"
+    if run["outcome"] == "running":
+        return "status"
+    if run["outcome"] in ("killed", "interrupted") and run["kind"] in _COMMANDS:
+        return f"{_COMMANDS[run['kind']]} --resume {folder}"
+    return f"report --run-dir {folder}"
+
+
+def status() -> dict[str, Any]:
+    config = None
+    with contextlib.suppress(UsageError):
+        config = default_config()
+    project = nearest(Path.cwd(), *LAKEFILES)
+    lean = shutil.which("lean")
+    runs = listing.runs()
+    latest = runs[0] if runs else None
+    if latest:
+        step = _after(latest)
+    elif not lean:
+        step = "doctor"
+    elif config and Path.cwd().is_relative_to(config.parent):
+        step = "plan shinka"
+    else:
+        step = "goals" if project else "demo"
+    return {
+        "workspace": str(workspace()),
+        "project": project and shown(project),
+        "config": config and shown(config),
+        "lean": lean,
+        "model": load_models({}).describe()["name"],
+        "ledger": raw_section("ledger").get("database"),
+        "runs": len(runs),
+        "latest_run": latest,
+        "next": f"leanevolve {step}",
+    }
