@@ -1,12 +1,14 @@
+import runpy
 import subprocess
 from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanevolve.workflows.checks import lockfile, scan
+from leanevolve.workflows.checks import release, scan
 
 ROOT = Path(__file__).resolve().parents[2]
+LOCK = runpy.run_path(str(ROOT / "scripts/lock.py"))
 KEY = "sk-" + "a1" * 16
 
 
@@ -50,7 +52,7 @@ def test_the_checkout_holds_no_key_and_no_local_path():
 def test_stripping_a_lock_keeps_file_names_and_hashes(parts):
     url = "https://example.com/" + "/".join(parts)
     lock = f'source = {{ registry = "{url}" }}\nsdist = {{ url = "{url}", hash = "sha256:1" }}\n'
-    assert lockfile.without_addresses(lock + "[package.metadata]\nx = []\n[[package]]\n") == (
+    assert LOCK["without_addresses"](lock + "[package.metadata]\nx = []\n[[package]]\n") == (
         'source = { registry = "." }\n'
         f'sdist = {{ path = "{parts[-1]}", hash = "sha256:1" }}\n[[package]]\n'
     )
@@ -61,6 +63,12 @@ def test_a_stale_lock_is_found_without_an_index(workspace):
     project = project.replace('"shinka-evolve==', '"left-pad", "shinka-evolve>')
     Path("pyproject.toml").write_text(project)
     Path("uv.lock").write_text((ROOT / "uv.lock").read_text() + "# https://example.com\n")
-    faults = "\n".join(lockfile.faults(workspace))
+    faults = "\n".join(LOCK["faults"](workspace))
     for expected in ("download addresses", "whether left-pad is needed", "pins shinka-evolve"):
         assert expected in faults
+
+
+def test_the_audit_checks_the_lock_in_this_checkout_only(monkeypatch):
+    assert release.check_lockfile().status == "skipped"
+    monkeypatch.chdir(ROOT)
+    assert release.check_lockfile() == "uv.lock is current and holds no address"

@@ -4,26 +4,21 @@ import contextlib
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from pydantic import Field
 
 from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.paths import bundled, workspace
+from leanevolve.core.scratch import scratch_folder
 from leanevolve.core.settings import section
 from leanevolve.core.validation import Strict
 from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.project.config import LeanName
 from leanevolve.workers.pool import Pool
-from leanevolve.workers.protocol import (
-    Judge,
-    WorkerError,
-    claim,
-)
-from leanevolve.workflows.checks import lockfile, scan
+from leanevolve.workers.protocol import Judge, WorkerError, claim
+from leanevolve.workflows.checks import scan
 from leanevolve.workflows.checks.checklist import CheckOutcome
 from leanevolve.workflows.checks.doctor import Doctor
 
@@ -47,7 +42,10 @@ def _refuse(faults: Iterable[str], recovery: str) -> None:
 def check_lockfile() -> CheckOutcome | str:
     if workspace() != bundled("lean").parent:
         return CheckOutcome("skipped", "only LeanEvolve's own checkout has one to check")
-    _refuse(lockfile.faults(workspace()), "mise run lock")
+    command = [sys.executable, "scripts/lock.py", "--check"]
+    done = process.run(command, cwd=workspace(), env=os.environ, timeout=60)
+    if done.code != 0:
+        raise ValidationError(done.stdout.strip() or done.output, "mise run lock")
     return "uv.lock is current and holds no address"
 
 
@@ -99,12 +97,12 @@ def check_axioms(doctor: Doctor) -> CheckOutcome | str:
 
 def check_demo() -> str:
     """As a new user would meet it: in an empty folder, with workers compiled from clean."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         env = {k: v for k, v in os.environ.items() if not k.startswith("LEANEVOLVE_")}
         done = process.run(
             [sys.executable, "-m", "leanevolve", "demo", "--json"],
-            cwd=Path(scratch),
-            env=env | {"XDG_CACHE_HOME": scratch},
+            cwd=scratch,
+            env=env | {"XDG_CACHE_HOME": str(scratch)},
             timeout=LEAN_SECONDS,
             label="demo",
         )
