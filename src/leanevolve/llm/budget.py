@@ -1,6 +1,7 @@
-"""Hard caps. The worst case of a call is on disk before it is sent, and stays spent until settled.
+"""Hard caps on model calls and spend.
 
-Amounts are whole billionths of a dollar, so that sums are exact.
+A call's worst-case cost is reserved on disk before it is sent, and counts as spent until the real
+cost replaces it. Amounts are whole billionths of a dollar, so that sums are exact.
 """
 
 import contextlib
@@ -12,7 +13,8 @@ from dataclasses import dataclass
 
 import psutil
 
-from leanevolve.core.errors import InfrastructureError, ValidationError, disk_full
+from leanevolve.core.database import explained
+from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.paths import state_dir
 from leanevolve.llm.exchange import BudgetError
@@ -20,7 +22,7 @@ from leanevolve.llm.settings import Caps
 
 VERSION = 1
 NANO = 10**9
-# A process in one of these states will settle nothing, so nobody waits for it.
+# A process in one of these states will not release its reservations, so we do not wait for it.
 _IDLE = (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS settled (run TEXT PRIMARY KEY, amount INTEGER NOT NULL);
@@ -50,14 +52,14 @@ class Reservation:
 
 
 class Budget:
-    """A run's caps, which its one writer keeps in memory, and the project's, kept in SQLite."""
+    """Enforces a run's caps in memory, and the project's cap across processes in SQLite."""
 
     def __init__(self, caps: Caps, run: str, calls: int, spent_usd: float) -> None:
         self._caps, self._run = caps, run
         self._path = state_dir("spend") / "spend.sqlite"
         self._mutex = threading.RLock()
         self._owner = (os.getpid(), psutil.Process().create_time())
-        with self._faults():
+        with self._explained():
             self._db = sqlite3.connect(self._path, 30, autocommit=True, check_same_thread=False)
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
@@ -76,21 +78,16 @@ class Budget:
         self._spent = max(_nano(spent_usd), settled) + sum(lost.amount for _, lost in self._lost)
         self._in_flight: set[Reservation] = set()
 
-    @contextlib.contextmanager
-    def _faults(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-                raise disk_full(shown(self._path)) from None
-            raise InfrastructureError(
-                f"Cannot use the project's record of spending, {shown(self._path)}: {error}.",
-                "Try again; if the file is damaged, delete it, which restarts the project's total.",
-            ) from None
+    def _explained(self) -> contextlib.AbstractContextManager[None]:
+        name = f"the project's spend record {shown(self._path)}"
+        recovery = "Delete that file, which resets the project's total to zero."
+        return explained(
+            name, lambda error: InfrastructureError(f"Cannot read {name}: {error}.", recovery)
+        )
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._mutex, self._faults():
+        with self._mutex, self._explained():
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 yield
@@ -114,7 +111,7 @@ class Budget:
     def reserve(
         self, usd: float, request: str, new_call: bool, pause: Callable[[], None]
     ) -> Reservation:
-        """Hold `usd`. While only calls in flight stand in the way, `pause` and look again."""
+        """Reserve `usd`. If it would fit once the calls in flight end, `pause` and try again."""
         amount = _nano(usd)
         while True:
             with self._mutex:
@@ -173,7 +170,7 @@ class Budget:
                 )
 
     def recover(self, request: str) -> Reservation | None:
-        """Take back a killed call whose reply did reach the cache, so that it can be settled."""
+        """Return the reservation of a killed call whose reply was cached, so it can be charged."""
         with self._mutex:
             found = next((lost for name, lost in self._lost if name == request), None)
             if found:
