@@ -5,7 +5,6 @@ import dataclasses
 import inspect
 import json
 import math
-import os
 import signal
 import sys
 import time
@@ -24,7 +23,7 @@ from leanevolve.core.errors import (
     as_known,
 )
 from leanevolve.core.files import write_json
-from leanevolve.core.paths import state_dir
+from leanevolve.core.paths import keep_newest, new_state_file, user_cache
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -37,6 +36,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+# Each campaign leaves the path of its config in the user cache, for `--resume`.
+KEPT_CAMPAIGN_POINTERS = 1000
 
 type Command = Callable[..., "Outcome"]
 
@@ -138,6 +140,8 @@ def _stop_on_signals() -> None:
 
 
 def _attempt(work: Callable[[], Outcome]) -> Outcome:
+    from leanevolve.core.process import kill_all, write_log
+
     _stop_on_signals()
     error: LeanEvolveError
     try:
@@ -149,19 +153,12 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
     except Exception as bug:
         recovery = "Report this as a bug."
         with contextlib.suppress(OSError):
-            log = state_dir("logs") / f"{_stamp()}-internal-error.log"
-            log.write_text(traceback.format_exc())
+            log = write_log("internal-error", traceback.format_exc().encode(errors="replace"))
             recovery = f"Report this as a bug, with {log}."
         error = InfrastructureError(f"Internal error: {bug!r}", recovery)
     # Other threads may be waiting on Lean, and Python waits for them before it exits.
-    from leanevolve.core.process import kill_all
-
     kill_all()
     return Outcome(error.result, error=error)
-
-
-def _stamp() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
@@ -177,9 +174,11 @@ def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
         "error": error and {"message": error.message, "recovery": error.recovery},
     }
     try:
-        write_json(state_dir("receipts") / f"{_stamp()}-{name.replace(' ', '-')}.json", receipt)
+        write_json(new_state_file("receipts", f"{name.replace(' ', '-')}.json"), receipt)
     except (OSError, UnicodeError) as failure:
         print(f"The receipt was not saved: {failure}", file=sys.stderr)
+    if name in ("shinka", "demo"):
+        keep_newest(user_cache() / "campaigns", KEPT_CAMPAIGN_POINTERS)
     if as_json:
         print(json.dumps(receipt, indent=2))
         return exit_class

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import tempfile
 import time
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,23 +16,33 @@ from typing import IO, Any
 import psutil
 
 from leanevolve.core.errors import disk_full
-from leanevolve.core.paths import state_dir
+from leanevolve.core.paths import new_state_file
 
 # The background shell waits on a pipe that only we hold open, then kills the process group.
 _LIFELINE = '(read _ </dev/fd/{fd}; kill -s KILL 0) >/dev/null 2>&1 & unset PWD; exec "$@"'
 POLL_SECONDS = 0.1
+MAX_LOG_BYTES = 2**20
+_CUT = b"\n[the middle of this log was cut]\n"
 
 _running: set["Child"] = set()
 
 
 def log_path(label: str) -> Path:
-    return (
-        state_dir("logs") / f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{uuid.uuid4().hex[:6]}.log"
-    )
+    return new_state_file("logs", f"{label}.log")
+
+
+def write_log(label: str, content: bytes) -> Path:
+    """Save a new log. One over `MAX_LOG_BYTES` keeps its start and its end."""
+    if len(content) > MAX_LOG_BYTES:
+        kept = (MAX_LOG_BYTES - len(_CUT)) // 2
+        content = content[:kept] + _CUT + content[-kept:]
+    path = log_path(label)
+    path.write_bytes(content)
+    return path
 
 
 def fitting_processes(memory_each: int) -> int:
-    """One a core, as far as free memory allows."""
+    """How many processes to run: one for each core, or fewer if free memory is short."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, min(cores or 1, psutil.virtual_memory().available // memory_each))
 
@@ -120,7 +129,7 @@ def run(
     stdin: str = "",
     max_memory: int | None = None,
 ) -> Finished:
-    """Run to the end. With a `label`, what it printed is kept under the workspace's logs."""
+    """Run a command and wait for it. With a `label`, its output is saved as a log."""
     deadline = time.monotonic() + timeout
     with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("w+b") as given:
         given.write(stdin.encode())
@@ -141,7 +150,7 @@ def run(
         if label:
             with contextlib.suppress(OSError):
                 header = f"$ {shlex.join(map(str, command))}\nexit: {code}\n"
-                log_path(label).write_bytes(os.fsencode(header) + out + err)
+                write_log(label, os.fsencode(header) + out + err)
     finished = Finished(code, out.decode(errors="replace"), err.decode(errors="replace"))
     if code and "no space left on device" in finished.output.lower():
         raise disk_full(f"the output of {label or command[0]}")

@@ -21,7 +21,13 @@ from pydantic_settings import (
 
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, shown
-from leanevolve.core.paths import LOCAL_SETTINGS, SHARED_SETTINGS, in_workspace, workspace
+from leanevolve.core.paths import (
+    DEFAULT_LIBRARY,
+    LOCAL_SETTINGS,
+    SHARED_SETTINGS,
+    in_workspace,
+    workspace,
+)
 from leanevolve.core.validation import Strict, check_plain, suggestion, validate
 
 
@@ -115,7 +121,7 @@ class Storage(Strict):
     """Relative paths start at the workspace."""
 
     runs: Path = Path("runs")
-    library: Path = Path(".leanevolve/library.sqlite")
+    library: Path = DEFAULT_LIBRARY
 
 
 def storage() -> Storage:

@@ -16,6 +16,7 @@ from leanevolve.core.database import explained
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json
+from leanevolve.core.paths import make_library_folder
 from leanevolve.core.settings import storage
 from leanevolve.core.validation import suggestion
 from leanevolve.library.text import parse, shapes, words
@@ -95,7 +96,7 @@ class Store:
     @contextlib.contextmanager
     def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         if write:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_library_folder(self.path.parent)
         on_disk = write or (self.path.exists() and self.path.stat().st_size > 0)
         where = shown(self.path)
         recovery = f"Move {where} away, or name another file as `library` under [storage]."

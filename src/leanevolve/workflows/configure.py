@@ -1,5 +1,6 @@
 """Writing this machine's settings. They are checked first, and never hold a key."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from leanevolve.llm.config import load_models, overlay
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.settings import ModelSection
 from leanevolve.llm.target import Target
+from leanevolve.runs.provenance import git
 from leanevolve.workflows.checks.health import check_storage
 from leanevolve.workflows.checks.scan import KEY
 from leanevolve.workflows.checks.sections import MODELS
@@ -56,6 +58,19 @@ def _check_model(given: Mapping[str, Any], merged: ModelSection) -> None:
             "That may hold a key, and a key is never stored in the settings.",
             "Put the key (or a whole URL, as OPENAI_BASE_URL) in the environment or in .env.",
         )
+
+
+def _exclude_from_git() -> None:
+    """List the local settings in the repository's `info/exclude`, which is never committed."""
+    found = git(workspace(), "rev-parse", "--git-path", "info/exclude")
+    if not found or git(workspace(), "check-ignore", LOCAL_SETTINGS):
+        return
+    exclude, line = workspace() / found, LOCAL_SETTINGS.encode()
+    with contextlib.suppress(OSError):  # the settings work without it
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("a+b") as file:
+            if line not in exclude.read_bytes().splitlines():
+                file.write(b"\n" + line + b"\n")
 
 
 def _in_force() -> dict[str, Any]:
@@ -102,7 +117,7 @@ def configure(options: Tables, unset: Sequence[str]) -> dict[str, Any]:
     try:
         if "storage" in changes:
             check_storage()
-        return _in_force()
+        in_force = _in_force()
     except BaseException:
         # Some faults, such as an unknown profile, show only when all settings are read together.
         if before is None:
@@ -110,3 +125,5 @@ def configure(options: Tables, unset: Sequence[str]) -> dict[str, Any]:
         else:
             write_atomic(file, before)
         raise
+    _exclude_from_git()
+    return in_force
