@@ -23,7 +23,7 @@ def test_options_add_to_the_file_and_are_then_in_force(cli):
 
 
 def test_without_options_nothing_is_written():
-    assert configure({"model": {"name": None}}, ())["model"]["route"] == "builtin"
+    assert configure({"model": {"name": None}}, ()).model["route"] == "builtin"
     assert not LOCAL.exists()
 
 

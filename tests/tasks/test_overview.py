@@ -35,7 +35,7 @@ def test_an_empty_folder_is_pointed_to_the_demo(cli):
 
 def test_status_names_the_model_of_the_chosen_profile():
     Path("leanevolve.toml").write_text('[model]\nprofile = "p"\n[profiles.p]\nname = "m"\n')
-    assert status.status()["model"] == "m"
+    assert status.status().model == "m"
 
 
 def test_runs_are_listed_with_how_they_ended(cli):
@@ -66,7 +66,7 @@ def test_status_offers_to_resume_the_latest_run(monkeypatch):
     time.sleep(0.002)  # events are timed to the millisecond
     with Run.create("campaign", {}) as second:
         pass
-    step = shlex.split(status.status()["next"])
+    step = shlex.split(status.status().next)
     assert step == ["leanevolve", "shinka", "--resume", f"my runs/{second.folder.name}"]
 
 
@@ -83,6 +83,6 @@ def test_sizes_count_a_runs_files_and_follow_no_link(workspace):
     (workspace / "big/file").write_bytes(bytes(10**6))
     with Run.create("prove", {}, {"candidates/a.lean": bytes(5000)}) as run:
         (run.work / "link").symlink_to(workspace / "big")
-    (entry,) = (a for a in inventory()["artifacts"] if a["kind"] == "run")
-    assert entry["holds"]["candidates"] == 5000
-    assert 5000 < entry["bytes"] < 10_000
+    (entry,) = (a for a in inventory().artifacts if a.kind == "run")
+    assert entry.holds["candidates"] == 5000
+    assert 5000 < entry.bytes < 10_000

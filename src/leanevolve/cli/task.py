@@ -55,7 +55,7 @@ class Outcome:
 def said(
     result: "BaseModel | dict[str, Any]", text: str, error: LeanEvolveError | None = None
 ) -> Outcome:
-    """An outcome that a person reads as plain text."""
+    """An outcome that is shown as plain text."""
     from leanevolve.views.terminal import say
 
     return Outcome(result, lambda out: say(out, text), error)
@@ -65,6 +65,7 @@ def said(
 class Workflow:
     """What `menu` and the reference say about a command."""
 
+    name: str
     summary: str
     inputs: str
     outputs: str
@@ -93,7 +94,8 @@ def task(
 
     def register(function: Command) -> Command:
         doc = inspect.getdoc(function) or ""
-        WORKFLOWS[name] = Workflow(doc.partition("\n")[0], inputs, outputs, cost, time, example)
+        summary = doc.partition("\n")[0]
+        WORKFLOWS[name] = Workflow(name, summary, inputs, outputs, cost, time, example)
         parameters: list[inspect.Parameter] = []
         bundles: dict[str, Any] = {}
         for parameter in inspect.signature(function).parameters.values():
@@ -111,7 +113,7 @@ def task(
                 given[key] = bundle(
                     **{f.name: given.pop(f.name) for f in dataclasses.fields(bundle)}
                 )
-            # Under --json, a stray print must not reach the receipt's reader.
+            # Under --json, a stray print must not mix with the receipt.
             with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
                 outcome = _attempt(lambda: function(**given))
             raise typer.Exit(conclude(name, outcome, as_json))
@@ -129,7 +131,7 @@ def _stop_on_signals() -> None:
     last = -math.inf
 
     def stop(*_: object) -> None:
-        # mise forwards a terminal's Ctrl-C, so it comes twice; the echo would break the clean-up.
+        # mise forwards a terminal's Ctrl-C, so it comes twice. The second would stop the clean-up.
         nonlocal last
         previous, last = last, time.monotonic()
         if last - previous > 1:
@@ -163,16 +165,17 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
 
 def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
     """Save the receipt, tell the user, and return the exit code."""
+    from leanevolve.core.receipts.envelope import ReceiptError, TaskReceipt
+
     error, result = outcome.error, outcome.result
     exit_class = error.exit_class if error else ExitClass.OK
-    receipt = {
-        "format": "leanevolve-task-receipt-v1",
-        "task": name,
-        "exit_code": int(exit_class),
-        "exit_class": exit_class.name,
-        "result": result if isinstance(result, dict) else result.model_dump(mode="json"),
-        "error": error and {"message": error.message, "recovery": error.recovery},
-    }
+    receipt = TaskReceipt(
+        task=name,
+        exit_code=int(exit_class),
+        exit_class=exit_class.name,
+        result=result if isinstance(result, dict) else result.model_dump(mode="json"),
+        error=ReceiptError(message=error.message, recovery=error.recovery) if error else None,
+    ).model_dump()
     try:
         write_json(new_state_file("receipts", f"{name.replace(' ', '-')}.json"), receipt)
     except (OSError, UnicodeError) as failure:

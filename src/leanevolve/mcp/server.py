@@ -12,6 +12,7 @@ from leanevolve.api.session import Session
 from leanevolve.core.errors import UsageError
 from leanevolve.core.paths import state_dir
 from leanevolve.core.process import kill_all
+from leanevolve.core.receipts.housekeeping import McpResult
 from leanevolve.core.settings import storage
 from leanevolve.llm.config import load_models
 from leanevolve.llm.consent import consent
@@ -51,7 +52,7 @@ def _store_in_cache() -> None:
 
 def serve(
     project: Path | None, workers: int | None, may_write: bool, model: Mapping[str, Any]
-) -> dict[str, Any]:
+) -> McpResult:
     """Answer requests until standard input ends."""
     root = Project.around(project).root
     # A client starts us in any folder, and the settings and storage must be the project's.
@@ -69,4 +70,4 @@ def serve(
         stack.enter_context(contextlib.redirect_stdout(sys.__stdout__))
         # The SDK's read of standard input cannot be interrupted, so signals need this thread.
         in_background(build_server(session, may_write, may_spend).run).result()
-    return {"project": str(root), "allow_write": may_write, "consent": given}
+    return McpResult(project=str(root), allow_write=may_write, consent=given)

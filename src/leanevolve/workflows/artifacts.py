@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from leanevolve.core.files import shown
 from leanevolve.core.paths import state_dir, user_cache
+from leanevolve.core.receipts.housekeeping import ArtifactsResult, StoredItem
 from leanevolve.core.settings import section, storage
 from leanevolve.ledger.settings import LedgerSettings
 from leanevolve.runs.listing import run_folders
@@ -29,12 +29,13 @@ def _places() -> Iterator[tuple[str, Path]]:
     yield from (("user cache", p) for p in sorted(user_cache().glob("[!.]*")))
 
 
-def inventory() -> dict[str, Any]:
-    entries: list[dict[str, Any]] = []
+def inventory() -> ArtifactsResult:
+    items = []
     for kind, path in _places():
         if sizes := list(_sizes(path)):
-            entry = {"kind": kind, "path": shown(path), "files": len(sizes), "bytes": sum(sizes)}
+            item = StoredItem(kind=kind, path=shown(path), files=len(sizes), bytes=sum(sizes))
             if kind == "run":
-                entry["holds"] = {p.name: sum(_sizes(p)) for p in sorted(path.iterdir())}
-            entries.append(entry)
-    return {"artifacts": entries, "total_bytes": sum(entry["bytes"] for entry in entries)}
+                holds = {p.name: sum(_sizes(p)) for p in sorted(path.iterdir())}
+                item = item.model_copy(update={"holds": holds})
+            items.append(item)
+    return ArtifactsResult(artifacts=items, total_bytes=sum(item.bytes for item in items))

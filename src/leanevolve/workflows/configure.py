@@ -11,6 +11,7 @@ import tomli_w
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown, write_atomic
 from leanevolve.core.paths import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
+from leanevolve.core.receipts.housekeeping import ConfigureResult
 from leanevolve.core.settings import merge, read_toml, section, storage
 from leanevolve.core.validation import validate
 from leanevolve.ledger.settings import CONFIGURE, LedgerSettings
@@ -73,21 +74,21 @@ def _exclude_from_git() -> None:
                 file.write(b"\n" + line + b"\n")
 
 
-def _in_force() -> dict[str, Any]:
+def _in_force() -> ConfigureResult:
     models = load_models({})
     ledger = section("ledger", LedgerSettings)
     described = models.describe()
-    return {
-        "file": shown(workspace() / LOCAL_SETTINGS),
-        "model": {key: described.get(key) for key in ("route", "name", "endpoint", "profile")},
-        "budget": models.caps.model_dump(),
-        "storage": {key: shown(path) for key, path in storage()},
-        "ledger": ledger.database
-        and dict(zip(("database", "artifacts"), map(shown, ledger.paths()), strict=True)),
-    }
+    paths = map(shown, ledger.paths()) if ledger.database else None
+    return ConfigureResult(
+        file=shown(workspace() / LOCAL_SETTINGS),
+        model={key: described.get(key) for key in ("route", "name", "endpoint", "profile")},
+        budget=models.caps.model_dump(),
+        storage={key: shown(path) for key, path in storage()},
+        ledger=dict(zip(("database", "artifacts"), paths, strict=True)) if paths else None,
+    )
 
 
-def configure(options: Tables, unset: Sequence[str]) -> dict[str, Any]:
+def configure(options: Tables, unset: Sequence[str]) -> ConfigureResult:
     """Apply the options that are not `None`, and describe the settings then in force."""
     changes = {
         name: given

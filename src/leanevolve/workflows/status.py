@@ -9,6 +9,7 @@ from typing import Any
 from leanevolve.core.errors import UsageError
 from leanevolve.core.files import shown
 from leanevolve.core.paths import LAKEFILES, nearest, workspace
+from leanevolve.core.receipts.housekeeping import StatusResult
 from leanevolve.core.settings import raw_section
 from leanevolve.llm.config import load_models
 from leanevolve.project.config import default_config
@@ -28,7 +29,7 @@ def _after(run: dict[str, Any]) -> str:
     return f"report --run-dir {folder}"
 
 
-def status() -> dict[str, Any]:
+def status() -> StatusResult:
     config = None
     with contextlib.suppress(UsageError):
         config = default_config()
@@ -44,14 +45,15 @@ def status() -> dict[str, Any]:
         step = "plan shinka"
     else:
         step = "goals" if project else "demo"
-    return {
-        "workspace": str(workspace()),
-        "project": project and shown(project),
-        "config": config and shown(config),
-        "lean": lean,
-        "model": load_models({}).describe()["name"],
-        "ledger": raw_section("ledger").get("database"),
-        "runs": len(runs),
-        "latest_run": latest,
-        "next": f"leanevolve {step}",
-    }
+    ledger = raw_section("ledger").get("database")
+    return StatusResult(
+        workspace=str(workspace()),
+        project=shown(project) if project else None,
+        config=shown(config) if config else None,
+        lean=lean,
+        model=load_models({}).describe()["name"],
+        ledger=None if ledger is None else str(ledger),
+        runs=len(runs),
+        latest_run=latest,
+        next=f"leanevolve {step}",
+    )

@@ -13,13 +13,13 @@ def _checked(name: str, config: Path | None, project: Path | None) -> Outcome:
     from leanevolve.workflows.checks.doctor import Doctor
 
     with progress(f"Starting {name}") as update:
-        report = run_checks(CHECKLISTS[name](Doctor(config, project, update)), update)
+        result, error = run_checks(CHECKLISTS[name](Doctor(config, project, update)), update)
     rows = [
-        (check, found.status, found.detail + (found.recovery and f"\nnext: {found.recovery}"))
-        for check, found in report.findings.items()
+        (check.name, check.status, check.detail + (check.recovery and f"\nnext: {check.recovery}"))
+        for check in result.checks
     ]
     shown = table(("check", "status", "detail"), rows)
-    return Outcome(report.result(), lambda out: out.print(shown), report.error)
+    return Outcome(result, lambda out: out.print(shown), error)
 
 
 @task(

@@ -62,10 +62,10 @@ def configure(
         "ledger": {"database": ledger_database, "artifacts": ledger_artifacts},
     }
     result = configure.configure(options, unset or ())
-    facts = {"file": result["file"]} | {
+    facts = {"file": result.file} | {
         f"{name}.{key}": value
         for name in options
-        for key, value in (result[name] or {}).items()
+        for key, value in (getattr(result, name) or {}).items()
         if value not in (None, "")
     }
     return Outcome(result, lambda out: print_facts(out, facts))

@@ -31,6 +31,7 @@ def evaluate(
     """Score Lean files against a campaign's goals."""
     from leanevolve.campaign.goals import lean_errors
     from leanevolve.campaign.scoring import score_files
+    from leanevolve.core.receipts.evaluation import EvaluateResult, FileEvaluation
     from leanevolve.views.terminal import plain, progress, table
 
     with progress("Starting Lean") as update:
@@ -50,7 +51,7 @@ def evaluate(
                 out.print(table(["goal", "status", "reason"], rows))
 
     evaluations = [
-        {"file": shown(file), **verdict.model_dump(mode="json"), "feedback": feedback}
+        FileEvaluation(file=shown(file), **dict(verdict), feedback=feedback)
         for file, (verdict, feedback) in zip(files, scored, strict=True)
     ]
-    return Outcome({"evaluations": evaluations, "containment": containment}, show)
+    return Outcome(EvaluateResult(evaluations=evaluations, containment=containment), show)

@@ -1,7 +1,6 @@
 """`ledger`: the commands that check, fill and edit the research ledger."""
 
 import getpass
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from leanevolve.core.errors import LeanEvolveError, UsageError
 from leanevolve.core.progress import Progress
 
 if TYPE_CHECKING:
+    from leanevolve.core.receipts.ledger import LedgerReplayed
     from leanevolve.ledger.store import Ledger
 
 group = typer.Typer(rich_markup_mode=None)
@@ -80,10 +80,12 @@ def ledger_task(
 @ledger_task("init", "", "an empty ledger")
 def init(place: LedgerOptions) -> Outcome:
     """Create the ledger, unless it exists."""
+    from leanevolve.core.receipts.ledger import LedgerCreated
+
     with place.open(create=True) as ledger:
         ledger.last()
-        result = {"database": ledger.name, "events": ledger.head()["events"]}
-    return said(result, f"{result['database']} is ready, with {result['events']:,} events.")
+        result = LedgerCreated(database=ledger.name, events=ledger.head()["events"])
+    return said(result, f"{result.database} is ready, with {result.events:,} events.")
 
 
 @ledger_task("verify", "--deep", "the number of events and the head", "seconds")
@@ -95,39 +97,42 @@ def verify(
     ] = None,
 ) -> Outcome:
     """Check the chain, every row derived from it, and the artifacts."""
+    from leanevolve.core.receipts.ledger import LedgerVerified
     from leanevolve.ledger import verify as checks
     from leanevolve.views.terminal import progress
 
     with place.open(files=True) as ledger, progress("Verifying the ledger") as tell:
-        result = checks.verify(ledger, deep, expect, tell)
+        result = LedgerVerified(**checks.verify(ledger, deep, expect, tell))
     return said(
         result,
-        f"Intact: {result['events']:,} events, {result['artifacts']:,} artifacts"
-        f" {'hashed' if deep else 'present'}.\nHead: {result['head'] or 'none'}",
+        f"Intact: {result.events:,} events, {result.artifacts:,} artifacts"
+        f" {'hashed' if deep else 'present'}.\nHead: {result.head or 'none'}",
     )
 
 
 @ledger_task("rebuild", "", "fresh projections", "seconds")
 def rebuild(place: LedgerOptions) -> Outcome:
     """Throw away all that is derived, and derive it again from the events."""
+    from leanevolve.core.receipts.ledger import LedgerRebuilt
     from leanevolve.ledger import verify as checks
     from leanevolve.views.terminal import progress
 
     with place.open() as ledger, progress("Rebuilding from the events") as tell:
         events = checks.rebuild(ledger, tell)
-    return said({"events": events}, f"Rebuilt from {events:,} events.")
+    return said(LedgerRebuilt(events=events), f"Rebuilt from {events:,} events.")
 
 
 def _edit(
     place: LedgerOptions, kind: str, actor: str | None, file: Path | None = None, **fields: Any
 ) -> Outcome:
+    from leanevolve.core.receipts.ledger import LedgerEdited
     from leanevolve.ledger.edits import edit
     from leanevolve.ledger.projections import told
 
     with place.open(files=file is not None) as ledger:
         event = edit(ledger, kind, file, actor=actor or getpass.getuser(), **fields)
     made = {"id": f"{fields['type']}:{fields['name']}"} if kind == "added" else {}
-    result = {**made, **event.data, "event": event.seq, "hash": event.hash}
+    result = LedgerEdited(**{**event.data, **made}, event=event.seq, hash=event.hash)
     return said(result, f"Event {event.seq}: {' '.join(told(event))}")
 
 
@@ -189,8 +194,10 @@ def retract(
 
 def _replay(
     ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Progress
-) -> tuple[dict[str, Any], LeanEvolveError | None]:
+) -> tuple["LedgerReplayed", LeanEvolveError | None]:
     """One run that fails does not hold back the others."""
+    from leanevolve.core.receipts.ledger import LedgerReplayed
+    from leanevolve.core.scratch import scratch_folder
     from leanevolve.ledger.runs import confirm
     from leanevolve.workflows.replay.campaigns import replay as check
 
@@ -199,18 +206,18 @@ def _replay(
     for run in runs:
         tell(f"Replaying {run}")
         try:
-            with tempfile.TemporaryDirectory(prefix="leanevolve-") as scratch:
+            with scratch_folder() as scratch:
                 confirm(
                     ledger,
                     run,
-                    Path(scratch),
+                    scratch,
                     lambda folder: check(folder, project, progress=tell, finished=False),
                 )
             replayed.append(run)
         except LeanEvolveError as error:
-            cause = error.message.replace(scratch, "Its copy")
+            cause = error.message.replace(str(scratch), "Its copy")
             failed[run] = type(error)(f"Run {run} did not replay. {cause}", error.recovery)
-    result = {"replayed": replayed, "failed": {run: str(error) for run, error in failed.items()}}
+    result = LedgerReplayed(replayed=replayed, failed={run: str(e) for run, e in failed.items()})
     return result, next(iter(failed.values()), None)
 
 
@@ -229,7 +236,7 @@ def replay(
     with place.open(files=True) as ledger, progress("Reading the queue") as tell:
         named = [run.removeprefix("run:") for run in runs or awaiting_runs(ledger)]
         result, error = _replay(ledger, named, project, tell)
-    return said(result, f"{len(result['replayed'])} of {len(named)} runs replayed.", error)
+    return said(result, f"{len(result.replayed)} of {len(named)} runs replayed.", error)
 
 
 @ledger_task("import", "runs/* --replay", "new events", "seconds")
@@ -244,6 +251,7 @@ def import_(
     project: ProjectOption = None,
 ) -> Outcome:
     """Bring in older runs or another ledger. Their results wait for a replay."""
+    from leanevolve.core.receipts.ledger import LedgerImported
     from leanevolve.ledger.exchange import import_all
     from leanevolve.ledger.projections import awaiting_runs
     from leanevolve.views.terminal import progress
@@ -251,15 +259,21 @@ def import_(
     with place.open(create=True) as ledger, progress("Importing") as tell:
         runs, new, faults = import_all(ledger, paths, tell)
         due = [run for run in awaiting_runs(ledger) if run in runs]
-        checked, error = _replay(ledger, due, project, tell) if replay else ({}, None)
+        checked, error = _replay(ledger, due, project, tell) if replay else ((), None)
         due = [run for run in awaiting_runs(ledger) if run in runs]
     text = f"Runs read: {len(runs)}. New events: {new:,}."
     if due:
         text += f" Runs whose results wait for `leanevolve ledger replay`: {len(due)}."
     if faults:
         text += f" Paths refused: {len(faults)}."
-    result = {"runs": sorted(runs), "new_events": new, "awaiting": due, **checked}
-    return said(result | {"refused": [*map(str, faults)]}, text, faults[0] if faults else error)
+    result = LedgerImported(
+        runs=sorted(runs),
+        new_events=new,
+        awaiting=due,
+        refused=[*map(str, faults)],
+        **dict(checked),
+    )
+    return said(result, text, faults[0] if faults else error)
 
 
 @ledger_task("export", "ledger.zip", "one zip file", "seconds")
@@ -267,9 +281,10 @@ def export(
     path: Annotated[Path, Argument(help="A new zip file.")], place: LedgerOptions
 ) -> Outcome:
     """Write every event and artifact into one file."""
+    from leanevolve.core.receipts.ledger import LedgerExported
     from leanevolve.ledger import exchange
     from leanevolve.views.terminal import progress
 
     with place.open(files=True) as ledger, progress("Exporting") as tell:
-        result = exchange.export(ledger, path, tell)
-    return said(result, f"Wrote {result['events']:,} events to {result['path']}.")
+        result = LedgerExported(**exchange.export(ledger, path, tell))
+    return said(result, f"Wrote {result.events:,} events to {result.path}.")

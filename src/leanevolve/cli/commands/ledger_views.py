@@ -31,6 +31,7 @@ def _listed(
     closing: str = "",
     **more: Any,
 ) -> Outcome:
+    from leanevolve.core.receipts.ledger import LedgerRows
     from leanevolve.views.terminal import say, table
 
     def show(out: "Console") -> None:
@@ -40,7 +41,7 @@ def _listed(
         if closing:
             say(out, closing)
 
-    return Outcome({key: rows, "total": total, **more}, show)
+    return Outcome(LedgerRows(total=total, **{key: rows, **more}), show)
 
 
 def _counted(counts: dict[str, int]) -> str:
@@ -152,17 +153,18 @@ def recovery(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
 @ledger_task("status", "", "a summary")
 def status(place: LedgerOptions) -> Outcome:
     """Sum up the goals, runs, spend and what is left undone."""
+    from leanevolve.core.receipts.ledger import LedgerStatus
     from leanevolve.ledger import projections
 
-    result = _projected(place, projections.status)
-    objects = ", ".join(f"{kind} {count:,}" for kind, count in result["objects"].items())
+    result = LedgerStatus(**_projected(place, projections.status))
+    objects = ", ".join(f"{kind} {count:,}" for kind, count in result.objects.items())
     lines = (
-        f"Goals:    {_counted(result['goals'])}",
-        f"Runs:     {result['runs']:,}, which spent ${result['spend_usd']:.2f}",
+        f"Goals:    {_counted(result.goals)}",
+        f"Runs:     {result.runs:,}, which spent ${result.spend_usd:.2f}",
         f"Objects:  {objects or 'none'}",
-        f"Recovery: {result['recovery']:,} in the queue",
-        f"Events:   {result['events']:,}",
-        f"Head:     {result['head'] or 'none'}",
+        f"Recovery: {result.recovery:,} in the queue",
+        f"Events:   {result.events:,}",
+        f"Head:     {result.head or 'none'}",
     )
     return said(result, "\n".join(lines))
 
@@ -194,24 +196,25 @@ def list_(
 @ledger_task("show", "claim:main", "one object in full")
 def show(name: ObjectArgument, place: LedgerOptions) -> Outcome:
     """Show an object with its links, remarks and receipts."""
+    from leanevolve.core.receipts.ledger import LedgerObject
     from leanevolve.ledger.board import board
     from leanevolve.ledger.edits import resolve
     from leanevolve.ledger.projections import describe
     from leanevolve.views.terminal import plain
 
     with place.open() as ledger, ledger.transaction():
-        found = describe(ledger, resolve(ledger, name), board(ledger))
+        found = LedgerObject(**describe(ledger, resolve(ledger, name), board(ledger)))
     lines = [
-        f"{found['id']}, by {found['actor']} at {found['time']}",
-        found["text"],
-        found["artifact"] and f"File: {found['artifact']}",
-        "" if found["retracted"] is None else f"Retracted: {found['retracted']}",
-        *(f"Status: {e['status']}{e['stale'] and ', since '}{e['stale']}" for e in found["board"]),
-        *("Link: {source} {relation} {target} ({basis})".format(**r) for r in found["links"]),
-        *("Remark by {actor}: {text}".format(**r) for r in found["annotations"]),
+        f"{found.id}, by {found.actor} at {found.time}",
+        found.text,
+        found.artifact and f"File: {found.artifact}",
+        "" if found.retracted is None else f"Retracted: {found.retracted}",
+        *(f"Status: {e['status']}{e['stale'] and ', since '}{e['stale']}" for e in found.board),
+        *("Link: {source} {relation} {target} ({basis})".format(**r) for r in found.links),
+        *("Remark by {actor}: {text}".format(**r) for r in found.annotations),
         *(
             "Receipt: event {event}, run {run}: {status}, {rung} ({standing})".format(**r)
-            for r in found["receipts"]
+            for r in found.receipts
         ),
     ]
     return Outcome(found, lambda out: out.print(plain("\n".join(filter(None, lines)))))

@@ -1,6 +1,5 @@
 """`library`: list, show, export and prune the schemas that runs have kept."""
 
-import dataclasses
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,6 +50,7 @@ def library(
     dry_run: Annotated[bool, Option("--dry-run", help="prune: only say what would go.")] = False,
 ) -> Outcome:
     """List, show, export or prune the proved schemas that runs have kept."""
+    from leanevolve.core.receipts.library import LibraryResult
     from leanevolve.library.store import Store, as_module
     from leanevolve.project.lake import Project
     from leanevolve.views.terminal import table
@@ -61,7 +61,7 @@ def library(
     if action == Action.PRUNE:
         return _prune(store, names or [], idle_days, dry_run)
     schemas = store.get(*names) if names else store.all()
-    result = {"library": shown(store.path), "schemas": list(map(dataclasses.asdict, schemas))}
+    result = LibraryResult(library=shown(store.path), schemas=schemas)
     if action == Action.LIST:
         rows = [(s.name, s.use_count, s.origin, s.statement) for s in schemas]
         listing = table(("Name", "Uses", "From goal", "Statement"), rows)
@@ -73,19 +73,21 @@ def library(
         if imports is None and (project or nearest(Path.cwd(), *LAKEFILES)):
             imports = Project.around(project).root_modules()
         text = EXPORT_MARK + as_module(schemas, imports or [])
-    result["source"] = text
+    result = result.model_copy(update={"source": text})
     if action == Action.EXPORT and output:
         if output.exists() and not output.read_bytes().startswith(EXPORT_MARK.strip().encode()):
             raise UsageError(
                 f"{shown(output)} exists and is not an earlier export.", "Choose another --output."
             )
         write_atomic(output, text)
-        result["path"] = shown(output)
+        result = result.model_copy(update={"path": shown(output)})
         text = f"Wrote {len(schemas)} schemas to {shown(output)}."
     return said(result, text)
 
 
 def _prune(store: "Store", names: list[str], idle_days: float | None, dry_run: bool) -> Outcome:
+    from leanevolve.core.receipts.library import PruneResult
+
     if not names and idle_days is None:
         raise UsageError(
             "Say what to prune: names, or --idle-days.", "leanevolve library prune --idle-days 90"
@@ -94,5 +96,5 @@ def _prune(store: "Store", names: list[str], idle_days: float | None, dry_run: b
     kept = sorted(set(names) - set(removed))
     lines = [f"{'Would remove' if dry_run else 'Removed'} {len(removed)} schemas.", *removed]
     lines += [f"Kept {name}: another schema uses it." for name in kept]
-    result = {"library": shown(store.path), "removed": removed, "kept": kept, "dry_run": dry_run}
+    result = PruneResult(library=shown(store.path), removed=removed, kept=kept, dry_run=dry_run)
     return said(result, "\n".join(lines))

@@ -17,18 +17,19 @@ if TYPE_CHECKING:
 )
 def menu() -> Outcome:
     """Describe every workflow."""
+    from leanevolve.core.receipts.housekeeping import MenuResult
     from leanevolve.views.terminal import print_facts
 
-    workflows = sorted(WORKFLOWS.items())
+    workflows = [WORKFLOWS[name] for name in sorted(WORKFLOWS)]
 
     def show(out: "Console") -> None:
-        for name, workflow in workflows:
+        for workflow in workflows:
             facts = dict(vars(workflow))
-            out.print(f"{name}: {facts.pop('summary')}", style="bold")
+            out.print(f"{facts.pop('name')}: {facts.pop('summary')}", style="bold")
             print_facts(out, facts)
             out.line()
 
-    return Outcome({"workflows": [{"name": name, **vars(w)} for name, w in workflows]}, show)
+    return Outcome(MenuResult(workflows=workflows), show)
 
 
 @task(
@@ -45,8 +46,8 @@ def status() -> Outcome:
     from leanevolve.workflows import status
 
     result = status.status()
-    facts = {name.replace("_", " "): value or "none" for name, value in result.items()}
-    if run := result["latest_run"]:
+    facts = {name.replace("_", " "): value or "none" for name, value in result}
+    if run := result.latest_run:
         parts = (run["run_dir"], run["outcome"], listing.gains(run))
         facts["latest run"] = ", ".join(str(part) for part in parts if part)
     return Outcome(result, lambda out: print_facts(out, facts))
@@ -61,6 +62,7 @@ def status() -> Outcome:
 )
 def campaigns() -> Outcome:
     """List all runs with their outcomes."""
+    from leanevolve.core.receipts.housekeeping import CampaignsResult
     from leanevolve.runs import listing
     from leanevolve.views.terminal import table
 
@@ -73,7 +75,7 @@ def campaigns() -> Outcome:
         rows = ((r["run_dir"], r["outcome"], listing.gains(r), listing.spend(r)) for r in runs)
         out.print(table(("run", "outcome", "result", "spend"), rows))
 
-    return Outcome({"runs": runs}, show)
+    return Outcome(CampaignsResult(runs=runs), show)
 
 
 @task(
@@ -92,6 +94,6 @@ def artifacts() -> Outcome:
 
     with progress("Measuring what is stored"):
         result = inventory()
-    rows = [(a["kind"], a["path"], a["files"], decimal(a["bytes"])) for a in result["artifacts"]]
-    rows.append(("total", "", "", decimal(result["total_bytes"])))
+    rows = [(a.kind, a.path, str(a.files), decimal(a.bytes)) for a in result.artifacts]
+    rows.append(("total", "", "", decimal(result.total_bytes)))
     return Outcome(result, lambda out: out.print(table(("kind", "path", "files", "size"), rows)))

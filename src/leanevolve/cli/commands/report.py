@@ -58,6 +58,7 @@ def report(
     output: OutputOption = None,
 ) -> Outcome:
     """Write a page that shows what was proved, how, and at what cost."""
+    from leanevolve.core.receipts.reports import ReportResult
     from leanevolve.runs.listing import run_folders
     from leanevolve.runs.reading import History
     from leanevolve.views.report import pages
@@ -77,7 +78,7 @@ def report(
             name = "-".join(run.digest[:8] for run in runs[:8])
             page, default = pages.comparison_page(runs), state_dir("reports") / f"{name}.html"
     path = _write(output or default, page)
-    return said({"path": path}, f"Wrote {path}")
+    return said(ReportResult(path=path), f"Wrote {path}")
 
 
 @task(
@@ -95,6 +96,7 @@ def compare(
     output: OutputOption = None,
 ) -> Outcome:
     """Compare runs on the problems that they share, with intervals and paired tests."""
+    from leanevolve.core.receipts.reports import CompareResult
     from leanevolve.views.terminal import progress
 
     chosen = form or (SUFFIXES.get(output.suffix.lower(), "terminal") if output else "terminal")
@@ -111,7 +113,7 @@ def compare(
         histories = [History(folder) for folder in runs]
         result = paired(histories)
         if chosen == "terminal":
-            return Outcome(result, lambda out: comparison.show(result, out))
+            return Outcome(CompareResult(**result), lambda out: comparison.show(result, out))
         text = {
             "json": lambda: json.dumps(result, indent=2) + "\n",
             "markdown": lambda: comparison.markdown(result),
@@ -119,6 +121,6 @@ def compare(
             "html": lambda: comparison_page(histories),
         }[chosen]()
     if not output:
-        return Outcome(result | {"text": text}, lambda out: out.file.write(text))
+        return Outcome(CompareResult(**result, text=text), lambda out: out.file.write(text))
     path = _write(output, text)
-    return said(result | {"path": path}, f"Wrote {path}")
+    return said(CompareResult(**result, path=path), f"Wrote {path}")

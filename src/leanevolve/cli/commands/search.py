@@ -1,6 +1,5 @@
 """`search`: find lemmas in the project's environment and in the library."""
 
-import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +34,7 @@ def search(
     ] = None,
 ) -> Outcome:
     """Find lemmas in the project's environment and in the library."""
+    from leanevolve.core.receipts.library import SearchResult
     from leanevolve.library.retriever import Retriever
     from leanevolve.library.store import Store
     from leanevolve.project.lake import Project
@@ -62,5 +62,4 @@ def search(
             note = "Modules that do not build were left out; `lake build` shows why."
             console.print(plain(note, "yellow"))
 
-    result = {"hits": list(map(dataclasses.asdict, hits)), "build_error": retriever.build_error}
-    return Outcome(result, show)
+    return Outcome(SearchResult(hits=hits, build_error=retriever.build_error), show)

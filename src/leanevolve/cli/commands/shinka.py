@@ -142,23 +142,23 @@ def plan_shinka(options: CampaignOptions, model: ModelOptions) -> Outcome:
     result = plan_campaign(load_inputs(_request(options, model)))
 
     def show(out: "Console") -> None:
-        schedule, storage = result["schedule"], result["storage"]
+        schedule, storage = result.schedule, result.storage
         _say(
             out,
-            f"Goals, worth {result['possible']} in all: {', '.join(result['goals'])}",
-            f"Model: {result['model']['name']}, at most {result['max_model_calls']} calls",
-            f"Proposals: {result['proposals']}, in batches of {schedule['batch_size']}",
-            f"Ceiling: {_dollars(result['batch_ceiling_usd'])} a batch, "
-            f"{_dollars(result['spend_ceiling_usd'])} for the run",
+            f"Goals, worth {result.possible} in all: {', '.join(result.goals)}",
+            f"Model: {result.model['name']}, at most {result.max_model_calls} calls",
+            f"Proposals: {result.proposals}, in batches of {schedule.batch_size}",
+            f"Ceiling: {_dollars(result.batch_ceiling_usd)} a batch, "
+            f"{_dollars(result.spend_ceiling_usd)} for the run",
         )
-        for spotlight in result["spotlights"]:
-            turns = f"{spotlight['turns']} turns, from proposal {spotlight['first_proposal']}"
-            _say(out, f"Spotlight on {spotlight['goal']}: {turns}", *_links(spotlight))
+        for spotlight in result.spotlights:
+            turns = f"{spotlight.turns} turns, from proposal {spotlight.first_proposal}"
+            _say(out, f"Spotlight on {spotlight.goal}: {turns}", *_links(dict(spotlight)))
         _say(
             out,
-            f"Storage: about {storage['estimated_bytes'] / 2**20:,.0f} MiB in {storage['runs']}, "
-            f"which has {storage['free_bytes'] / 2**20:,.0f} MiB free",
-            "Tools: " + ", ".join(f"{name} {version}" for name, version in result["tools"].items()),
+            f"Storage: about {storage.estimated_bytes / 2**20:,.0f} MiB in {storage.runs}, "
+            f"which has {storage.free_bytes / 2**20:,.0f} MiB free",
+            "Tools: " + ", ".join(f"{name} {version}" for name, version in result.tools.items()),
         )
 
     return Outcome(result, show)

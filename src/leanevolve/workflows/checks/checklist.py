@@ -2,34 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
 
 from leanevolve.core.errors import LeanEvolveError, as_known
 from leanevolve.core.progress import Progress
+from leanevolve.core.receipts.housekeeping import Check, ChecksResult, CheckStatus
 
 type Checklist = Mapping[str, Callable[[], "CheckOutcome | str"]]
 
 
 @dataclass(frozen=True)
 class CheckOutcome:
-    status: Literal["ok", "warning", "skipped", "failed"]
+    status: CheckStatus
     detail: str
     recovery: str = ""
 
 
-@dataclass(frozen=True)
-class Report:
-    findings: dict[str, CheckOutcome]
-    # The first failure, which gives the task its exit class.
-    error: LeanEvolveError | None
+def run_checks(
+    checks: Checklist, progress: Progress
+) -> tuple[ChecksResult, LeanEvolveError | None]:
+    """Run every check, and also return the first error, which sets the exit class.
 
-    def result(self) -> dict[str, Any]:
-        return {"checks": [{"name": name, **vars(f)} for name, f in self.findings.items()]}
-
-
-def run_checks(checks: Checklist, progress: Progress) -> Report:
-    """A check returns what it found, or raises. One that trips on an earlier failure is skipped."""
-    findings: dict[str, CheckOutcome] = {}
+    A check that raises the same error as an earlier one is reported as skipped.
+    """
+    rows = []
     failures: dict[str, str] = {}
     first = None
     for name, check in checks.items():
@@ -45,5 +40,6 @@ def run_checks(checks: Checklist, progress: Progress) -> Report:
                 if cause == name
                 else CheckOutcome("skipped", f"needs {cause}")
             )
-        findings[name] = CheckOutcome("ok", found) if isinstance(found, str) else found
-    return Report(findings, first)
+        outcome = CheckOutcome("ok", found) if isinstance(found, str) else found
+        rows.append(Check(name=name, **vars(outcome)))
+    return ChecksResult(checks=rows), first
