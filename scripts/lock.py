@@ -1,4 +1,4 @@
-"""`mise run lock`: update uv.lock and take its addresses out. `--check` only checks it.
+"""`mise run lock`: update uv.lock and remove its addresses. `--check` only checks it.
 
 The committed file holds versions and hashes but no download address, so it works with any mirror.
 """

@@ -56,7 +56,7 @@ def test_ledger_paths_start_where_the_user_stands(workspace, monkeypatch):
         ({"storage": {"runs": Path("notes.txt/runs")}}, "not a folder"),
         ({"budget": {"max_usd": -1}}, "max_usd"),
         ({"model": {"profile": "nope"}}, "no profile"),
-        ({"model": {"name": "m", "command": "c"}}, "two routes"),
+        ({"model": {"name": "m", "command": "c"}}, "cannot both be set"),
         ({"model": {"api_key_env": KEY}}, "not the key"),
         ({"model": {"name": KEY}}, "never stored"),
         ({"model": {"base_url": "http://me:longpassword@localhost/v1"}}, "never stored"),

@@ -86,3 +86,18 @@ def test_sizes_count_a_runs_files_and_follow_no_link(workspace):
     (entry,) = (a for a in inventory().artifacts if a.kind == "run")
     assert entry.holds["candidates"] == 5000
     assert 5000 < entry.bytes < 10_000
+
+
+def test_a_receipt_is_saved_as_printed_and_has_no_key_that_does_not_apply(cli):
+    reply = cli("library")
+    (saved,) = Path(".cache/leanevolve/receipts").glob("*-library.json")
+    assert saved.read_text() == reply.stdout
+    assert reply.receipt == {
+        "format": "leanevolve-task-receipt-v1",
+        "task": "library",
+        "exit_code": 0,
+        "exit_class": "OK",
+        "result": {"library": ".leanevolve/library.sqlite", "schemas": []},
+        "error": None,
+    }
+    assert list(cli("library", "show").result) == ["library", "schemas", "source"]

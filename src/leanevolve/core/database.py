@@ -1,4 +1,4 @@
-"""SQLite's failures as the user's errors."""
+"""Turns SQLite's errors into errors with a cause and a recovery."""
 
 import contextlib
 import sqlite3
@@ -12,7 +12,7 @@ _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 @contextlib.contextmanager
 def explained(name: str, damaged: Callable[[Exception], LeanEvolveError]) -> Iterator[None]:
-    """`damaged` gives the error for a file whose content is at fault, rather than its disk."""
+    """`damaged` builds the error for a corrupt or foreign file. Disk faults are handled here."""
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -1,4 +1,4 @@
-"""Where things are kept."""
+"""The workspace, the caches and the bundled data: where they are, and their upkeep."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Running a blocking call for a request: progress goes out, and cancellation comes in."""
+"""Runs a request's blocking work on a thread, with progress reports and cancellation."""
 
 import asyncio
 import itertools
@@ -21,7 +21,7 @@ HEARTBEAT_SECONDS = 2.0
 
 
 def in_background[T](work: Callable[[], T]) -> Future[T]:
-    """On a thread that never keeps the process from ending."""
+    """Run `work` on a daemon thread, so that it cannot block the process from exiting."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -42,11 +42,11 @@ def _tool_error(error: LeanEvolveError) -> ToolError:
 async def answer[T](context: Context[Any, Any], work: Callable[[Job], T]) -> T:
     latest, sent, sent_at = "Waiting for Lean", "Waiting for Lean", time.monotonic()
 
-    def hear(text: str) -> None:
+    def on_progress(text: str) -> None:
         nonlocal latest
         latest = text
 
-    job, counts = Job(hear), itertools.count(1)
+    job, counts = Job(on_progress), itertools.count(1)
     future = asyncio.wrap_future(in_background(lambda: work(job)))
     try:
         while not (await asyncio.wait([future], timeout=TICK_SECONDS))[0]:

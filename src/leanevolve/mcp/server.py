@@ -1,4 +1,4 @@
-"""Starting the server with what its user has allowed, and no more."""
+"""Starts the server, with only the permissions that its options give."""
 
 import contextlib
 import os
@@ -21,28 +21,28 @@ from leanevolve.mcp.tools import build_server
 from leanevolve.project.lake import Project
 
 
-def _leave_to_spend(model: Mapping[str, Any]) -> dict[str, Any]:
-    """Standard input is the protocol's, so nobody can be asked."""
+def _spending_consent(model: Mapping[str, Any]) -> dict[str, Any]:
+    """Only `--yes` gives consent: standard input carries the protocol, so we cannot prompt."""
     if model["yes"]:
         return consent(load_models(model), yes=True)
     named = any(model[key] for key in ("model", "model_command", "base_url", "profile"))
     if named and not load_models(model).builtin:
         raise UsageError(
-            "A model was named, but the server has no leave to spend.",
+            "Using a model needs --yes.",
             "Add --yes, with --max-usd X as the cap for as long as the server runs.",
         )
     return {"given": "not_needed"}
 
 
 def _store_in_cache() -> None:
-    """Without leave to write, runs and new schemas go under `.cache`, which git ignores."""
+    """Without `--allow-write`, keep runs and new schemas under `.cache`, which git ignores."""
     folder, library = state_dir("mcp"), storage().library
     copy = folder / library.name
     if library.is_file():
         with (
             contextlib.closing(sqlite3.connect(library)) as source,
             contextlib.closing(sqlite3.connect(copy)) as target,
-            # The search says what is wrong with a damaged library; here it is only left out.
+            # Skip a damaged library: it must not stop the server from starting.
             contextlib.suppress(sqlite3.DatabaseError),
         ):
             source.backup(target)
@@ -57,7 +57,7 @@ def serve(
     root = Project.around(project).root
     # A client starts us in any folder, and the settings and storage must be the project's.
     os.chdir(root)
-    given = _leave_to_spend(model)
+    given = _spending_consent(model)
     may_spend = given["given"] != "not_needed"
     if not may_write:
         _store_in_cache()

@@ -1,4 +1,4 @@
-"""The tools. Their docstrings and the descriptions of their arguments are what an agent reads."""
+"""The MCP tools. An agent reads their docstrings and the descriptions of their arguments."""
 
 from importlib.metadata import version
 from typing import Annotated
@@ -27,7 +27,7 @@ GoalKey = Annotated[
 ]
 File = Annotated[
     str | None,
-    Field(description="The Lean file. Needed only if the name is ambiguous or it is no module."),
+    Field(description="The Lean file. Needed only for an ambiguous name or a non-module file."),
 ]
 Paths = Annotated[
     tuple[str, ...],
@@ -39,13 +39,13 @@ Helpers = Annotated[
 
 
 def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServer:
-    leave = (
+    permissions = (
         f"apply {'may write' if may_write else 'is refused, so show the user the `diff`'}. "
         f"prove {'may call a paid model, under caps' if may_spend else 'calls no model'}."
     )
     server: MCPServer = MCPServer(
         "leanevolve",
-        instructions=INSTRUCTIONS + leave,
+        instructions=INSTRUCTIONS + permissions,
         version=version("leanevolve"),
         log_level="WARNING",
     )
@@ -79,7 +79,7 @@ def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServe
         helpers: Helpers = "",
         file: File = None,
     ) -> Checked:
-        """Have Lean's kernel check tactics at a goal, and keep them as a step if they hold.
+        """Have Lean's kernel check tactics at a goal, and keep them as a step if they pass.
 
         The proof starts from the goal's state, with its hypotheses already introduced. It may use
         `sorry` or stop early: `goals` then gives what it leaves, and each id can be the `goal` of
@@ -158,7 +158,7 @@ def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServe
 
     @server.tool(annotations=records(False))
     async def audit(context: Context, goal: GoalKey, file: File = None) -> Proved:
-        """Turn the steps that check_proof kept for a declaration into a proof that counts.
+        """Turn the steps that check_proof kept for a declaration into an audited proof.
 
         Fresh processes build the whole edited file and check its statements and axioms, which
         takes seconds. No Lean file changes: if the status is `proved`, pass `run_dir` to apply.
@@ -177,7 +177,7 @@ def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServe
         def write(job: Job) -> Written:
             if not may_write:
                 raise UsageError(
-                    "This server was started without leave to write.",
+                    "Writing files needs --allow-write.",
                     "Ask the user to add --allow-write to `leanevolve mcp`, or to run"
                     " `leanevolve apply --run-dir` with this run.",
                 )

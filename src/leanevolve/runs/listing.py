@@ -1,4 +1,4 @@
-"""The runs of a workspace, from the first and last event of each. `replay` verifies the rest."""
+"""Lists a workspace's runs. It reads only the first and last event of each, and verifies none."""
 
 import json
 import mmap
@@ -16,9 +16,9 @@ def run_folders() -> list[Path]:
     return sorted(log.parent for log in storage().runs.glob(f"*/{EVENTS}"))
 
 
-def _ends(log: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+def _first_and_last_event(log: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        end = text.rfind(b"\n")  # what follows it was cut short by a kill
+        end = text.rfind(b"\n")  # a killed run may leave a partial line after it
         return json.loads(text.readline()), json.loads(text[text.rfind(b"\n", 0, end) + 1 : end])
 
 
@@ -35,7 +35,7 @@ def _has_writer(folder: Path) -> bool:
 def summary(folder: Path) -> dict[str, Any]:
     known = {"id": folder.name, "run_dir": shown(folder)}
     try:
-        first, last = _ends(folder / EVENTS)
+        first, last = _first_and_last_event(folder / EVENTS)
         known |= {"kind": first["data"]["kind"], "started": first["time"], "updated": last["time"]}
         if last["kind"] == "run_finished":
             return {**last["data"], **known, "outcome": last["data"]["outcome"]}
@@ -45,7 +45,7 @@ def summary(folder: Path) -> dict[str, Any]:
 
 
 def runs() -> list[dict[str, Any]]:
-    """The most recently active first."""
+    """A summary of each run, the most recently active first."""
     return sorted(
         map(summary, run_folders()), key=lambda r: str(r.get("updated", "")), reverse=True
     )

@@ -1,4 +1,4 @@
-"""Writing this machine's settings. They are checked first, and never hold a key."""
+"""Validates and writes `leanevolve.local.toml`. It refuses to store an API key."""
 
 import contextlib
 import os
@@ -30,7 +30,7 @@ HEADER = "# This machine's settings. `leanevolve configure` rewrites this file; 
 
 
 def _stored(value: Any) -> Any:
-    """A path is given from where the user stands, and stored from the workspace if it is inside."""
+    """Make a path absolute, or relative to the workspace if it is inside it."""
     if not isinstance(value, Path):
         return value
     path = Path(os.path.normpath(value.expanduser().absolute()))
@@ -49,7 +49,7 @@ def _unset(local: Tables, name: str) -> None:
 def _check_model(given: Mapping[str, Any], merged: ModelSection) -> None:
     if merged.name and merged.command and given.keys() & {"name", "command"}:
         raise UsageError(
-            "A model's name and a model command are two routes.",
+            "A model name and a model command cannot both be set.",
             f"Give only one, and remove the other from {SHARED_SETTINGS} if it is there.",
         )
     # A command may name the variable that holds its key.
@@ -98,7 +98,9 @@ def configure(options: Tables, unset: Sequence[str]) -> ConfigureResult:
     if not changes and not unset:
         return _in_force()
     if len(changes.get("ledger", ())) == 1:
-        raise UsageError("The ledger's two paths come together or not at all.", CONFIGURE)
+        raise UsageError(
+            "--ledger-database and --ledger-artifacts must be given together.", CONFIGURE
+        )
     file = workspace() / LOCAL_SETTINGS
     local, shared = read_toml(file), read_toml(workspace() / SHARED_SETTINGS)
     for name in unset:

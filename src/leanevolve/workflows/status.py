@@ -1,4 +1,4 @@
-"""Where the user stands, and what to do next. It starts no process, so it answers at once."""
+"""Describes the workspace and suggests the next command. To be fast, it starts no process."""
 
 import contextlib
 import shlex
@@ -18,7 +18,7 @@ from leanevolve.runs import listing
 _COMMANDS = {"campaign": "shinka", "prove": "prove", "bench": "bench"}
 
 
-def _after(run: dict[str, Any]) -> str:
+def _next_command(run: dict[str, Any]) -> str:
     folder = shlex.quote(run["run_dir"])
     if run["outcome"] == "unreadable":
         return f"replay --run-dir {folder}"
@@ -38,7 +38,7 @@ def status() -> StatusResult:
     runs = listing.runs()
     latest = runs[0] if runs else None
     if latest:
-        step = _after(latest)
+        step = _next_command(latest)
     elif not lean:
         step = "doctor"
     elif config and Path.cwd().is_relative_to(config.parent):

@@ -26,11 +26,11 @@ DatabaseOption = Annotated[
 ]
 ArtifactsOption = Annotated[Path | None, Option("--artifacts", help="Its folder of artifacts.")]
 ActorOption = Annotated[
-    str | None, Option("--actor", help="Who says so; by default, your login name.")
+    str | None, Option("--actor", help="The author to record; by default, your login name.")
 ]
 ObjectArgument = Annotated[str, Argument(help="An id such as goal:main, or just the name.")]
 
-# The paths may stand before the subcommand as well as after it.
+# These options are accepted before the subcommand as well as after it.
 _before: dict[str, Path | None] = {}
 
 
@@ -46,7 +46,7 @@ class LedgerOptions:
     artifacts: ArtifactsOption = None
 
     def open(self, *, files: bool = False, create: bool = False) -> "Ledger":
-        """`files` says that the command reads or writes artifacts."""
+        """Open the ledger. Pass `files` if the command reads or writes artifacts."""
         from leanevolve.core.settings import section
         from leanevolve.ledger.settings import LedgerSettings
         from leanevolve.ledger.store import Ledger
@@ -93,7 +93,7 @@ def verify(
     place: LedgerOptions,
     deep: Annotated[bool, Option("--deep", help="Hash every artifact too.")] = False,
     expect: Annotated[
-        str | None, Option(metavar="HASH", help="A head noted earlier; the chain must hold it.")
+        str | None, Option(metavar="HASH", help="An earlier head hash that the chain must contain.")
     ] = None,
 ) -> Outcome:
     """Check the chain, every row derived from it, and the artifacts."""
@@ -112,7 +112,7 @@ def verify(
 
 @ledger_task("rebuild", "", "fresh projections", "seconds")
 def rebuild(place: LedgerOptions) -> Outcome:
-    """Throw away all that is derived, and derive it again from the events."""
+    """Rebuild the derived tables from the events."""
     from leanevolve.core.receipts.ledger import LedgerRebuilt
     from leanevolve.ledger import verify as checks
     from leanevolve.views.terminal import progress
@@ -150,7 +150,7 @@ def add(
     file: Annotated[Path | None, Option(help="A file to keep with it.")] = None,
     actor: ActorOption = None,
 ) -> Outcome:
-    """Propose an object. Nothing that is added counts as proved."""
+    """Add an object. Adding one never marks a goal as proved."""
     return _edit(place, "added", actor, file, type=kind, name=name, text=text)
 
 
@@ -185,17 +185,17 @@ def retract(
     name: ObjectArgument,
     place: LedgerOptions,
     reason: Annotated[str, Option(help="Why it is withdrawn.")] = "no reason given",
-    undo: Annotated[bool, Option("--undo", help="Take a retraction back.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Undo a retraction.")] = False,
     actor: ActorOption = None,
 ) -> Outcome:
-    """Withdraw an object. A withdrawn proof or run settles nothing."""
+    """Withdraw an object. A withdrawn proof or run no longer proves or refutes a goal."""
     return _edit(place, "retracted", actor, object=name, reason=None if undo else reason)
 
 
 def _replay(
     ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Progress
 ) -> tuple["LedgerReplayed", LeanEvolveError | None]:
-    """One run that fails does not hold back the others."""
+    """Replay every run, even after one fails. Also return the first error."""
     from leanevolve.core.receipts.ledger import LedgerReplayed
     from leanevolve.core.scratch import scratch_folder
     from leanevolve.ledger.runs import confirm
@@ -250,7 +250,7 @@ def import_(
     ] = False,
     project: ProjectOption = None,
 ) -> Outcome:
-    """Bring in older runs or another ledger. Their results wait for a replay."""
+    """Import older runs or another ledger. Their results count only after a replay."""
     from leanevolve.core.receipts.ledger import LedgerImported
     from leanevolve.ledger.exchange import import_all
     from leanevolve.ledger.projections import awaiting_runs

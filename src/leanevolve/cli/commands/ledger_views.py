@@ -107,7 +107,7 @@ def _projected[T](place: LedgerOptions, projection: "Callable[[Ledger, list[Boar
 
 @ledger_task("graph", "", "the links between objects")
 def graph(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
-    """Show the proof graph, telling checked links from declared ones."""
+    """Show the proof graph, with each link marked as checked or declared."""
     from leanevolve.ledger import projections
 
     rows = _projected(place, projections.graph)
@@ -140,7 +140,7 @@ def crosswalk(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     )
 
 
-@ledger_task("recovery", "", "what was left undone")
+@ledger_task("recovery", "", "unfinished work")
 def recovery(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
     """Show interrupted runs, and results that await a replay or an audit."""
     from leanevolve.ledger import projections
@@ -152,7 +152,7 @@ def recovery(place: LedgerOptions, limit: LimitOption = LIMIT) -> Outcome:
 
 @ledger_task("status", "", "a summary")
 def status(place: LedgerOptions) -> Outcome:
-    """Sum up the goals, runs, spend and what is left undone."""
+    """Summarize the goals, runs, spend and unfinished work."""
     from leanevolve.core.receipts.ledger import LedgerStatus
     from leanevolve.ledger import projections
 

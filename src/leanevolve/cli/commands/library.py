@@ -45,9 +45,9 @@ def library(
     ] = None,
     project: ProjectOption = None,
     idle_days: Annotated[
-        float | None, Option(min=0, help="prune: whatever was not added or used for so long.")
+        float | None, Option(min=0, help="prune: schemas not added or used in this many days.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="prune: only say what would go.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="prune: list, but remove nothing.")] = False,
 ) -> Outcome:
     """List, show, export or prune the proved schemas that runs have kept."""
     from leanevolve.core.receipts.library import LibraryResult

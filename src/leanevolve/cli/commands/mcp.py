@@ -1,4 +1,4 @@
-"""`mcp`: the way in for an editor's agent."""
+"""`mcp`: serve the project to an editor's agent."""
 
 import dataclasses
 from typing import Annotated
@@ -14,7 +14,7 @@ from leanevolve.cli.task import Outcome, task
     inputs="a Lake project, and an MCP client on standard input and output",
     outputs="tools to list, check, search, prove, audit and apply",
     cost="free; with a model and --yes, at most --max-usd while it runs",
-    time="until the client leaves",
+    time="until the client disconnects",
     example="leanevolve mcp --project . --allow-write",
 )
 def mcp(

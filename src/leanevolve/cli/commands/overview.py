@@ -1,4 +1,4 @@
-"""`menu`, `status`, `campaigns` and `artifacts`: what there is to do, and what has been done."""
+"""`menu`, `status`, `campaigns` and `artifacts`: summaries of the commands and the workspace."""
 
 from typing import TYPE_CHECKING
 

@@ -91,7 +91,7 @@ def report(
 def compare(
     runs: Annotated[list[Path], Argument(help="Run folders over the same problems.")],
     form: Annotated[
-        Format | None, Option("--format", help="By default, as the suffix of --output says.")
+        Format | None, Option("--format", help="By default, chosen by the suffix of --output.")
     ] = None,
     output: OutputOption = None,
 ) -> Outcome:

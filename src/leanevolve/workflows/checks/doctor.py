@@ -1,4 +1,4 @@
-"""What `setup`, `doctor`, `check` and `audit` look at, and the checks that they share."""
+"""The checks of a config and its project, shared by `setup`, `doctor`, `check` and `audit`."""
 
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ NO_CONFIG = CheckOutcome("skipped", "there is no evolve.json here")
 
 
 class Doctor:
-    """A campaign's config and its project or, where there is no config, a project alone."""
+    """Checks a campaign's config and its project, or just the project if there is no config."""
 
     def __init__(self, config: Path | None, project: Path | None, progress: Progress) -> None:
         if config and project:

@@ -29,7 +29,7 @@ def check_containment() -> CheckOutcome | str:
 
 
 def check_model() -> str:
-    """Whether each model has its key or program, and a price. None is called."""
+    """Check that each model has its key or program, and a price, without calling it."""
     models = load_models({})
     for target in models.targets:
         target.check_access()

@@ -27,13 +27,13 @@ SHOWN_FAULTS = 20
 
 
 class AuditSettings(Strict):
-    """What `audit` holds the project to."""
+    """The declarations whose axioms `audit` checks, and the axioms that it allows."""
 
-    declarations: tuple[LeanName, ...] = Field((), description="Those whose axioms are checked.")
-    allowed_axioms: tuple[LeanName, ...] = Field(STANDARD_AXIOMS, description="All they may use.")
+    declarations: tuple[LeanName, ...] = Field((), description="The declarations to check.")
+    allowed_axioms: tuple[LeanName, ...] = Field(STANDARD_AXIOMS, description="The axioms allowed.")
 
 
-def _refuse(faults: Iterable[str], recovery: str) -> None:
+def _fail_if_any(faults: Iterable[str], recovery: str) -> None:
     if found := list(faults):
         more = [f"and {len(found) - SHOWN_FAULTS} more"] * (len(found) > SHOWN_FAULTS)
         raise ValidationError("\n".join(found[:SHOWN_FAULTS] + more), recovery)
@@ -51,16 +51,17 @@ def check_lockfile() -> CheckOutcome | str:
 
 def check_leaks() -> str:
     files = scan.published_files(workspace())
-    _refuse(
-        scan.leaks(files, workspace()), "Take it out or have git ignore the file; revoke a key."
+    _fail_if_any(
+        scan.leaks(files, workspace()),
+        "Remove it or have git ignore the file. Revoke a leaked key.",
     )
     return f"none in {len(files)} files"
 
 
 def check_links() -> str:
     files = scan.published_files(workspace())
-    _refuse(scan.broken_links(files, workspace()), "Correct or remove the link.")
-    return "every local link leads somewhere"
+    _fail_if_any(scan.broken_links(files, workspace()), "Correct or remove the link.")
+    return "no local link is broken"
 
 
 def check_clean_build(doctor: Doctor) -> str:
@@ -80,23 +81,23 @@ def check_axioms(doctor: Doctor) -> CheckOutcome | str:
     with Pool(project, 1, progress=doctor.progress) as pool:
         try:
             with contextlib.closing(Judge(pool.launcher, project.root_modules())) as judge:
-                # Each is offered as a proof of its own type, and the judge says what it rests on.
+                # Checking a declaration against its own type makes the judge list its axioms.
                 findings = judge.check([], [claim(name, name) for name in names], LEAN_SECONDS)
         except WorkerError as fault:
             raise InfrastructureError(
                 f"The judge gave no answer: {fault}", "leanevolve doctor"
             ) from None
     faults = zip(names, (found.fault(settings.allowed_axioms) for found in findings), strict=True)
-    _refuse(
+    _fail_if_any(
         (f"{name}: {fault.removesuffix(' in ')}" for name, fault in faults if fault),
-        "Mend the declaration, or correct the [audit] settings.",
+        "Fix the declaration, or correct the [audit] settings.",
     )
     used = sorted({axiom for found in findings for axiom in found.imported})
     return f"{len(names)} checked; they use {', '.join(used) or 'no axiom'}"
 
 
 def check_demo() -> str:
-    """As a new user would meet it: in an empty folder, with workers compiled from clean."""
+    """Run the demo as a new user would: in an empty folder, with an empty cache."""
     with scratch_folder() as scratch:
         env = {k: v for k, v in os.environ.items() if not k.startswith("LEANEVOLVE_")}
         done = process.run(

@@ -1,4 +1,4 @@
-"""What must not be in a release: keys, one machine's paths, and links that lead nowhere."""
+"""Scans a workspace for API keys, local paths and broken links."""
 
 import itertools
 import os
@@ -23,7 +23,7 @@ _UNPUBLISHED = {".git", ".lake", ".venv", ".cache", ".env", "__pycache__", LOCAL
 
 
 def published_files(root: Path) -> list[Path]:
-    """What git tracks or would add. Without git, all but build output and private files."""
+    """The files that git tracks or would add. Without git, all but build and private files."""
     listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if listed is not None:
         files = [root / name for name in listed.split("\0")]
@@ -36,7 +36,7 @@ def published_files(root: Path) -> list[Path]:
 
 
 def leaks(files: Iterable[Path], root: Path) -> Iterator[str]:
-    """Says where each one is, and never what it is."""
+    """Yield the file and line of each key or local path, without quoting it."""
     secrets = [
         value
         for name, value in os.environ.items()
@@ -57,7 +57,7 @@ def leaks(files: Iterable[Path], root: Path) -> Iterator[str]:
 
 
 def _outline(page: Path) -> tuple[list[str], set[str]]:
-    """A page's links, and the anchors that it offers."""
+    """A page's links and anchors."""
     text = page.read_text("utf-8-sig", errors="replace")
     tokens = MarkdownIt().parse(text)
     links: list[str] = []
@@ -77,7 +77,7 @@ def _slug(title: str) -> str:
 
 
 def broken_links(files: Iterable[Path], root: Path) -> Iterator[str]:
-    """Links between Markdown files. Those to other sites are not followed."""
+    """Yield each broken local link in the Markdown files. External links are not checked."""
     pages = {file.resolve(): _outline(file) for file in files if file.suffix == ".md"}
     for page, (links, _) in pages.items():
         for link in links:
