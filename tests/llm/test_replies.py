@@ -50,6 +50,16 @@ def test_comments_and_strings_stay_code(code):
     assert lean_blocks(f"```lean\n{code}\n```\nBye.") == [code]
 
 
+@pytest.mark.parametrize(
+    "line",
+    ['def s := r"\\" ++ "/-"', "def «/-» := 1", "def c := '\"' -- /-", "/- /- -/ -/ #eval 1"],
+)
+def test_only_a_real_comment_hides_a_fence(line):
+    assert lean_blocks(f"```lean\n{line}\n```\nBye -/") == [line]
+    commented = f"{line.partition('--')[0]} /- a -/ /- /-\n-/\n```\n-/"
+    assert lean_blocks(f"```lean\n{commented}\n```\nBye.") == [commented]
+
+
 @pytest.mark.parametrize("reply", ["`omega`", "```omega```", "Try ```lean omega```"])
 def test_a_proof_on_one_line(reply):
     assert lean_code(reply) == "omega"

@@ -1,6 +1,6 @@
-"""Which compiled modules an environment holds, each with a key that covers its content.
+"""List the compiled modules of an environment, each with a hash of its content.
 
-Lake and Lean take seconds to say, so their answer is kept for as long as no file behind it changes.
+Asking Lake and Lean takes seconds, so the answer is cached until a file that it depends on changes.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ from leanevolve.project.lake import Project
 from leanevolve.project.watching import file_stamps, source_paths
 
 # Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
-VERSION = 2
+VERSION = 3
 SCRIPT_SECONDS = 6 * 3600
 _PARTS = ("", ".server", ".private")
 
@@ -36,7 +36,7 @@ class Module(NamedTuple):
 
 class Environment(NamedTuple):
     modules: list[Module]
-    # Lake's complaint, where the project's own modules did not all build and some are left out.
+    # Lake's error, if some of the project's modules did not build and were left out.
     build_error: str
 
 

@@ -1,13 +1,15 @@
-"""The words and the shape of a statement, read alike from a lemma, a goal state and a query."""
+"""Split a lemma, a goal state or a query into the words and token patterns that search uses."""
 
 import functools
 import itertools
 import re
 from dataclasses import dataclass
 
-_TOKEN = re.compile(
-    r"\.?(?!λ)[^\W\d][\w'?!✝]*(?:\.[^\W\d][\w'?!✝]*)*|\d+|[-+*/<>=&|^~:%]+|\S",
-)
+from leanevolve.syntax.lexer import NAME
+
+# Unlike source, printed terms mark inaccessible names with `✝`. A run of operator characters is one
+# token, and comments and strings are not skipped, since queries and docstrings are often prose.
+_TOKEN = re.compile(rf"\.?{NAME}(?:✝[¹²³⁰⁴-⁹]*(?:\.{NAME})?)?|\d+|[-+*/<>=&|^~:%]+|\S")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 # An unbound name of this form is a variable too, as in the query `xs ++ ys`.
 _VARIABLE = re.compile(r"(_|[a-zα-ω]s?|.*✝)[\d₀-₉⁰-⁹¹²³']*")
@@ -53,7 +55,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def _outermost(tokens: list[str], wanted: tuple[str, ...]) -> list[int]:
-    """Where these tokens stand outside all brackets."""
+    """The positions of the wanted tokens that are outside all brackets."""
     depth, found = 0, []
     for at, token in enumerate(tokens):
         depth += (token in _OPENING) - (token in _CLOSING)
@@ -92,6 +94,11 @@ class Statement:
     @functools.cached_property
     def symbols(self) -> set[str]:
         return symbols(self.context) | symbols(self.conclusion)
+
+    @property
+    def name_words(self) -> set[str]:
+        """The words that a conventional name for this statement could have."""
+        return {w for s in self.symbols for w in (*words(s), *NAME_WORDS.get(s, ()))}
 
     @property
     def premises(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The one reader of what models say. Its time is linear in the length of a reply."""
+"""Extract Lean code and JSON from a model's reply, in time linear in its length."""
 
 import contextlib
 import json
@@ -14,8 +14,9 @@ import pydantic
 
 from leanevolve.llm.exchange import ChatMessage, Model, user
 from leanevolve.llm.prompts import render
+from leanevolve.syntax.lexer import comment_depth
 
-# Mending JSON takes more than linear time, so longer texts must be well formed.
+# Repairing JSON takes more than linear time, so longer texts must be well formed.
 MAX_MENDED_JSON = 20_000
 MAX_MENDED_BRACES = 200
 
@@ -25,7 +26,6 @@ _REASONING_END = re.compile(rf"</(?:{_TAGS})>", re.IGNORECASE)
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+([^`]*+)")
 _FENCE_AFTER_PROSE = re.compile(r"(?<!`)(`{3,}+)([\w+-]*+)$")
 _ONE_LINE = re.compile(r"(?<!`)`{3}(?:lean4?[ \t]++)?([^`]++)`{3}$", re.IGNORECASE)
-_LEAN_LEXEME = re.compile(r"""/-|-/|--|\\.|'"'|\"""")
 _WRAPPERS = ("markdown", "md")
 
 
@@ -37,7 +37,7 @@ class FencedBlock:
 
 
 def drop_reasoning(text: str) -> str:
-    """The answer alone, with Unix line ends. Reasoning that was cut off leaves no answer."""
+    """Strip leading reasoning and normalise line ends. Unclosed reasoning leaves nothing."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     start = 0
     while opened := _REASONING_START.match(text, start):
@@ -52,7 +52,7 @@ def drop_reasoning(text: str) -> str:
 
 
 class _Fence:
-    """An open fence. It follows Lean's block comments, where a fence is only text."""
+    """An open code fence. Tracks Lean's block comments, since a fence inside one is plain text."""
 
     def __init__(self, mark: str, info: str) -> None:
         self.mark = mark
@@ -62,16 +62,8 @@ class _Fence:
 
     def add(self, line: str) -> None:
         self.lines.append(line)
-        in_string = False
-        for lexeme in _LEAN_LEXEME.findall(line) if self.tag.startswith("lean") else ():
-            if self.comments:
-                self.comments += (lexeme == "/-") - (lexeme == "-/")
-            elif lexeme == '"':
-                in_string = not in_string
-            elif lexeme == "--" and not in_string:
-                break
-            elif lexeme == "/-" and not in_string:
-                self.comments = 1
+        if self.tag.startswith("lean"):
+            self.comments = comment_depth(line, self.comments)
 
     def block(self) -> FencedBlock:
         return FencedBlock(self.tag, _tidy("\n".join(self.lines)))

@@ -14,10 +14,12 @@ class Token(NamedTuple):
 
 
 _PART = r"(?:«[^«»]*+»|(?![λΠΣ])[^\W\d](?:(?![λΠΣ])[\w'!?])*+)"
+# A pattern for an identifier, with or without dots.
+NAME = rf"{_PART}(?:\.{_PART})*+"
 _PIECE = re.compile(
     rf"""(?P<skip>--[^\n]*+)|(?P<character>'(?:\\(?:x..|u....|.)|[^'\\\n])')
     |(?P<comment>/-)|(?P<raw>r\#*+")|(?P<template>[smf]!")|(?P<string>")
-    |(?P<word>[\#.]?{_PART}(?:\.{_PART})*+)|(?P<mark>:=|0[xX][0-9a-fA-F]++|\d++|\.\.++|\S)""",
+    |(?P<word>[\#.]?{NAME})|(?P<mark>:=|0[xX][0-9a-fA-F]++|\d++|\.\.++|\S)""",
     re.VERBOSE,
 )
 _COMMENT_EDGE = re.compile(r"/-|-/")
@@ -30,13 +32,13 @@ def _skip(rest: re.Pattern[str], text: str, position: int) -> int:
     return found.end() if found else len(text)
 
 
-def _comment_end(text: str, position: int) -> int:
-    depth = 1
+def _skip_comment(text: str, position: int, depth: int) -> tuple[int, int]:
+    """Skip to the end of `depth` nested comments. Return the position and how many stay open."""
     for edge in _COMMENT_EDGE.finditer(text, position):
         depth += 1 if edge[0] == "/-" else -1
         if depth == 0:
-            return edge.end()
-    return len(text)
+            return edge.end(), 0
+    return len(text), depth
 
 
 def code_tokens(text: str) -> Iterator[Token]:
@@ -48,7 +50,7 @@ def code_tokens(text: str) -> Iterator[Token]:
         position, kind = found.end(), found.lastgroup
         if kind == "comment":
             # Lean takes the character after `/-` as part of the opener, as in `/--` and `/-!`.
-            position = _comment_end(text, position + 1)
+            position, _ = _skip_comment(text, position + 1, 1)
         elif kind == "raw":
             closer = '"' + found[0][1:-1]
             end = text.find(closer, position)
@@ -64,3 +66,16 @@ def code_tokens(text: str) -> Iterator[Token]:
             braces.append(False)
         if kind not in ("skip", "comment"):
             yield Token(found[0] if kind in ("word", "mark") else '"', found.start(), position)
+
+
+def comment_depth(line: str, depth: int) -> int:
+    """How many block comments are open after `line`, given that `depth` were open before it."""
+    if depth:
+        position, depth = _skip_comment(line, 0, depth)
+        line = line[position:]
+    if "/-" in line:
+        # Only comments follow the last token.
+        position = max((token.end for token in code_tokens(line)), default=0)
+        while (found := _PIECE.search(line, position)) and found.lastgroup == "comment":
+            position, depth = _skip_comment(line, found.end() + 1, 1)
+    return depth
