@@ -201,4 +201,7 @@ def test_the_command_works_outside_a_project_and_includes_the_library(cli):
     assert len(hits) == 3
     assert {"name", "signature", "score"} <= hits[0].keys()
     assert schema.name in [hit["name"] for hit in hits]
+    for query, found in (("triple", True), ("(xs ++ ys).length = xs.length + ys.length", False)):
+        hits = cli("search", query, "-k", 3, "--import", "Init").result["hits"]
+        assert (schema.name in [hit["name"] for hit in hits]) == found
     assert cli("search", " ").code == cli("search", "a", "-k", 0).code == 2

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from support.projects import TOOLCHAIN
 
 from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.library import schema_corpus
 from leanevolve.library.store import Store
 from leanevolve.project.toolchain import find_toolchain
 
@@ -61,6 +63,51 @@ def test_relevance_follows_shape_and_constants(store):
     )
     assert store.relevant("l r : List Nat\n⊢ (l ++ r).length = 3", 1) == [lists]
     assert store.relevant(constants=["double"]) == [sums]
+
+
+def test_ranking_follows_additions_and_removals_by_another_writer(store):
+    old = store.add("∀ n, double n = n + n", "simp", constants=["double"])
+    assert store.relevant(constants=["double"]) == [old]
+    Store().prune([old.name])
+    new = Store().add("∀ n, triple n = 3 * n", "simp", constants=["triple"])
+    assert store.relevant(constants=["double"]) == []
+    assert store.relevant(constants=["triple"]) == [new]
+
+
+def test_a_growing_library_is_not_indexed_again_for_each_goal(store, monkeypatch):
+    indexed, build = [], schema_corpus.build_segment
+
+    def counting(modules, entries):
+        indexed.extend(entries := list(entries))
+        return build(modules, entries)
+
+    monkeypatch.setattr(schema_corpus, "build_segment", counting)
+    for n in range(64):
+        added = store.add(f"∀ xs, (step{n} xs).length = xs.length", "simp")
+        store.mark_used([added.name])
+        [found] = store.relevant(f"ys : List Nat\n⊢ (step{n} ys).length ≤ 3", 1)
+        assert found.name == added.name
+    assert len(indexed) <= 64 * 4
+
+
+def test_an_empty_library_does_not_import_numpy():
+    code = (
+        "import sys; from leanevolve.library.store import Store\n"
+        "sys.exit(bool(Store().relevant('a = b', 1)) or 'numpy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_version_1_file_is_read_unchanged_and_accepts_additions(workspace):
+    released = Path(__file__).parents[1] / "fixtures/v1/library.sqlite"
+    store = Store(shutil.copyfile(released, workspace / "library.sqlite"))
+    old = store.all()
+    assert old and all(store.relevant(s.statement, 1)[0].statement == s.statement for s in old)
+    assert store.prune(idle_days=0, dry_run=True)
+    assert store.path.read_bytes() == released.read_bytes()
+    new = store.add("∀ n, triple n = 3 * n", "simp", uses=[old[0].name])
+    assert store.all() == [*old, new]
+    assert store.relevant("triple 2 = 6", 1) == [new]
 
 
 def test_a_draw_depends_only_on_its_seed(store):

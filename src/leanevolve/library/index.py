@@ -1,6 +1,6 @@
 """The user's cache of segments: find those that cover an environment, and build what is missing.
 
-A segment holds modules of one package. It appears by a rename, whole or not at all.
+A segment holds modules of one package. It is put in place by an atomic rename.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ from leanevolve.library.segment import Corpus, Segment, write_segment
 from leanevolve.library.terms import Entry
 from leanevolve.project.lake import Project
 
-# Each segment slows every query a little, so beyond these a package's smallest are made into one.
+# Each segment slows every query a little, so a package's smallest are merged past this number.
 SEGMENTS_KEPT = 4
 IDLE_DAYS = 30
 REPORT_SECONDS = 3
@@ -40,7 +40,7 @@ def _listings() -> dict[Path, list[str]]:
 
 
 def _cover(modules: Sequence[Module]) -> tuple[Cover, list[list[Module]]]:
-    """Segments to use, with the modules to take from each; and by package, what none holds."""
+    """The segments to use, with the modules to take from each; and unindexed modules by package."""
     listings = _listings()
     cover: Cover = []
     missing = []
@@ -89,7 +89,7 @@ def _exclusive(progress: Progress) -> Iterator[None]:
 
 
 def _scratch() -> Path:
-    """Empty, even after a kill. Only the holder of the lock may use it."""
+    """An empty folder on the cache's file system. Only the holder of the lock may use it."""
     scratch = index_home() / "scratch"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()

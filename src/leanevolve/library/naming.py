@@ -1,4 +1,4 @@
-"""Ranking by text alone: for a few words, and for a name that may be misspelt."""
+"""Search by keywords, and by a name that may be misspelt."""
 
 import numpy as np
 from rapidfuzz import fuzz

@@ -1,7 +1,7 @@
-"""Ranking lemmas for a goal or statement: gather candidates, measure them, score the measures.
+"""Rank lemmas for a goal or statement: gather candidates, compute features, and score those.
 
 The scorer is a small network in `ranker.json`, which `benchmarks/retrieval.py --train` fits. It
-sees only counts and shares, never a name, so it serves any environment.
+sees only counts and ratios, never a name, so it works in any environment.
 """
 
 import functools
@@ -13,7 +13,7 @@ import numpy as np
 
 from leanevolve.library.segment import Corpus, Floats, Ints
 from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, codes
-from leanevolve.library.text import NAME_WORDS, Statement, parse, shapes, symbols, words
+from leanevolve.library.text import Statement, parse, shapes, symbols
 
 RANKER = Path(__file__).with_name("ranker.json")
 # A query reads the entries of its rarest terms, up to this many in all.
@@ -32,7 +32,7 @@ _CODE_BITS = 2**FIELD_SHIFT - 1
 
 
 def best(scores: Floats, count: int) -> Ints:
-    """The places of the highest positive scores, best first."""
+    """The indices of the highest positive scores, best first."""
     (places,) = np.nonzero(scores > 0)
     if len(places) > count:
         places = places[np.argpartition(-scores[places], count)[:count]]
@@ -59,12 +59,11 @@ def matches(corpus: Corpus, terms: Ints, frequency: Floats) -> tuple[Ints, Ints]
 
 def _views(goal: Statement, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
     """Each pairs a part of the query with the field of a lemma that it is compared with."""
-    spelt = {w for s in goal.symbols for w in (*words(s), *NAME_WORDS.get(s, ()))}
     concluded, assumed = shapes(goal.conclusion), shapes(goal.premises)
     constants = list(constants)
     parts: list[tuple[Field, Iterable[str]]] = [
         (Field.FORM, [goal.form]),
-        (Field.NAME_WORD, spelt),
+        (Field.NAME_WORD, goal.name_words),
         (Field.SYMBOL, goal.symbols),
         (Field.SYMBOL, symbols(goal.conclusion)),
         (Field.SHAPE, concluded),
@@ -84,14 +83,14 @@ def _views(goal: Statement, constants: Iterable[str]) -> list[tuple[Field, set[i
 def candidates(
     corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
 ) -> tuple[Ints, Floats, Floats]:
-    """Promising theorems; for each, a row of measures, and what to add to the network's score."""
+    """Candidate theorems, with a row of features and a bonus to the network's score for each."""
     goal = parse(text)
     views = _views(goal, constants)
     terms = np.array(sorted(set().union(*(view for _, view in views))), np.uint32)
     frequency = corpus.frequency(terms)
     weights = rarity(corpus, frequency) * (frequency > 0)
 
-    # Lemmas that read like the goal, and lemmas whose pattern occurs in it.
+    # Lemmas that are similar to the goal, and lemmas whose pattern occurs in it.
     places, entries = matches(corpus, terms, frequency)
     on_pattern = np.isin(terms >> FIELD_SHIFT, PATTERN_FIELDS)
     total = len(corpus.visible)
@@ -100,7 +99,7 @@ def candidates(
     likeness, fit = likeness / max(likeness.max(), 1e-9), fit / max(fit.max(), 1e-9)
     alike = best(likeness, max(k, SHORTLIST))
 
-    # Lemmas that the proofs of like statements use.
+    # Lemmas that the proofs of similar statements use.
     neighbours = alike[:NEIGHBOURS]
     voters, used = corpus.terms_of(neighbours)
     is_use = used >> FIELD_SHIFT == Field.USES
@@ -143,7 +142,7 @@ def candidates(
         measures.append(np.log1p(np.bincount(rows[foreign], strangeness * here, count)))
         measures.append(_highest(rows[foreign], strangeness * here, count) / 4)
 
-    # How often each is used, and by statements how like the goal.
+    # How often proofs use each lemma, and how similar their statements are to the goal.
     own_name = np.zeros(count, np.uint32)
     own_name[rows[fields == Field.NAME]] = held[fields == Field.NAME]
     places, users, stands_for = corpus.postings(in_field(own_name, Field.USES), 48)
@@ -158,7 +157,7 @@ def candidates(
             np.bincount(places, score[users] * stands_for, count) / (1 + uses),
             np.log1p(np.bincount(places, score[users] ** 2 * stands_for, count)),
         ]
-    # Lemmas are declared in groups, so what stands around one says what it is about.
+    # Lemmas are declared in groups, so a lemma's neighbours indicate its topic.
     for reach in (2, 16):
         around = (chosen[:, None] + np.arange(-reach, reach + 1)).clip(0, total - 1)
         measures.append(likeness[around].sum(axis=1) / corpus.visible[around].sum(axis=1))

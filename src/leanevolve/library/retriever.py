@@ -11,7 +11,8 @@ from leanevolve.library.index import open_corpus
 from leanevolve.library.modules import environment
 from leanevolve.library.naming import by_name, by_words
 from leanevolve.library.ranking import rank
-from leanevolve.library.segment import Floats, Ints
+from leanevolve.library.schema_corpus import schema_part
+from leanevolve.library.segment import Corpus, Floats, Ints
 from leanevolve.library.store import Store
 from leanevolve.library.terms import Field, codes
 from leanevolve.project.lake import Project
@@ -38,7 +39,7 @@ class Hit:
 
 
 class Retriever:
-    """Immutable once made, so threads may share one. The first for an environment builds its index.
+    """Searches one environment, and builds its index if needed. Threads may share one.
 
     `imports` are module names, which must build; `None` means as much of the project as builds.
     """
@@ -57,38 +58,36 @@ class Retriever:
     def search(self, query: str, k: int = 16, constants: Iterable[str] = ()) -> list[Hit]:
         """Proved theorems for words, a goal state, a statement or a name that may be misspelt."""
         query, constants = query.strip().strip("`")[-QUERY_CHARACTERS:], list(constants)
-        theorems = self.corpus.is_theorem
+        corpus = self.corpus
+        if schemas := self._library.relevant(query, k, constants) if self._library else ():
+            # Scores are comparable only within one corpus.
+            corpus = Corpus([*corpus.parts, schema_part(schema.entry() for schema in schemas)])
         is_identifier = _IDENTIFIER.fullmatch(query)
         if constants or _FORMULA.search(query):
-            hits = self._hits(*rank(self.corpus, query, k, constants))
-        elif is_identifier and _COMPOUND.search(query):
-            hits = self._hits(*by_name(self.corpus, query, k, theorems))
-        else:
-            hits = self._hits(*by_words(self.corpus, query, k))
-            if is_identifier:
-                near = self._hits(*by_name(self.corpus, query, k, theorems))
-                hits = [h for h in near if h.name == query] + [h for h in hits if h.name != query]
-                hits = hits or near
-        for schema, score in self._library.scored(query, k, constants) if self._library else ():
-            hits.append(
-                Hit(schema.name, schema.signature, round(score, 4), "library", kind="schema")
-            )
+            return _hits(corpus, *rank(corpus, query, k, constants))
+        if is_identifier and _COMPOUND.search(query):
+            return _hits(corpus, *by_name(corpus, query, k, corpus.is_theorem))
+        hits = _hits(corpus, *by_words(corpus, query, k))
+        if is_identifier:
+            near = _hits(corpus, *by_name(corpus, query, k, corpus.is_theorem))
+            hits = [h for h in near if h.name == query] + [h for h in hits if h.name != query]
+            hits = hits or near
         return sorted(hits, key=lambda hit: -hit.score)[:k]
 
     def lookup(self, name: str) -> Hit | None:
         """The theorem or definition with exactly this full name."""
         _, entries, _ = self.corpus.postings(np.array(list(codes(Field.NAME, [name]))))
-        return next((h for h in self._hits(entries, np.ones(len(entries))) if h.name == name), None)
+        hits = _hits(self.corpus, entries, np.ones(len(entries)))
+        return next((hit for hit in hits if hit.name == name), None)
 
     def near_names(self, name: str, k: int = 5) -> list[Hit]:
         """What an unknown identifier may have meant, definitions included."""
-        hits = self._hits(*by_name(self.corpus, name[:QUERY_CHARACTERS], k, self.corpus.visible))
-        return [hit for hit in hits if hit.kind != "open"]
+        near = by_name(self.corpus, name[:QUERY_CHARACTERS], k, self.corpus.visible)
+        return [hit for hit in _hits(self.corpus, *near) if hit.kind != "open"]
 
-    def _hits(self, numbers: Ints, scores: Floats) -> list[Hit]:
-        return [
-            Hit(
-                e.name, e.signature, round(float(score), 4), e.module, e.line, e.doc.strip(), e.kind
-            )
-            for e, score in zip(map(self.corpus.entry, numbers), scores, strict=True)
-        ]
+
+def _hits(corpus: Corpus, numbers: Ints, scores: Floats) -> list[Hit]:
+    return [
+        Hit(e.name, e.signature, round(float(score), 4), e.module, e.line, e.doc.strip(), e.kind)
+        for e, score in zip(map(corpus.entry, numbers), scores, strict=True)
+    ]

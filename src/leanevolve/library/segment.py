@@ -1,7 +1,7 @@
-"""The index on disk, in immutable segments, and several segments read as one corpus.
+"""The search index: immutable segments, and a corpus that reads several of them as one.
 
-A segment is a folder of arrays that are mapped, never loaded: for each term its entries, and for
-each entry its terms. Ranking needs both, and counts taken over the visible entries alone.
+A segment is a set of arrays: for each term its entries, and for each entry its terms. On disk it is
+a folder of files that are memory-mapped. All counts are taken over the visible entries alone.
 """
 
 import array
@@ -17,17 +17,18 @@ from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Entry, Field
 type Ints = NDArray[np.integer]
 type Floats = NDArray[np.floating]
 type Mask = NDArray[np.bool_]
+type Arrays = dict[str, np.ndarray]
 
 
-def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]) -> None:
+def build_segment(modules: Sequence[str], entries: Iterable[Entry]) -> Arrays:
     numbers = {module: number for number, module in enumerate(modules)}
     forward, text = array.array("I"), bytearray()
     rows = [(0, 0, 0, 0, 0)]
     for entry in entries:
         forward.extend(sorted(entry.terms()))
         text += json.dumps(entry, ensure_ascii=False).encode()
-        is_theorem = entry.kind == "theorem"
-        rows.append((len(forward), len(text), numbers[entry.module], is_theorem, entry.is_plumbing))
+        module = numbers[entry.module]
+        rows.append((len(forward), len(text), module, entry.is_theorem, entry.is_plumbing))
     table = np.array(rows)
     count = len(rows) - 1
     terms = np.array(forward, np.uint32)
@@ -35,7 +36,7 @@ def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]
     pairs = np.sort(terms.astype(np.uint64) << 32 | owners)
     vocabulary, starts = np.unique((pairs >> 32).astype(np.uint32), return_index=True)
     sizes = np.bincount(owners * len(Field) + (terms >> FIELD_SHIFT), minlength=count * len(Field))
-    arrays = {
+    return {
         # One code past all others, so that a search never runs off the end.
         "vocabulary": np.append(vocabulary, np.uint32(2**32 - 1)),
         "starts": np.append(starts, [len(pairs), len(pairs)]),
@@ -49,7 +50,10 @@ def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]
         "is_plumbing": table[1:, 4].astype(bool),
         "sizes": sizes.reshape(count, len(Field)).astype(np.float32),
     }
-    for name, values in arrays.items():
+
+
+def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]) -> None:
+    for name, values in build_segment(modules, entries).items():
         np.save(folder / f"{name}.npy", values)
 
 
@@ -67,10 +71,11 @@ def _ranges(starts: Ints, counts: Ints, steps: Ints | None = None) -> tuple[Ints
 
 
 class Corpus:
-    """Entries are numbered across the segments. Nothing here reports one that is not `visible`."""
+    """Segments with their entries numbered consecutively. Only `visible` entries are reported."""
 
-    def __init__(self, parts: Sequence[tuple[Segment, Mask]]) -> None:
+    def __init__(self, parts: Sequence[tuple[Arrays, Mask]]) -> None:
         """Each segment comes with a flag for each of its modules: whether that is imported."""
+        self.parts = parts
         self._segments = [segment for segment, _ in parts]
         self._firsts = np.cumsum([0, *(len(segment["module"]) for segment in self._segments)])
         self.visible: Mask = np.concatenate([wanted[s["module"]] for s, wanted in parts])

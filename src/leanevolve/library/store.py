@@ -1,4 +1,4 @@
-"""Schemas kept across runs. They are text and carry no authority: Lean checks every use again."""
+"""The SQLite library of schemas. A schema is untrusted text: Lean checks every use again."""
 
 import contextlib
 import json
@@ -19,22 +19,23 @@ from leanevolve.core.hashing import hash_json
 from leanevolve.core.paths import make_library_folder
 from leanevolve.core.settings import storage
 from leanevolve.core.validation import suggestion
-from leanevolve.library.text import parse, shapes, words
+from leanevolve.library.terms import SCHEMA_MODULE, Entry
 
-VERSION = 1
+VERSION = 2
 # "LEvL": tells a library from any other SQLite file.
 APPLICATION_ID = 0x4C45764C
 BUSY_SECONDS = 60
-MAX_QUERY_TERMS = 500
 
 _TABLES = (
     """CREATE TABLE schemas (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
         content TEXT NOT NULL, origin TEXT NOT NULL, use_count INTEGER NOT NULL,
-        created REAL NOT NULL, last_used REAL, term_count INTEGER NOT NULL)""",
-    """CREATE TABLE terms (term TEXT, schema INTEGER REFERENCES schemas ON DELETE CASCADE,
-        PRIMARY KEY (term, schema)) WITHOUT ROWID""",
-    "CREATE INDEX terms_by_schema ON terms (schema)",
+        created REAL NOT NULL, last_used REAL)""",
     f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {VERSION}",
+)
+_UPGRADE_FROM_1 = (
+    "DROP TABLE terms",
+    "ALTER TABLE schemas DROP COLUMN term_count",
     f"PRAGMA user_version = {VERSION}",
 )
 _SELECT = "SELECT name, content, origin, use_count, created, last_used FROM schemas"
@@ -61,6 +62,11 @@ class Schema:
         levels = f".{{{', '.join(self.levels)}}}" if self.levels else ""
         return f"{self.name}{levels} : {self.statement}"
 
+    def entry(self) -> Entry:
+        """The schema as lemma search indexes it."""
+        constants, uses = list(self.constants), list(self.uses)
+        return Entry(self.name, SCHEMA_MODULE, 0, "schema", self.signature, "", constants, [], uses)
+
     def source(self) -> str:
         """Lean text that declares the schema, given the schemas that it uses."""
         signature = self.signature.replace("\n", "\n    ")
@@ -79,12 +85,6 @@ def _schema(row: Sequence[Any]) -> Schema:
     return Schema(
         row[0], **content, origin=row[2], use_count=row[3], created=row[4], last_used=row[5]
     )
-
-
-def _terms(text: str, constants: Iterable[str]) -> set[str]:
-    statement = parse(text)
-    named = {word for symbol in statement.symbols for word in words(symbol)}
-    return named | shapes(statement.conclusion) | {f"`{constant}" for constant in constants}
 
 
 class Store:
@@ -107,14 +107,17 @@ class Store:
         with explained(f"the library {where}", damaged):
             connection = sqlite3.connect(self.path if on_disk else ":memory:", BUSY_SECONDS)
             with contextlib.closing(connection) as database, database:
-                database.execute("PRAGMA foreign_keys = ON")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                     for table in _TABLES:
                         database.execute(table)
                 marks = "SELECT * FROM pragma_application_id, pragma_user_version"
-                if database.execute(marks).fetchone() != (APPLICATION_ID, VERSION):
-                    raise ValidationError(f"{where} is not a version {VERSION} library.", recovery)
+                application, version = database.execute(marks).fetchone()
+                if application != APPLICATION_ID or version not in (1, VERSION):
+                    cause = f"{where} is not a library of version 1 or {VERSION}."
+                    raise ValidationError(cause, recovery)
+                for statement in _UPGRADE_FROM_1 if write and version == 1 else ():
+                    database.execute(statement)
                 try:
                     yield database
                 except json.JSONDecodeError as error:
@@ -131,7 +134,7 @@ class Store:
         levels: Iterable[str] = (),
         origin: str = "",
     ) -> Schema:
-        """Adding the same text again changes nothing, and gives the stored schema."""
+        """Store a schema and return it. Adding the same text again changes nothing."""
         content: dict[str, Any] = {
             "statement": statement.strip(),
             "proof": textwrap.dedent(proof).strip("\n"),
@@ -142,17 +145,13 @@ class Store:
         }
         name = f"schema_{hash_json(content)[:12]}"
         content["constants"] = sorted(set(constants))
-        terms = _terms(statement, content["constants"])
         with self._transaction(write=True) as database:
             for used in content["uses"]:
                 self._one(database, used)
-            added = database.execute(
-                "INSERT OR IGNORE INTO schemas VALUES (NULL, ?, ?, ?, 0, ?, NULL, ?)",
-                (name, json.dumps(content, ensure_ascii=False), origin, time.time(), len(terms)),
+            database.execute(
+                "INSERT OR IGNORE INTO schemas VALUES (NULL, ?, ?, ?, 0, ?, NULL)",
+                (name, json.dumps(content, ensure_ascii=False), origin, time.time()),
             )
-            if added.rowcount:
-                rows = ((term, added.lastrowid) for term in terms)
-                database.executemany("INSERT INTO terms VALUES (?, ?)", rows)
             return self._one(database, name)
 
     def _one(self, database: sqlite3.Connection, name: str) -> Schema:
@@ -184,25 +183,21 @@ class Store:
     def scored(
         self, text: str = "", k: int = 8, constants: Iterable[str] = ()
     ) -> list[tuple[Schema, float]]:
-        """The closest schemas, with scores up to 1. Rare terms count for more."""
-        terms = sorted(_terms(text, constants))[:MAX_QUERY_TERMS]
+        """The best schemas among those that share a term with the query. The first scores 1."""
         with self._transaction() as database:
-            database.create_function("root", 1, math.sqrt)
-            (total,) = database.execute("SELECT count(*) FROM schemas").fetchone()
-            count = "SELECT count(*) FROM terms WHERE term = ?"
-            rarity = {
-                term: math.log(1 + total / max(1, database.execute(count, (term,)).fetchone()[0]))
-                for term in terms
-            }
-            # The share of the query that is found, times the share of the schema that is asked for.
-            rows = database.execute(
-                """SELECT name, root(sum(value) / ? * count(*) / term_count) AS score
-                FROM json_each(?) CROSS JOIN terms ON term = key
-                JOIN schemas ON schemas.id = schema
-                GROUP BY schema ORDER BY score DESC, use_count DESC, schema LIMIT ?""",
-                (sum(rarity.values()), json.dumps(rarity, ensure_ascii=False), k),
-            )
-            return [(self._one(database, name), score) for name, score in rows.fetchall()]
+            keys = database.execute("SELECT name, created FROM schemas ORDER BY id").fetchall()
+            if not keys:
+                return []
+            # These import NumPy, which a run with an empty library should not wait for.
+            from leanevolve.library.ranking import rank
+            from leanevolve.library.schema_corpus import schema_corpus
+
+            def load(start: int, count: int) -> Iterator[Entry]:
+                rows = database.execute(f"{_SELECT} ORDER BY id LIMIT ? OFFSET ?", (count, start))
+                return (_schema(row).entry() for row in rows)
+
+            ranked = zip(*rank(schema_corpus(keys, load), text, k, constants), strict=True)
+            return [(self._one(database, keys[at][0]), float(score)) for at, score in ranked]
 
     def relevant(self, text: str = "", k: int = 8, constants: Iterable[str] = ()) -> list[Schema]:
         return [schema for schema, _ in self.scored(text, k, constants)]
@@ -225,7 +220,7 @@ class Store:
     ) -> list[str]:
         """Remove the named and the idle schemas, except those that a remaining schema uses."""
         idle_before = -math.inf if idle_days is None else time.time() - idle_days * 86400
-        with self._transaction(write=self.path.exists()) as database:
+        with self._transaction(write=self.path.exists() and not dry_run) as database:
             named = {self._one(database, name).name for name in names}
             needed: set[str] = set()
             removed = []

@@ -1,4 +1,4 @@
-"""What the index knows of a declaration: a set of terms, each a 32-bit code of field and text."""
+"""The index terms of a declaration. Each is a 32-bit code made of a field and a hash of text."""
 
 import zlib
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from leanevolve.library.text import parse, shapes, symbols, words
 
 FIELD_SHIFT = 28
+SCHEMA_MODULE = "library"
 _CONNECTIVES = {"And", "Exists", "False", "Iff", "Not", "Or", "True"}
 _LOGIC = _CONNECTIVES | {"Decidable", "Decidable.decide", "Eq", "Eq.ndrec", "Eq.rec", "HEq", "Ne"}
 
@@ -44,7 +45,7 @@ def trigrams(name: str) -> list[str]:
 
 
 class Entry(NamedTuple):
-    """One line of ListTheorems.lean's output."""
+    """A declaration, as one line of ListTheorems.lean's output gives it, or a schema."""
 
     name: str
     module: str
@@ -63,8 +64,12 @@ class Entry(NamedTuple):
         return rest.partition("}")[2] if rest.startswith(".{") else rest
 
     @property
+    def is_theorem(self) -> bool:
+        return self.kind in ("theorem", "schema")
+
+    @property
     def is_plumbing(self) -> bool:
-        """Whether it is tactics and instance search that put it into proofs, and seldom people."""
+        """Whether proofs get it from tactics and instance search, and people seldom cite it."""
         return (
             self.name.startswith("Lean.")
             or self.name.rpartition(".")[2].startswith("inst")
@@ -76,11 +81,13 @@ class Entry(NamedTuple):
             Field.NAME: [self.name],
             Field.TRIGRAM: trigrams(self.name),
         }
-        if self.kind == "theorem":
+        if self.is_theorem:
             statement = parse(self.statement)
+            # A schema's name is a hash, which says nothing about it.
+            named = statement.name_words if self.kind == "schema" else symbols(words(self.name))
             texts |= {
                 Field.WORD: words(" ".join([*statement.symbols, self.doc])),
-                Field.NAME_WORD: symbols(words(self.name)),
+                Field.NAME_WORD: named,
                 Field.SYMBOL: statement.symbols,
                 Field.SHAPE: shapes(statement.conclusion),
                 Field.CONTEXT_SHAPE: shapes(statement.premises),
