@@ -1,16 +1,20 @@
 """Every kind of report, in real Chromium."""
 
 import shutil
+from pathlib import Path
+from typing import get_args
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.records import result, write_run
 from support.sample_runs import campaign, search
 
+from leanevolve.core.errors import ValidationError
+from leanevolve.core.values import Stop
 from leanevolve.ledger.edits import edit
 from leanevolve.ledger.store import Ledger
 from leanevolve.runs.reading import History
-from leanevolve.views.report import pages, timeline
+from leanevolve.views.report import graphs, pages, timeline
 
 MARKUP = '</script><!--<img src="x.png" onerror="document.title=1"><u>{{7*7}}</u>&amp;'
 FATES = {"easy": "proved", "wrong": "refuted", MARKUP: "unresolved"}
@@ -152,6 +156,53 @@ def test_a_killed_run_and_an_unaudited_result_are_never_shown_as_proved(visit):
     assert "has not finished" in page.inner_text(".warning")
     assert "not yet audited" in page.inner_text(".goal")
     assert visit(pages.run_page(History(write_run([])))).inner_text("h1") == "No goal has a result"
+
+
+def one_step(name, waits_on=()):
+    goal = {"subject": name, "id": name, "shape": name, "state": "⊢ True", "root": "hole"}
+    step = {"subject": name, "goal": name, "proposal": {"proof": "simp"}, "waits_on": waits_on}
+    return [("goal", goal), ("step", step)]
+
+
+@pytest.mark.parametrize(
+    ("lemma", "tag"), [("base", "Closed"), ("A.B:base", "Closed"), ("Other:base", "Open")]
+)
+def test_a_step_waits_on_a_lemma_by_name_or_by_module_and_name(lemma, tag):
+    run = History(write_run([*one_step("top", [lemma]), result("base", module="A.B")]))
+    nodes = graphs.of_search(run, timeline.Timeline(run))["nodes"]
+    assert nodes["top"]["tag"] == tag
+    assert ("Waits on", "base", "prose") in nodes["top/0"]["blocks"]
+
+
+def test_a_campaign_shows_its_candidates_and_not_its_steps():
+    run = History(write_run([*one_step("easy"), result("easy")], "campaign"))
+    assert [frame["title"] for frame in timeline.Timeline(run).frames] == ["easy ends proved"]
+    assert "with credit for checked parts" not in pages.run_page(run)
+
+
+def test_an_open_goal_shows_why_it_stopped_and_its_draft(visit):
+    results = [
+        result(stop or "none", "unresolved", stop=stop, draft="exact ⟨rfl, sorry⟩")
+        for stop in get_args(Stop.__value__)
+    ]
+    page = visit(pages.run_page(History(write_run(results))))
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+    shown = page.inner_text("main").lower()
+    for words in ("disallowed axiom", "file changed", "unaudited draft", "exact ⟨rfl, sorry⟩"):
+        assert words in shown
+
+
+def test_runs_of_the_first_release_have_reports():
+    folders = sorted((Path(__file__).parents[1] / "fixtures/v1/runs").iterdir())
+    assert len(folders) == 2
+    for run in map(History, folders):
+        page = pages.run_page(run)
+        assert run.results and all(result.name in page for result in run.results.values())
+
+
+def test_malformed_event_data_is_reported_as_a_damaged_run():
+    with pytest.raises(ValidationError, match="not as LeanEvolve writes it"):
+        pages.run_page(History(write_run([("model_call", {"cost_usd": "free"})])))
 
 
 def test_a_run_past_the_limit_keeps_the_end_of_every_goal(monkeypatch):

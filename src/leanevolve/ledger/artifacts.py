@@ -21,7 +21,7 @@ class Artifacts:
         return self.folder / digest[:2] / digest
 
     def put(self, content: bytes) -> str:
-        """Storing a file again mends a damaged copy of it."""
+        """Store content and return its digest. Storing it again repairs a damaged copy."""
         digest = sha256(content)
         if self.fault(digest, deep=True):
             write_atomic(self.path(digest), content)

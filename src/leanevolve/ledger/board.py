@@ -1,4 +1,4 @@
-"""The goal board: each goal's truth, derived from receipts and from nothing else."""
+"""The goal board: each goal's status, derived only from receipts."""
 
 import functools
 import json
@@ -62,7 +62,7 @@ class BoardEntry:
 
 
 class _Disk:
-    """Asks each run's project, at most once, whether it is as the run saw it."""
+    """Checks whether a run's project has changed since the run, and caches the answers."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -72,7 +72,7 @@ class _Disk:
         self.unknown = functools.cache(self._unknown)
 
     def _place(self, project: str) -> str:
-        """Where a run's project is; empty if that is not known, or it is there no more."""
+        """The path of a run's project; empty if it is unknown or no longer exists."""
         root = (self._ledger.database.resolve().parent / project).resolve()
         return shown(root) if project and root.is_dir() else ""
 
@@ -88,7 +88,7 @@ class _Disk:
         return next(changed, ""), changed_targets(root, seen)
 
     def _unknown(self, run: str, file: Path) -> bool:
-        """A run knows the files that it read, and those that it audited and may have written."""
+        """Whether the file's content is none that the run read, or audited and may have written."""
         query = "SELECT 1 FROM run_files WHERE run = ? AND digest = ? AND witnessed"
         return not self._ledger.rows(query, run, self._digest(file))
 
@@ -135,8 +135,8 @@ def board(ledger: Ledger) -> list[BoardEntry]:
         goals = "SELECT name, text FROM objects WHERE type = 'goal' AND retracted IS NULL"
         for name, text in db.execute(goals + " ORDER BY n"):
             receipts = trusted.get(name, [])
-            # The latest run in a project says what the goal is now. A run from elsewhere says
-            # so only if there is no such run, so it cannot pass off a namesake as this goal.
+            # The latest run in a local project defines the goal. An imported run defines it only
+            # if there is no local one, so that it cannot substitute a goal of the same name.
             local = [r for r in receipts if places[r.run]]
             current = {(places[r.run], r.source): r for r in local or receipts}
             found = []

@@ -1,11 +1,12 @@
 """The whole ledger as one zip file, and merging such a file into a ledger.
 
-An import brings runs and what people said. It leaves behind what was true only of the other
-machine: which runs it witnessed, replayed or watched. So it can never settle a goal by itself.
+An import adds runs and edits. It drops the records of which runs the other ledger witnessed,
+replayed or watched, so it can never prove or refute a goal by itself.
 """
 
+import contextlib
 import json
-import tempfile
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -31,11 +32,14 @@ def export(ledger: Ledger, path: Path, tell: Progress) -> dict[str, Any]:
     if path.exists():
         raise UsageError(f"{shown(path)} exists already.", "Name a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, ledger.transaction():
+    # Written beside its target, since a rename is atomic only within one file system.
+    partial = path.with_name(f".ledger-export-{os.getpid()}")
+    with contextlib.ExitStack() as cleanup, ledger.transaction():
+        cleanup.callback(partial.unlink, missing_ok=True)
         checked = verify(ledger, False, None, tell)
         manifest = {"format": FORMAT, "events": checked["events"], "head": checked["head"]}
         digests: set[str] = set()
-        with zipfile.ZipFile(Path(scratch) / "new", "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("manifest.json", json.dumps(manifest))
             with archive.open("events.jsonl", "w", force_zip64=True) as lines:
                 for event in ledger.events():
@@ -43,7 +47,7 @@ def export(ledger: Ledger, path: Path, tell: Progress) -> dict[str, Any]:
                     digests.update(event.files.values())
             for digest in sorted(digests):
                 archive.writestr(f"artifacts/{digest}", ledger.artifacts.get(digest))
-        (Path(scratch) / "new").replace(path)
+        partial.replace(path)
     return {"path": shown(path), **manifest, "artifacts": len(digests)}
 
 

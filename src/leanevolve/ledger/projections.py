@@ -1,4 +1,4 @@
-"""The other views of the ledger. Each is a list of rows, computed when it is asked for."""
+"""The ledger's views other than the board. Each is a list of rows, computed on demand."""
 
 import os
 import shlex
@@ -7,14 +7,30 @@ from typing import Any
 
 from leanevolve.core.events import Event
 from leanevolve.core.files import shown
+from leanevolve.core.run_events import RunFinished, RunResumed, RunStarted
 from leanevolve.core.settings import storage
+from leanevolve.core.values import Result
 from leanevolve.ledger.board import BoardEntry, tally
 from leanevolve.ledger.store import Ledger
 
 type Rows = list[dict[str, Any]]
 
 _LIVE = "(SELECT id FROM objects WHERE retracted IS NULL)"
-_MILESTONES = "('run_started', 'run_resumed', 'result', 'run_finished')"
+_MILESTONES = tuple(model.KIND for model in (RunStarted, RunResumed, Result, RunFinished))
+
+
+def _run_action(event: Event) -> str:
+    match event.kind:
+        case RunStarted.KIND:
+            return f"started ({RunStarted.read(event).kind})"
+        case RunResumed.KIND:
+            return "resumed"
+        case RunFinished.KIND:
+            return f"finished ({RunFinished.read(event).outcome})"
+        case Result.KIND:
+            result = Result.read(event)
+            return f"reported {result.name} as {result.status}"
+    return event.kind
 
 
 def told(event: Event) -> tuple[str, str]:
@@ -22,13 +38,7 @@ def told(event: Event) -> tuple[str, str]:
     data = event.data
     match event.kind:
         case "run_event":
-            kind, inner = data["event"]["kind"], data["event"]["data"]
-            what = {
-                "run_started": f"started ({inner.get('kind')})",
-                "run_resumed": "resumed",
-                "run_finished": f"finished ({inner.get('outcome')})",
-                "result": f"reported {inner.get('name')} as {inner.get('status')}",
-            }.get(kind, kind)
+            what = _run_action(Event.model_validate(data["event"]))
             return f"run:{data['run']}", what + ("" if data["witnessed"] else " [imported]")
         case "watched":
             return f"run:{data['run']}", "noted the state of its project"
@@ -61,7 +71,7 @@ def chronology(ledger: Ledger, limit: int, everything: bool = False) -> Rows:
 
 
 def graph(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
-    """Every standing link. One is `checked` only while it is what settles a goal on the board."""
+    """Every link that is not retracted. One is `checked` while it settles a goal on the board."""
     checked = {
         (e.receipt.evidence, "proves" if e.status == "proved" else "refutes", f"goal:{e.name}")
         for e in entries
@@ -78,7 +88,7 @@ def graph(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
 
 
 def crosswalk(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
-    """Each claim, and each goal that cites anything, against its sources and its formal goals."""
+    """For each claim, and each goal that cites anything: its sources and its formal goals."""
     states = {f"goal:{entry.name}": entry.state for entry in entries}
     cited: dict[str, list[str]] = defaultdict(list)
     formal: dict[str, list[str]] = defaultdict(list)
@@ -111,7 +121,7 @@ def awaiting_runs(ledger: Ledger) -> dict[str, int]:
 
 
 def recovery(ledger: Ledger, entries: list[BoardEntry]) -> Rows:
-    """What was left undone, each with the command that takes it up."""
+    """Unfinished work, each item with the command that continues it."""
     runs = {
         row["id"]: row for row in ledger.rows(f"SELECT * FROM runs WHERE 'run:' || id IN {_LIVE}")
     }

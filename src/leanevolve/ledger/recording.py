@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from leanevolve.core.errors import LeanEvolveError, MissingToolError, as_known
 from leanevolve.core.events import Event
+from leanevolve.core.run_events import RunFinished
 from leanevolve.core.settings import section
 from leanevolve.ledger.runs import add_event, import_run, keep_files
 from leanevolve.ledger.settings import LedgerSettings
@@ -26,7 +27,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
-        """A fault of the ledger stops a workflow that requires it, and warns any other."""
+        """On a ledger error, stop a workflow that requires the ledger; otherwise log a warning."""
         try:
             yield
         except (LeanEvolveError, OSError) as fault:
@@ -44,7 +45,7 @@ class Recorder:
     def __call__(
         self, run: Run, project: Project | None = None, config: ConfigFile | None = None
     ) -> None:
-        """With the project and config, the board notices when they change after this run."""
+        """Record the run. Given its project and config, the board detects later changes to them."""
         if self.ledger is None:
             return
         with self.guarded():
@@ -55,8 +56,8 @@ class Recorder:
 
     def _hear(self, run: Run, name: str, event: Event) -> None:
         self._unsaved.append((run, name, event))
-        # The last event is saved on leaving, so that a fault here cannot leave the run unsealed.
-        if event.kind != "run_finished":
+        # The last event is saved on exit, so that an error here cannot leave the run unsealed.
+        if event.kind != RunFinished.KIND:
             self.save()
 
     def save(self) -> None:

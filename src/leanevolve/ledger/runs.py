@@ -1,4 +1,4 @@
-"""Runs into the ledger, and back out as folders that can be replayed."""
+"""Import runs into the ledger, and restore them as folders that can be replayed."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -7,6 +7,7 @@ from leanevolve.core.errors import UsageError
 from leanevolve.core.events import Event, broken, verified
 from leanevolve.core.files import write_atomic, write_json
 from leanevolve.core.paths import EVENTS, INVENTORY
+from leanevolve.core.run_events import RunFinished, RunResumed
 from leanevolve.ledger.store import Ledger
 from leanevolve.runs.reading import History
 from leanevolve.runs.record import inventory_of, path_within, verify_files
@@ -20,7 +21,7 @@ def keep_files(ledger: Ledger, folder: Path, event: Event) -> None:
 
 
 def add_event(ledger: Ledger, run: str, event: Event, witnessed: bool) -> bool:
-    """Whether the event was new."""
+    """Add one event of a run. Return whether it was new."""
     with ledger.transaction(write=True) as db:
         query = "SELECT hash FROM run_events WHERE run = ? AND position = ?"
         known = db.execute(query, [run, event.seq]).fetchone()
@@ -33,10 +34,10 @@ def add_event(ledger: Ledger, run: str, event: Event, witnessed: bool) -> bool:
 
 
 def import_run(ledger: Ledger, folder: Path, live: bool = False) -> tuple[str, int]:
-    """The run's id, and how many of its events were new. A damaged run adds none."""
+    """Import a run, and return its id and the number of new events. A damaged run adds none."""
     run = History(folder)
-    # Only a resume can bring in events that the process now listened to did not write.
-    witnessed = live and not run.of("run_resumed")
+    # A resumed run holds events from an earlier process, which this ledger did not witness.
+    witnessed = live and not run.of(RunResumed)
     # Files go first, so that other writers do not wait while they are copied.
     for event in run.events:
         keep_files(ledger, folder, event)
@@ -60,13 +61,13 @@ def restore_run(ledger: Ledger, run: str, folder: Path) -> str:
     for name, digest in files.items():
         write_atomic(path_within(folder, name, f"run {run}"), ledger.artifacts.get(digest))
     write_atomic(folder / EVENTS, "".join(event.model_dump_json() + "\n" for event in events))
-    if events[-1].kind == "run_finished":
+    if events[-1].kind == RunFinished.KIND:
         write_json(folder / INVENTORY, inventory_of(events[-1], files))
     return events[-1].hash
 
 
 def confirm(ledger: Ledger, run: str, folder: Path, replay: Callable[[Path], object]) -> None:
-    """Give a run's verdicts authority, if `replay` passes on the ledger's own copy of it."""
+    """Mark a run's verdicts as trusted if `replay` passes on the ledger's own copy of it."""
     digest = restore_run(ledger, run, folder)
     replay(folder)
     ledger.append("replayed", {"run": run, "digest": digest})

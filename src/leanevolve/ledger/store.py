@@ -1,4 +1,4 @@
-"""The ledger's database. An event and all that follows from it are one transaction."""
+"""The ledger's database. An event and the rows derived from it are written in one transaction."""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ from leanevolve.ledger import tables
 from leanevolve.ledger.artifacts import Artifacts
 
 LOCK_SECONDS = 300
-# What data of the wrong shape raises, wherever it came from.
+# The exceptions that malformed event data can raise.
 MALFORMED = (
     ValueError,
     LookupError,
@@ -80,7 +80,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """One steady view of the ledger. An inner transaction is part of the outer one."""
+        """A consistent snapshot of the ledger. An inner transaction is part of the outer one."""
         with self._mutex, self._explained():
             if self.db.in_transaction:
                 yield self.db
@@ -94,7 +94,7 @@ class Ledger:
             return [dict(row) for row in db.execute(query, values)]
 
     def events(self, clause: str = "ORDER BY seq", *values: object) -> Iterator[Event]:
-        """Read them inside a transaction."""
+        """The events that `clause` selects. Call this inside a transaction."""
         for row in self.db.execute(f"SELECT events.* FROM events {clause}", values):
             try:
                 parsed = {key: json.loads(row[key]) for key in ("data", "files")}
@@ -120,7 +120,7 @@ class Ledger:
         return rows[0]
 
     def last(self) -> Event | None:
-        """The end of the chain. Nothing is added to a chain that was cut short."""
+        """The last event. Raises if the chain was truncated, so that nothing is appended to it."""
         with self.transaction():
             head = self.head()
             last = next(self.events("ORDER BY seq DESC LIMIT 1"), None)

@@ -1,9 +1,9 @@
 """The ledger's tables. All but `events` are derived: `apply` folds one event into them.
 
-Authority rests on a receipt's `standing`:
+A receipt's `standing` says whether its verdict is trusted:
 - `witnessed`: this ledger was listening to the process that gave the verdict;
 - `replayed`: the run was checked again by Lean for this ledger;
-- `awaiting`: it was only read from somewhere. A hash chain is no signature, so it proves nothing;
+- `awaiting`: it was imported, and is not trusted, since anyone can compute a hash chain;
 - `superseded`: the same run gave a later result for the same name in the same source file.
 """
 
@@ -15,12 +15,13 @@ from pydantic import AfterValidator
 
 from leanevolve.core.events import Event
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.validation import Strict, known
+from leanevolve.core.run_events import CandidateAdded, ModelCalled, RunFinished, RunStarted
+from leanevolve.core.validation import Strict
 from leanevolve.core.values import Result
 
 FORMAT = "leanevolve-ledger-v1"
 
-# An object of the further type `run` comes only from a run.
+# There is also the type `run`, which edits cannot add.
 type ObjectType = Literal[
     "goal", "claim", "definition", "proof", "counterexample", "source", "note"
 ]
@@ -51,21 +52,21 @@ DERIVED = {
 
 def _own_name(name: str) -> str:
     if not name.strip() or "@" in name:
-        raise ValueError('a name is not blank and has no "@", which marks what a run produced')
+        raise ValueError('a name must not be blank or contain "@", which is reserved for runs')
     return name
 
 
 def _not_a_run(actor: str) -> str:
     if actor.startswith("run:"):
-        raise ValueError("only a run speaks as a run")
+        raise ValueError('an actor must not start with "run:", which is reserved for runs')
     return actor
 
 
 class LedgerEdit(Strict):
-    """What a person, a model or an agent may say. None of it can settle a goal."""
+    """An edit by a person, a model or an agent. No edit can prove or refute a goal."""
 
     actor: Annotated[str, AfterValidator(_not_a_run)]
-    # The hash and time of the event in the ledger where it was first made, if that is another.
+    # For an edit imported from another ledger: the hash and time of its event there.
     origin: tuple[str, str] | None = None
 
 
@@ -112,7 +113,7 @@ def create_derived(db: sqlite3.Connection) -> None:
 
 
 def apply(db: sqlite3.Connection, event: Event) -> None:
-    """Raises `ValueError`, `LookupError` or `TypeError` at an event that makes no sense here."""
+    """Update the tables. An invalid event raises `ValueError`, `LookupError` or `TypeError`."""
     data = event.data
     if event.kind == "run_event":
         _run_event(db, event, Event.model_validate(data["event"]))
@@ -182,25 +183,24 @@ def _link(db: sqlite3.Connection, source: str, relation: str, target: str, actor
 
 def _run_event(db: sqlite3.Connection, outer: Event, event: Event) -> None:
     run, witnessed = outer.data["run"], outer.data["witnessed"]
-    data = event.data
     if event.seq == 0:
-        fingerprint = dict(data.get("provenance") or {}).get("project_fingerprint", "")
+        started = RunStarted.read(event)
         db.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, 0, ?, '', 0, ?, 0, '', '')",
-            [run, str(data["kind"]), event.time, event.prev, str(fingerprint)],
+            [run, started.kind, event.time, event.prev, started.provenance.project_fingerprint],
         )
-        _object(db, "run", run, str(data["kind"]), "", f"run:{run}", event.time)
-        for goal in data.get("goals") or ():
+        _object(db, "run", run, started.kind, "", f"run:{run}", event.time)
+        for goal in started.goals:
             _goal(db, run, event, goal["name"], goal["target_type"], goal.get("depends_on", ()))
     followed = db.execute(
         "UPDATE runs SET events = events + 1, digest = ?, outcome = ?, spend_usd = spend_usd + ?,"
         " hearsay = hearsay OR ? WHERE id = ? AND events = ? AND digest = ?",
         [
             event.hash,
-            str(data["outcome"]) if event.kind == "run_finished" else "",
-            float(data.get("cost_usd") or 0) if event.kind == "model_call" else 0,
-            # A resumed run may repeat verdicts that it read, so these taint what follows.
-            not witnessed and event.kind in ("candidate", "result"),
+            RunFinished.read(event).outcome if event.kind == RunFinished.KIND else "",
+            ModelCalled.read(event).cost_usd if event.kind == ModelCalled.KIND else 0,
+            # A resumed run may repeat earlier verdicts, so unwitnessed ones taint later ones.
+            not witnessed and event.kind in (CandidateAdded.KIND, Result.KIND),
             run,
             event.seq,
             event.prev,
@@ -215,7 +215,7 @@ def _run_event(db: sqlite3.Connection, outer: Event, event: Event) -> None:
         "INSERT OR IGNORE INTO run_files VALUES (NULL, ?, ?, ?, ?)",
         [(run, name, digest, witnessed) for name, digest in sorted(event.files.items())],
     )
-    if event.kind == "result":
+    if event.kind == Result.KIND:
         _receipt(db, run, outer, event)
 
 
@@ -228,7 +228,7 @@ def _goal(db: sqlite3.Connection, run: str, event: Event, name: str, text: str, 
 
 
 def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> None:
-    result = known(Result, event.data)
+    result = Result.read(event)
     query = "SELECT hearsay, fingerprint FROM runs WHERE id = ?"
     hearsay, fingerprint = db.execute(query, [run]).fetchone()
     goal = _goal(db, run, event, result.name, result.statement, result.depends_on)
@@ -245,7 +245,7 @@ def _receipt(db: sqlite3.Connection, run: str, outer: Event, event: Event) -> No
         name = f"{result.name}@{run}" + (f"/{result.source}" if namesake else "")
         evidence = _object(db, kind, name, text, artifact, f"run:{run}", event.time)
         _link(db, evidence, relation, goal, f"run:{run}")
-    # Hearsay never displaces a verdict that was witnessed.
+    # An untrusted verdict never supersedes a witnessed one.
     db.execute(
         "UPDATE receipts SET standing = 'superseded'"
         " WHERE run = ? AND name = ? AND source = ? AND (standing = 'awaiting' OR NOT ?)",

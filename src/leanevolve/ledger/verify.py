@@ -1,4 +1,4 @@
-"""Checking a ledger: the chain, then every derived row against a fresh fold, then the artifacts."""
+"""Verify a ledger: its hash chain, its derived tables against rebuilt ones, and its artifacts."""
 
 import contextlib
 import itertools
@@ -25,7 +25,7 @@ def _fold(ledger: Ledger, db: sqlite3.Connection, tell: Progress) -> Iterator[Ev
         try:
             tables.apply(db, event)
         except MALFORMED as error:
-            raise broken(ledger.name, f"event {event.seq} makes no sense ({error})") from None
+            raise broken(ledger.name, f"event {event.seq} is invalid ({error})") from None
         if event.seq % 5000 == 4999:
             tell(f"Read {event.seq + 1:,} of {total} events")
         yield event
@@ -52,7 +52,7 @@ def _compare(ledger: Ledger, fresh: sqlite3.Connection) -> None:
 
 
 def verify(ledger: Ledger, deep: bool, expect: str | None, tell: Progress) -> dict[str, Any]:
-    """`expect` is a head that was noted earlier. It exposes a chain that was written anew."""
+    """`expect` is the hash of an earlier head. Giving it detects a chain that was rewritten."""
     used: dict[str, str] = {}
     # An empty name gives a scratch database on disk, so memory stays bounded.
     with ledger.transaction() as db, contextlib.closing(sqlite3.connect("")) as fresh:
@@ -76,7 +76,7 @@ def verify(ledger: Ledger, deep: bool, expect: str | None, tell: Progress) -> di
 
 
 def rebuild(ledger: Ledger, tell: Progress) -> int:
-    """Throw away all that is derived, and derive it again. Returns the number of events."""
+    """Drop the derived tables and rebuild them. Returns the number of events."""
     with ledger.transaction(write=True) as db:
         ledger.last()  # a new head must not hide a chain that was cut short
         return sum(1 for _ in _fold(ledger, db, tell))

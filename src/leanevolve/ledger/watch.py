@@ -1,4 +1,4 @@
-"""What a run's results rest on in the user's folders, so that a later edit shows as stale."""
+"""Record the files and targets that a run's results depend on, to detect stale results later."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A comparison as tables of plain text, and those tables for the terminal, Markdown and LaTeX."""
+"""Turn a comparison into tables, and render them for the terminal, Markdown and LaTeX."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +16,11 @@ STOPS = {
     "budget": "Budget stop",
     "provider": "Provider error",
     "statement": "Bad statement",
+    "axioms": "Disallowed axiom",
     "waits": "Waits on a lemma",
     "data": "Data hole",
     "audit": "Failed audit",
+    "changed": "File changed",
 }
 
 
@@ -49,7 +51,7 @@ def _p(value: float) -> str:
 
 
 def _budgets(runs: list[dict[str, Any]], key: str, say: Callable[[Any], str]) -> tuple[Any, Any]:
-    """The columns and rows of a curve, at up to five budgets spread over those where one rises."""
+    """A table of solve rates at up to five budgets, chosen from those at which a rate rises."""
     rises = sorted({budget for run in runs for budget, _ in run[key]})
     spread = (rises[(len(rises) - 1) * n // 4] for n in range(5))
     budgets = {say(budget): budget for budget in spread}.values()

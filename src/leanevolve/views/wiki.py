@@ -1,6 +1,6 @@
 """The Markdown wiki of a `recursive` run: a page for each proved lemma, an index and the trees.
 
-All text of users and models stands in code blocks and spans, so none of it becomes markup.
+Text from users and models is put in code blocks and spans, so none of it becomes markup.
 """
 
 import re
@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leanevolve.core.files import shown, write_atomic
-from leanevolve.core.validation import Strict, known
-from leanevolve.core.values import Proposal, Result
+from leanevolve.core.run_events import LemmaReported, RunStarted
+from leanevolve.core.values import Result
 from leanevolve.runs.reading import History, truth, understood
 from leanevolve.runs.record import read_events
 from leanevolve.syntax.edits import hanging
@@ -24,24 +24,9 @@ _RUNGS = {
 }
 
 
-class _Lemma(Strict):
-    """A `lemma` event."""
-
-    subject: str
-    root: str
-    name: str
-    parent: str
-    statement: str
-    prose: str
-    proposal: Proposal | None
-    uses: tuple[str, ...]
-    waits_on: tuple[str, ...]
-    problem: str
-
-
 @dataclass(frozen=True)
 class _Page:
-    lemma: _Lemma
+    lemma: LemmaReported
     rung: str
     file: str
 
@@ -65,7 +50,7 @@ def _block(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text.strip()}\n{fence}"
 
 
-def _rung(lemma: _Lemma, result: Result | None, proved: set[str]) -> str:
+def _rung(lemma: LemmaReported, result: Result | None, proved: set[str]) -> str:
     """The audit covers a lemma only if it is part of the audited proof."""
     if not lemma.proposal:
         return "open"
@@ -78,15 +63,15 @@ def _rung(lemma: _Lemma, result: Result | None, proved: set[str]) -> str:
 
 def _trees(run: History) -> list[dict[str, _Page]]:
     """For each hole, its lemmas by name, the root first. After a resume, the last search counts."""
-    trees: dict[tuple[str, str], dict[str, _Lemma]] = defaultdict(dict)
-    for lemma in (known(_Lemma, event.data) for event in run.of("lemma")):
+    trees: dict[tuple[str, str], dict[str, LemmaReported]] = defaultdict(dict)
+    for lemma in run.of(LemmaReported):
         if not lemma.parent:
             trees[lemma.subject, lemma.root] = {}
         trees[lemma.subject, lemma.root][lemma.name] = lemma
-    proved = {name for name, result in run.results.items() if truth(result) == "proved"}
+    proved = run.proved_lemmas()
     stems = Counter(["index", "trees"])
 
-    def page(lemma: _Lemma) -> _Page:
+    def page(lemma: LemmaReported) -> _Page:
         # Some file systems ignore case. No stem has a `-`, so a number cannot clash.
         stem = re.sub(r"\W", "_", lemma.name, flags=re.ASCII)[:80]
         stems[stem.lower()] += 1
@@ -134,9 +119,9 @@ def _tree_section(tree: dict[str, _Page]) -> Iterator[str]:
 
 def write_wiki(folder: Path) -> Path | None:
     """Render a run's `wiki` folder afresh and return it, if the run's strategy keeps one."""
-    if next(read_events(folder)).data.get("strategy") != "recursive":
-        return None
     with understood(shown(folder)):
+        if RunStarted.read(next(read_events(folder))).strategy != "recursive":
+            return None
         trees = _trees(History(folder))
         proved = [(page, tree) for tree in trees for page in tree.values() if page.rung != "open"]
         files = {page.file: list(_lemma_page(page, tree)) for page, tree in proved}

@@ -1,4 +1,4 @@
-"""What a report leads with: each goal's fate, in words that need no Lean."""
+"""The top of a report: each goal's outcome, worded for readers who do not know Lean."""
 
 import re
 import textwrap
@@ -12,7 +12,7 @@ from leanevolve.runs.reading import History, truth
 from leanevolve.views.comparison import money
 from leanevolve.views.report.charts import duration
 
-# A labelled piece of text, and how it is set: "code", "diff" or "prose".
+# A labelled piece of text, and its style: "code", "diff" or "prose".
 type Block = tuple[str, str, str]
 
 WORDS = {"proved": "Proved", "refuted": "False", "unresolved": "Open"}
@@ -23,9 +23,11 @@ STOPS = {
     "budget": "budget ran out",
     "provider": "the model failed",
     "statement": "bad statement",
+    "axioms": "needs a disallowed axiom",
     "waits": "waits on a lemma",
     "data": "needs a definition",
     "audit": "failed the audit",
+    "changed": "its file changed",
 }
 
 
@@ -41,7 +43,7 @@ class Row:
 
     @property
     def gist(self) -> str:
-        """The statement on one line, without the name that stands beside it."""
+        """The statement on one line, without its keyword and name."""
         return re.sub(r"^(theorem|lemma) \S+ (: )?", "", " ".join(self.statement.split()))[:300]
 
 
@@ -71,6 +73,7 @@ def result_row(result: Result) -> Row:
         ("Statement", result.statement, "code"),
         ("Counterexample", result.counterexample, "code"),
         (proof, result.proof, "code"),
+        ("Unaudited draft", result.draft if status == "unresolved" else "", "code"),
         ("Why it is open" if status == "unresolved" else "Remark", reason, "prose"),
     )
     axioms = ", ".join(result.axioms)
@@ -88,10 +91,10 @@ def result_row(result: Result) -> Row:
 
 
 def run_rows(run: History) -> list[Row]:
-    """A campaign that was cut short still has its goals, all of them open."""
+    """One row for each result. A campaign's goals that have no result are shown as open."""
     rows = {
         goal["name"]: Row(goal["name"], "unresolved", goal["target_type"], "never audited")
-        for goal in run.started.get("goals", ())
+        for goal in run.started.goals
     }
     return list((rows | {name: result_row(r) for name, r in run.results.items()}).values())
 

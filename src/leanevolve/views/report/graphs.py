@@ -1,8 +1,9 @@
-"""Graphs as the page draws them: named views, each a list of roots, over one table of nodes."""
+"""Graph data for the page: one table of nodes, and named views that each list their roots."""
 
 from collections import defaultdict
 from typing import Any
 
+from leanevolve.core.run_events import GoalAdded
 from leanevolve.core.values import Step
 from leanevolve.runs.reading import History, truth
 from leanevolve.search.graph import ProofGraph
@@ -39,26 +40,20 @@ def _whole(nodes: dict[str, Node], edges: dict[str, list[tuple[str, str]]]) -> G
     return {"views": [{"name": "", "roots": roots}], "nodes": table} if roots else None
 
 
-def proved_names(run: History) -> list[str]:
-    """The lemmas that a step may wait on and still be closed."""
-    return [result.name for result in run.results.values() if truth(result) == "proved"]
-
-
 def _step_node(step: Step, timeline: Timeline) -> Node:
-    text = proposal_text(step.proposal.model_dump())
+    text = proposal_text(step.proposal)
+    lemmas = ", ".join(lemma.split(":", 1)[-1] for lemma in step.waits_on)
     return {
         "tag": "by",
         "tone": "",
         "label": "; ".join(line.strip() for line in step.proposal.proof.splitlines())[:160],
-        "blocks": filled(
-            timeline.clip(("Proof", text, "code")), ("Waits on", ", ".join(step.waits_on), "prose")
-        ),
+        "blocks": filled(timeline.clip(("Proof", text, "code")), ("Waits on", lemmas, "prose")),
         "children": [(premise, "") for premise in step.premises],
     }
 
 
 def _grow(nodes: dict[str, Node], proofs: ProofGraph, root: str, timeline: Timeline) -> None:
-    """Add all that lies under a goal. Each goal lists its best step first."""
+    """Add the goal and its descendants to `nodes`. Each goal lists its best step first."""
     pending = [root]
     while pending:
         if (goal := pending.pop()) in nodes:
@@ -83,13 +78,13 @@ def _grow(nodes: dict[str, Node], proofs: ProofGraph, root: str, timeline: Timel
 
 def of_search(run: History, timeline: Timeline) -> Graph | None:
     """One view for each goal or problem on which a step was made, the deepest proof first."""
-    proofs = ProofGraph.from_events(run.events, proved_names(run))
+    proofs = ProofGraph.from_events(run.events, run.proved_lemmas())
     roots: dict[str, dict[str, str]] = defaultdict(dict)
-    for data in (event.data for event in run.of("goal") if event.data.get("root")):
-        if data["root"] == "hole" or proofs.steps[data["id"]]:
-            roots[data["subject"]][data["id"]] = (
-                "its opposite" if data["root"] == "negation" else ""
-            )
+    for goal in run.of(GoalAdded):
+        if goal.root == "hole":
+            roots[goal.subject][goal.id] = ""
+        elif goal.root == "negation" and proofs.steps[goal.id]:
+            roots[goal.subject][goal.id] = "its opposite"
     sizes = {
         subject: sum(step is not None for root in goals for _, step in proofs.walk(root))
         for subject, goals in roots.items()
@@ -111,7 +106,7 @@ def of_campaign(run: History, rows: list[Row]) -> Graph | None:
     nodes = {f"goal:{row.name}": _goal_node(row) for row in rows}
     edges = {
         f"goal:{goal['name']}": [(f"goal:{n}", "needs") for n in goal.get("depends_on", ())]
-        for goal in run.started.get("goals", ())
+        for goal in run.started.goals
     }
     return _whole(nodes, edges)
 

@@ -1,4 +1,4 @@
-"""The three pages. Text reaches them through Jinja's escaping or as JSON, and never as markup."""
+"""The HTML pages for a run, a comparison and the ledger. All text is escaped or sent as JSON."""
 
 import base64
 import hashlib
@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from leanevolve.core.files import shown
+from leanevolve.core.run_events import ModelCalled
 from leanevolve.ledger import projections
 from leanevolve.ledger.board import board
 from leanevolve.ledger.store import Ledger
@@ -20,7 +21,7 @@ from leanevolve.views import comparison
 from leanevolve.views.report import answer, charts, graphs, progress
 from leanevolve.views.report.answer import Answer
 from leanevolve.views.report.lineage import lineage
-from leanevolve.views.report.timeline import Timeline, clocked
+from leanevolve.views.report.timeline import Timeline, elapsed
 
 MAX_ROWS = 2000
 KINDS = {"campaign": "Campaign", "prove": "Proof search", "bench": "Benchmark"}
@@ -57,27 +58,26 @@ def _render(template: str, **values: Any) -> str:
 
 
 def _place(path: Path) -> str:
-    """Pages get shared, so they hold no absolute path."""
+    """The path as a shell word. It is never absolute, since people share these pages."""
     return shlex.quote(path.resolve().name if Path(shown(path)).is_absolute() else shown(path))
 
 
 def _facts(run: History) -> dict[str, Any]:
-    calls = [event.data for event in run.of("model_call")]
-    provenance = run.started.get("provenance") or {}
-    git = provenance.get("git") or {}
+    calls, provenance = run.of(ModelCalled), run.started.provenance
+    git = provenance.git
     made_with = {
         "Run": run.id,
         "Digest": run.digest,
-        "Strategy": run.started.get("strategy"),
+        "Strategy": run.started.strategy,
         "Model": run.model,
-        "Answered by": ", ".join(sorted({c.get("returned_model") or "" for c in calls} - {""})),
-        "Seed": run.started.get("seed"),
-        "Lean": provenance.get("toolchain"),
-        "Project fingerprint": provenance.get("project_fingerprint"),
+        "Answered by": ", ".join(sorted({call.returned_model for call in calls} - {""})),
+        "Seed": run.started.seed,
+        "Lean": provenance.toolchain,
+        "Project fingerprint": provenance.project_fingerprint,
         "Git commit": git and git["commit"] + (", with local changes" if git["dirty"] else ""),
-        "Data set": run.started.get("data_sha256"),
-        **provenance.get("dependencies", {}),
-        **provenance.get("packages", {}),
+        "Data set": run.started.data_sha256,
+        **provenance.dependencies,
+        **provenance.packages,
     }
     return {
         "id": run.id,
@@ -86,11 +86,11 @@ def _facts(run: History) -> dict[str, Any]:
         "noun": "problem" if run.kind == "bench" else "goal",
         "started": run.events[0].time[:16].replace("T", " ") + " UTC",
         "warning": OUTCOMES.get(run.outcome, ""),
-        "finished": run.finished,
-        "seconds": max(at for at, _ in clocked(run)),
+        "finished": run.finished and run.finished.stored(),
+        "seconds": max(elapsed(run)),
         "calls": len(calls),
-        "cost": sum(call.get("cost_usd", 0) for call in calls),
-        "unpriced": any(call.get("priced") is False for call in calls),
+        "cost": sum(call.cost_usd for call in calls),
+        "unpriced": not all(call.priced for call in calls),
         "made_with": {k: v for k, v in made_with.items() if v not in (None, "", {})},
     }
 

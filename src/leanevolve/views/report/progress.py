@@ -1,20 +1,19 @@
-"""How far a run had come at each moment, and at each dollar."""
+"""Charts of a run's progress against time and against spend."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from leanevolve.core.validation import known
-from leanevolve.core.values import Goal, Result, Step
+from leanevolve.core.run_events import CandidateAdded, GoalAdded, ModelCalled, StepAdded
+from leanevolve.core.values import Result
 from leanevolve.runs.reading import History, truth
 from leanevolve.search.graph import ProofGraph
 from leanevolve.views.report.charts import Axis, Chart, dollars, share, staircase
-from leanevolve.views.report.graphs import proved_names
-from leanevolve.views.report.timeline import clocked
+from leanevolve.views.report.timeline import elapsed
 
 # An axis runs a little past the last rise, which would otherwise hide at its edge.
 MARGIN = 1.04
-# Seconds of work, dollars paid, and how far the run had come.
+# Seconds of work, dollars paid, and progress so far.
 type Course = list[tuple[float, float, float]]
 
 
@@ -22,33 +21,34 @@ def _scores(run: History) -> Iterator[float]:
     """After each event: a campaign's best score, or how many goals another run has settled."""
     best = 0.0
     settled: set[str] = set()
-    for event in run.events:
-        if event.kind == "candidate":
-            best = max(best, event.data["verdict"]["score"])
-        elif event.kind == "result" and truth(known(Result, event.data)) != "unresolved":
-            settled.add(event.data["name"])
+    for data in run.each(CandidateAdded, Result):
+        if isinstance(data, CandidateAdded):
+            best = max(best, data.verdict.score)
+        elif isinstance(data, Result) and truth(data) != "unresolved":
+            settled.add(data.name)
         yield best if run.kind == "campaign" else len(settled)
 
 
 def _closures(run: History) -> Iterator[float]:
     """After each event: the sum over goals of their verified closure, which is 1 once settled."""
-    proofs = ProofGraph(proved_names(run))
+    proofs = ProofGraph(run.proved_lemmas())
     holes: dict[str, set[str]] = defaultdict(set)
     opposites: set[str] = set()
     reached: dict[str, float] = defaultdict(float)
     total = 0.0
-    for event in run.events:
-        subject, now = event.data.get("subject", ""), 0.0
-        if event.kind == "goal":
-            proofs.add_goal(known(Goal, event.data))
-            if root := event.data.get("root"):
-                (holes[subject] if root == "hole" else opposites).add(event.data["id"])
-        elif event.kind == "step" and not proofs.would_cycle(step := known(Step, event.data)):
-            proofs.add_step(step)
+    for data in run.each(GoalAdded, StepAdded, Result):
+        subject, now = "", 0.0
+        if isinstance(data, GoalAdded):
+            proofs.add_goal(data.goal)
+            if data.root:
+                (holes[data.subject] if data.root == "hole" else opposites).add(data.id)
+        elif isinstance(data, StepAdded) and not proofs.would_cycle(data):
+            proofs.add_step(data.step)
+            subject = data.subject
             now = float(sum(map(proofs.closure, holes[subject])) / max(len(holes[subject]), 1))
-            now = 1 if step.goal in opposites and proofs.closed(step.goal) else now
-        elif event.kind == "result":
-            subject, now = event.data["name"], truth(known(Result, event.data)) != "unresolved"
+            now = 1 if data.goal in opposites and proofs.closed(data.goal) else now
+        elif isinstance(data, Result):
+            subject, now = data.name, truth(data) != "unresolved"
         if now > reached[subject]:
             total += now - reached[subject]
             reached[subject] = now
@@ -57,8 +57,8 @@ def _closures(run: History) -> Iterator[float]:
 
 def _course(run: History, heights: Iterator[float]) -> Course:
     course, spent = [], 0.0
-    for (at, event), height in zip(clocked(run), heights, strict=True):
-        spent += event.data.get("cost_usd", 0) if event.kind == "model_call" else 0
+    for at, call, height in zip(elapsed(run), run.each(ModelCalled), heights, strict=True):
+        spent += call.cost_usd if isinstance(call, ModelCalled) else 0
         course.append((at, spent, height))
     return course
 
@@ -68,11 +68,11 @@ def over_time(runs: dict[str, History]) -> list[Chart]:
     if len(scored) > 1:
         return []  # a score and a count of goals have no common axis
     courses = {label: _course(run, _scores(run)) for label, run in runs.items()}
-    if (alone := runs.get("")) and alone.of("step"):
+    if (alone := runs.get("")) and alone.kind != "campaign" and alone.of(StepAdded):
         closure = _course(alone, _closures(alone))
         courses = {"audited": courses[""], "with credit for checked parts": closure}
     seconds, spent, reached = (max(c[-1][n] for c in courses.values()) for n in range(3))
-    tops = (run.started.get("possible") or len(run.results) for run in runs.values())
+    tops = (run.started.possible or len(run.results) for run in runs.values())
     y = Axis("Best score" if True in scored else "Goals settled", max(reached, *tops), whole=True)
     unit, size = ("Minutes", 60) if seconds > 150 else ("Seconds", 1)
     unit, size = ("Hours", 3600) if seconds > 9000 else (unit, size)

@@ -1,4 +1,4 @@
-"""Paired statistics over runs. The result depends on their events alone, never on their place."""
+"""Paired statistics over runs. The result depends only on their events, not on their paths."""
 
 import itertools
 import math
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from leanevolve.core.errors import UsageError
+from leanevolve.core.run_events import ModelCalled
 from leanevolve.core.values import Result
 from leanevolve.runs.reading import History, truth, understood
 from leanevolve.workflows.compare import statistics
@@ -15,10 +16,9 @@ FORMAT = "leanevolve-comparison-v1"
 
 
 def labels(runs: Sequence[History]) -> list[str]:
-    """A run's strategy and preset, and as much more as tells it from the others."""
+    """Label each run by strategy and preset, adding its model, id or position to break ties."""
     names = [
-        f"{run.started.get('strategy') or run.kind} {run.started.get('preset') or ''}".strip()
-        for run in runs
+        f"{run.started.strategy or run.kind} {run.started.preset or ''}".strip() for run in runs
     ]
     for details in (
         [run.model for run in runs],
@@ -41,7 +41,7 @@ def _shared(runs: Sequence[History]) -> tuple[list[str], list[str]]:
     same: list[str] = []
     different: list[str] = []
     # A problem that one run could not read is recorded as it was written, not as Lean prints it.
-    data = {run.started.get("data_sha256") for run in runs}
+    data = {run.started.data_sha256 for run in runs}
     one_set = len(data) == 1 and None not in data
     for name in sorted(set.intersection(*(set(run.results) for run in runs))):
         statements = {" ".join(run.results[name].statement.split()) for run in runs} - {""}
@@ -61,12 +61,12 @@ def _notes(
         )
     if different:
         notes.append(f"Left out, since their statements differ: {', '.join(different[:20])}.")
-    if len({str(run.started.get("provenance", {}).get("toolchain")) for run in runs}) > 1:
+    if len({run.started.provenance.toolchain for run in runs}) > 1:
         notes.append("The runs used different Lean toolchains.")
     for name, run in zip(names, runs, strict=True):
         if run.outcome not in ("completed", "no_result"):
             notes.append(f"{name} did not run to its end ({run.outcome}).")
-        if any(call.data.get("priced") is False for call in run.of("model_call")):
+        if not all(call.priced for call in run.of(ModelCalled)):
             notes.append(f"{name} made calls of unknown price, which count as $0 here.")
     return notes
 
@@ -107,16 +107,14 @@ def _summary(run: History, shared: list[str]) -> dict[str, Any]:
     results: list[Result] = [run.results[name] for name in shared]
     solved = [result for result in results if truth(result) == "proved"]
     left = [result for result in results if truth(result) == "unresolved"]
-    # A call about no one problem, as in a campaign, serves them all.
+    # A call with no subject, as in a campaign, counts for every problem.
     subjects = {"", *shared}
-    calls = [e.data for e in run.of("model_call") if e.data.get("subject", "") in subjects]
+    calls = [call for call in run.of(ModelCalled) if call.subject in subjects]
     spent: dict[str, float] = defaultdict(float)
     for call in calls:
-        spent[call.get("subject", "")] += call.get("nominal_usd", 0)
-    cost, nominal = (
-        round(math.fsum(call.get(key, 0) for call in calls), 9)
-        for key in ("cost_usd", "nominal_usd")
-    )
+        spent[call.subject] += call.nominal_usd
+    cost = round(math.fsum(call.cost_usd for call in calls), 9)
+    nominal = round(math.fsum(call.nominal_usd for call in calls), 9)
     return {
         "id": run.id,
         "digest": run.digest,
@@ -130,7 +128,7 @@ def _summary(run: History, shared: list[str]) -> dict[str, Any]:
         "stops": _counts(result.stop or "search" for result in left),
         "error_classes": _counts(kind for r in results for kind in set(r.error_classes)),
         "calls": len(calls),
-        "tokens": sum(c.get("input_tokens", 0) + c.get("output_tokens", 0) for c in calls),
+        "tokens": sum(call.input_tokens + call.output_tokens for call in calls),
         "cost_usd": cost,
         "nominal_usd": nominal,
         "cost_per_solved_usd": cost / len(solved) if solved else None,
