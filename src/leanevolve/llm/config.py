@@ -12,7 +12,7 @@ from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profil
 from leanevolve.llm.target import Target, is_local
 
 BUILTIN = "builtin"
-# What `ceiling` assumes of a prompt that has not been written yet.
+# The prompt size that `ceiling` assumes.
 PROMPT_BYTES = 64_000
 _IDENTITY = ("name", "command", "base_url")
 OPTION_KEYS = {
@@ -80,7 +80,7 @@ def _given(spec: ModelSpec) -> dict[str, Any]:
 
 
 def overlay(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay one model's keys over another's. A price is never handed on to a different model."""
+    """Override one model's settings with another's. A different model never inherits a price."""
     dropped = set()
     if "name" in layer:
         dropped.add("command")

@@ -8,7 +8,7 @@ from leanevolve.llm.config import Models
 
 
 def consent(models: Models, yes: bool, what: str = "this run") -> dict[str, Any]:
-    """Check that the models can be used and may be, and return what the receipt records."""
+    """Check access to the models and consent to spend. Return what the receipt records."""
     if models.builtin:
         return {"given": "not_needed"}
     if not yes and not (sys.stdin and sys.stdin.isatty()):

@@ -1,4 +1,4 @@
-"""The route through an OpenAI-compatible Chat Completions endpoint, and what providers vary in."""
+"""Call an OpenAI-compatible Chat Completions endpoint, allowing for providers' differences."""
 
 import dataclasses
 import json
@@ -88,7 +88,7 @@ class EndpointRoute:
                 raise refusal.error(self._target)
 
     def _post(self, body: dict[str, Any], check: Callable[[], None]) -> httpx2.Response:
-        """Send from a thread that nothing waits for, so that a silent server holds nobody."""
+        """Send from a background thread, so that the caller can give up on a silent server."""
         answer: futures.Future[httpx2.Response] = futures.Future()
 
         def post() -> None:
@@ -207,7 +207,7 @@ def _refusal(response: httpx2.Response, data: Any) -> Refusal | None:
 
 
 def _complaint(data: Any) -> str:
-    """The provider's own words, and its name for the error."""
+    """The provider's error message and error code."""
     error = _field(data, "error") or data
     if message := _text(error, "message"):
         code = _text(error, "code") or _text(error, "type")

@@ -1,4 +1,4 @@
-"""What passes between a strategy and a model: plain values that can cross a process boundary."""
+"""The messages, replies and errors of model calls, as values that can be sent between processes."""
 
 import json
 from collections.abc import Sequence
@@ -97,7 +97,7 @@ class Totals:
 
 
 class BudgetError(NoResultError):
-    """A cap leaves no room for this call. Nothing was sent."""
+    """This call would exceed a cap. Nothing was sent."""
 
 
 class ContextFullError(NoResultError):

@@ -71,7 +71,7 @@ def listed_price(model: str, url: str, service_tier: str | None = None) -> Price
 
 
 def worst_case(price: Price, request_bytes: int, max_tokens: int) -> float:
-    """No token is shorter than a byte, so this holds under any tokenizer."""
+    """An upper bound on a call's cost under any tokenizer, since no token is under a byte."""
     most = request_bytes + TEMPLATE_TOKENS
     splits = ((0, 0), (most, 0), (0, most))
     return max(price.cost(Usage(most, max_tokens, read, written)) for read, written in splits)

@@ -1,4 +1,4 @@
-"""What a provider's error means. Providers share no codes, so their words decide much of it."""
+"""Classify a provider's error. Providers share no error codes, so this often reads the message."""
 
 import contextlib
 import email.utils
@@ -72,7 +72,7 @@ class Refusal:
         message = f"The provider of {target.label} answered HTTP {status}: {excerpt(self.said)}"
         set_key = f"Set {key} to a key for this model, in the environment or in .env."
         if status == 401 or (status in (400, 403) and self._says(BAD_KEY)):
-            # Its words often quote part of the key, which no scrubbing would recognise.
+            # The message often quotes part of the key, which no scrubbing would recognise.
             refused = f"The provider of {target.label} refused the key (HTTP {status})."
             return AccessError(refused, set_key)
         if status in (400, 403) and self._says(FLAGGED):

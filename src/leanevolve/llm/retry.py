@@ -16,7 +16,7 @@ def with_retries[T](
     deadline: Callable[[], float],
     sleep: Callable[[float], None],
 ) -> T:
-    """A wait that would pass the deadline is not begun; the last failure is raised instead."""
+    """Retry transient failures. If a wait would pass the deadline, raise the last failure."""
 
     def wait(state: tenacity.RetryCallState) -> float:
         failure = state.outcome and state.outcome.exception()

@@ -1,4 +1,4 @@
-"""What a route to a model gives back, and the route through a headless command."""
+"""The interface of a route to a model, and the route that runs a headless command."""
 
 import os
 import subprocess
@@ -39,7 +39,7 @@ class Completion(Strict):
 
 
 class TransientError(ProviderError):
-    """A failure that may pass, so the call is tried again."""
+    """A temporary failure. The call is retried."""
 
     # The request may have been worked on, and charged for, before it failed.
     charged = False
@@ -61,7 +61,7 @@ def estimated_usage(request: str, reply: str, max_tokens: int) -> Usage:
 
 
 def without_tools(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-    """The conversation with tool calls and their results told as text."""
+    """The conversation with tool calls and their results written as plain text."""
     plain: list[ChatMessage] = []
     for message in messages:
         text = message.get("content") or ""
@@ -75,7 +75,7 @@ def without_tools(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
 
 
 def transcript(messages: Sequence[ChatMessage]) -> str:
-    """A conversation as one text. A single question needs no speakers."""
+    """A conversation as one text. A single message gets no role label."""
     plain = without_tools(messages)
     if all(message["role"] != "assistant" for message in plain):
         return "\n\n".join(message["content"] for message in plain) + "\n"

@@ -1,4 +1,4 @@
-"""One model at one place: its address, its key and its price."""
+"""A configured model: its endpoint, key and price."""
 
 import ipaddress
 import json
@@ -30,7 +30,7 @@ def is_local(url: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """It holds no key: that is read when it is needed."""
+    """A model to call. Its key is not stored here, but read when it is needed."""
 
     spec: ModelSpec
     # `--price`, for a model that has no price of its own and no listed one.
