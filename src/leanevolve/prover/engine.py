@@ -1,7 +1,7 @@
-"""AND-OR search that shares time between the ways of attacking each goal.
+"""AND-OR search that divides its time among the moves at each goal.
 
-A goal's moves are released as time is spent under it. Between releases, its open steps take turns
-in proportion to their shares, and each works on its first open premise alone.
+A goal's moves are tried as the time spent on its subgoals passes their `wait`. In between, its open
+steps get time according to their shares, and each works only on its first open premise.
 """
 
 import itertools
@@ -19,14 +19,14 @@ from leanevolve.prover.counterexamples import samples
 from leanevolve.prover.goal_info import GoalInfo, Inspector
 
 MAX_DEPTH = 16
-# The share of a move that loses nothing. While one is open, the goal's other moves wait longer.
+# The share of a move that keeps the goal provable. While one is open, other moves wait longer.
 SAFE = 5
 _PATIENCE = 2.5
 # Time goes to steps in proportion to this power of their shares.
 _GREED = 1.4
-# Seconds that a step is taken to have cost before it starts, so that large shares go first.
+# Seconds added to each step's cost, so that among new steps the largest share goes first.
 _HANDICAP = 0.15
-# The part of a proved goal's time that the goals above it get back.
+# The fraction of a proved goal's time that is refunded to its ancestors.
 _REFUND = 0.7
 _MOST_HEARTBEATS = 10_000
 _SECONDS_TO_COMPILE = 1
@@ -37,19 +37,19 @@ class Move:
     """Tactics to try. Each `sorry` in them stands alone on its line or after a bullet."""
 
     script: str
-    # Seconds spent under the goal before its turn, unless nothing else is left.
+    # Seconds to spend on the goal's subgoals before trying this, unless nothing else is left.
     wait: float = 0
-    # The claim on time of the goals that it leaves. With none, it must close the goal.
+    # The weight of its subgoals when time is divided. With 0, the move must close the goal.
     share: float = 0
     # In thousands, as `maxHeartbeats` counts them.
     heartbeats: int = 1200
-    # Passed down to every goal under it, so that a kind of move is not repeated for ever.
+    # A label that all its subgoals inherit, so that a kind of move is not repeated for ever.
     mark: str = ""
 
 
 @dataclass(frozen=True)
 class MoveGenerator:
-    """Work that finds further moves, and may search for itself."""
+    """A deferred computation of further moves. It may run searches of its own."""
 
     run: Callable[["Engine", "Node"], Iterable[Move]]
     wait: float = 0
@@ -72,12 +72,12 @@ class Node:
     goal: Goal
     depth: int = 0
     marks: tuple[str, ...] = ()
-    # None until the goal is first looked at.
+    # The moves not yet tried. None until the goal is first visited.
     agenda: list[Move | MoveGenerator] | None = None
-    # Moves that whoever made the goal knows to suit it.
+    # Extra moves, supplied by the code that created the goal.
     first: list[Move] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
-    # Seconds spent on it in all, and on the goals that its moves left. Progress is paid back.
+    # Seconds spent on it in all, and on its subgoals. Time for proved subgoals is partly refunded.
     spent: float = 0
     below: float = 0
     # A goal with the same variables and fewer hypotheses, whose samples are quicker to draw.
@@ -89,7 +89,7 @@ class Node:
 
 def _ran_out(move: Move, attempt: Attempt) -> bool:
     if move.script.startswith("grind"):
-        # It does not say so when quiet. No machine spends its heartbeats this fast.
+        # Quiet `grind` does not report a timeout. A faster failure cannot have used its heartbeats.
         return attempt.seconds > move.heartbeats / 30_000
     return move.heartbeats >= Move.heartbeats and any("timeout" in m.text for m in attempt.messages)
 
@@ -99,7 +99,7 @@ def report_fault(error: Exception) -> None:
 
 
 def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:
-    """Moves take apart goals of shapes that nobody foresaw. One that trips costs only itself."""
+    """Run a rule. If it raises on a goal of an unexpected shape, log that and return nothing."""
     try:
         return list(work())
     except (LookupError, ValueError, RecursionError, re.error) as error:
@@ -128,7 +128,7 @@ class Engine:
         self.studied: set[str] = set()
 
     def solve(self, node: Node, seconds: float) -> bool:
-        """Work until the goal is proved, has no move left, or has had `seconds` in all."""
+        """Search until the goal is proved, has no move left, or has used `seconds` in all."""
         self._nodes.setdefault(node.goal.id, node)
         while not (node.proof or node.exhausted or node in self._path):
             if node.spent >= seconds or self.deadline.left <= 0:
@@ -156,7 +156,7 @@ class Engine:
         """Whether a small input refutes the goal, which then gets no more time."""
         view = self.view(node)
         if not node.tested and self.deadline.left > _SECONDS_TO_COMPILE:
-            # A witness may be larger than any that was tried.
+            # A failed `∃` is weak evidence: its witness may be larger than any that was tried.
             enough = samples.CERTAIN if "Exists" in view.constants else samples.LIKELY
             found = samples.counterexamples(self.workbench, node.goal, 0.1)
             node.tested = True
@@ -224,7 +224,7 @@ class Engine:
             node.edges.append(edge)
 
     def attempt(self, node: Node, move: Move) -> Edge | None:
-        """The step that a move makes, which is not yet part of the search."""
+        """Try a move and return its edge, without adding the edge to the search."""
         tried = self._try(node, [move])
         return self._edge(node, *tried[0]) if tried else None
 

@@ -1,4 +1,4 @@
-"""Lean terms as text with structure: enough to cut one up and write a conjecture from it."""
+"""Printed Lean terms with their tree structure, for taking apart and building conjectures."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -28,19 +28,19 @@ def fresh(wanted: str, taken: set[str]) -> str:
 
 
 def _outline(text: str) -> str:
-    """The text with each outermost bracketed part as one letter."""
+    """The text with each outermost bracketed part replaced by one letter."""
     while (shorter := _BRACKETED.sub("x", text)) != text:
         text = shorter
     return text
 
 
 def enclosed(text: str) -> str:
-    """The text, safe to use as an argument."""
+    """The text, in parentheses if it needs them as an argument."""
     return text if re.fullmatch(r"[\w.'!?]+", _outline(text)) else f"({text})"
 
 
 def wrapped(line: str) -> str:
-    """A long line broken after connectives, unless the layout of its parts matters to Lean."""
+    """Break a long line after connectives, unless Lean is sensitive to its layout."""
     if re.search(r'match |let |"| do ', line):
         return line
     margin, lines = " " * (len(line) - len(line.lstrip()) + 4), [""]
@@ -52,7 +52,7 @@ def wrapped(line: str) -> str:
 
 
 def argument_of(applied: str, function: str) -> str | None:
-    """`Int` for `List Int` and `List`."""
+    """The argument of a type constructor: `Int`, given `List Int` and `List`."""
     return applied.removeprefix(f"{function} ") if applied.startswith(f"{function} ") else None
 
 
@@ -93,7 +93,7 @@ class PrintedTerm:
 
     @cached_property
     def variables(self) -> set[str]:
-        """Those that it mentions, apart from those that it binds."""
+        """The term's free variables."""
         if not self.head and not self.children:
             return words(self.text)
         inside = set().union(*(child.variables for child in self.children))
@@ -111,7 +111,7 @@ class PrintedTerm:
         return [piece for child in self.children for piece in child.conjuncts()]
 
     def replace(self, changes: Mapping[str, str]) -> "PrintedTerm":
-        """With each outermost subterm whose text is a key replaced."""
+        """Replace each outermost subterm whose text is one of the keys."""
         if self.text in changes:
             printed = self._printed
             before, after = printed[: -len(printed.lstrip())], printed[len(printed.rstrip()) :]
@@ -124,7 +124,7 @@ class PrintedTerm:
         return PrintedTerm(tuple(parts), self.head, self.type)
 
     def unchecked(self) -> "PrintedTerm":
-        """With `a[i]!` for `a[i]`, whose bound may not be known where the text is put."""
+        """Replace `a[i]` by `a[i]!`, since the bound may not be provable where the text is used."""
         parts = [part if isinstance(part, str) else part.unchecked() for part in self.parts]
         if self.head == _CHECKED_INDEX and "]" in parts:
             parts[len(parts) - 1 - parts[::-1].index("]")] = "]!"

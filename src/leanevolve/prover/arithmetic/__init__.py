@@ -1,1 +1,1 @@
-"""Goals about `Nat` and `Int` that `omega` and `grind` leave."""
+"""Methods for goals about `Nat` and `Int` that `omega` and `grind` cannot prove."""

@@ -1,4 +1,4 @@
-"""Finite ranges for variables. A bound is found by refuting all that lies beyond it."""
+"""Find finite ranges for variables. A bound is proved by refuting all values beyond it."""
 
 import math
 from collections import Counter
@@ -31,7 +31,7 @@ def _raised(base: float, exponent: float) -> float:
 
 
 def _nonlinear(term: Term, ranges: list[Range], facts: list[str]) -> Range:
-    """The range of a `Nat` term that `omega` does not see into. Adds the facts that show it."""
+    """The range of a nonlinear `Nat` term. Appends to `facts` what `omega` needs to prove it."""
     (low, high), (floor, ceiling) = ranges
     a, b = (arg.show(100) for arg in term.args)
     if term.head == "*":
@@ -49,7 +49,7 @@ def _nonlinear(term: Term, ranges: list[Range], facts: list[str]) -> Range:
             rule = widened if not term.args[0].variables else f"Nat.le_trans ({rule}) ({widened})"
         if not low and term.args[1].variables:
             return 0, math.inf
-        # Past this, a power exceeds whatever it is likely to be compared with.
+        # Cap the exponent: a larger power exceeds anything it is likely to be compared with.
         least = min(floor, 256) if floor < ceiling else floor
         facts.append(f"{low} ^ {least} ≤ {term} := {rule}")
         if high == math.inf or ceiling > 256:
@@ -104,7 +104,7 @@ def interval(term: Term, box: Box, facts: list[str]) -> Range:
 
 
 def _gap(fact: Term) -> tuple[Term, Term, Range] | None:
-    """The sides of a comparison, and where it says that the second less the first lies."""
+    """The left and right sides of a comparison, and the range that it gives `right - left`."""
     negated = fact.head == "¬"
     comparison = fact.args[0] if negated else fact
     gaps: dict[str, tuple[float, float]] = {"≤": (-math.inf, -1), "<": (-math.inf, 0)}
@@ -172,7 +172,7 @@ def _shifted(term: Term, box: Box) -> Polynomial:
 
 
 def _by_signs(fact: Term, box: Box) -> list[str] | None:
-    """A polynomial whose coefficients agree in sign moves one way from the corner of the box."""
+    """Refute a comparison by shifting its polynomial so that all coefficients have one sign."""
     if not (gap := _gap(fact)):
         return None
     difference = _shifted(gap[1], box)
@@ -207,7 +207,7 @@ def refutation(facts: Iterable[Term], box: Box) -> list[str] | None:
 
 
 def _edge(refuted: Callable[[int], object], start: int, end: int) -> int | None:
-    """The last number from `start` to `end` that is refuted, where those come first."""
+    """Binary search for the last refuted number from `start` to `end`. Refuted ones come first."""
     if not refuted(start):
         return None
     step = 1 if end > start else -1
@@ -218,7 +218,7 @@ def _edge(refuted: Callable[[int], object], start: int, end: int) -> int | None:
 
 
 def _shave(facts: list[Term], box: dict[str, Range], name: str, upper: bool) -> list[str]:
-    """Move one end of a variable's range inward, and give the `have` that states the new end."""
+    """Tighten one end of a variable's range, and return the `have` that proves the new bound."""
     low, high = box[name]
 
     def beyond(cut: int) -> list[str] | None:
@@ -235,12 +235,12 @@ def _shave(facts: list[Term], box: dict[str, Range], name: str, upper: bool) -> 
     proof, claim = beyond(cut) or [], f"{name} ≤ {cut - 1}" if upper else f"{cut + 1} ≤ {name}"
     box[name] = new
     if proof == ["omega"]:
-        return []  # whoever needs the bound finds it as easily
+        return []  # later `omega` calls derive this bound themselves
     return [f"have : {claim} := by", *(f"  {line}" for line in ["false_or_by_contra", *proof])]
 
 
 def narrow(facts: Iterable[Term], box: Box) -> tuple[Box, list[str]]:
-    """Narrower ranges, and the tactics that prove them. One may come out empty."""
+    """Return narrower ranges, possibly empty, and the tactics that prove them."""
     narrowed, lines = dict(box), []
     about = {name: [fact for fact in facts if name in fact.variables] for name in box}
     for _, upper, name in product(range(ROUNDS), (True, False), box):

@@ -26,7 +26,7 @@ DECIDE = "decide +kernel"
 @dataclass(frozen=True)
 class _Domain:
     values: Sequence[int]
-    # What follows the variable in `∀ x ≤ 9`, and the proof of that for the goal's variable.
+    # The binder's condition, such as `≤ 9` in `∀ x ≤ 9`, and a proof that the variable meets it.
     binder: str
     proof: str
 
@@ -59,7 +59,7 @@ def _is_checkable(fact: Term) -> bool:
 def _check(
     domains: Mapping[str, _Domain], facts: Mapping[str, Term], conclusion: str = "False"
 ) -> str:
-    """The proof of the conclusion by `decide`, with each hypothesis as early as it can stand."""
+    """Prove the conclusion by `decide`, testing each hypothesis once its variables are bound."""
     statement, arguments = "", []
     for name, domain in domains.items():
         statement += f"∀ {name} {domain.binder}, "
@@ -80,7 +80,7 @@ def _check(
 
 
 def _due(order: Mapping[str, _Domain], facts: Mapping[str, Term], name: str) -> dict[str, Term]:
-    """The hypotheses whose last variable this is, the cheap ones first."""
+    """The hypotheses whose last variable in `order` is `name`, unquantified ones first."""
     position = list(order).index
     due = [
         (label, fact)
@@ -105,7 +105,7 @@ def _survivors(
 
 
 def _exhaustion(problem: ArithmeticGoal, domains: dict[str, _Domain], limit: int) -> str | None:
-    """Show that no point satisfies the hypotheses, sieving ranges one by one if that is needed."""
+    """Prove that no point satisfies the hypotheses. With too many, filter each range first."""
     facts = {label: fact for label, fact in problem.facts.items() if _is_checkable(fact)}
     lines: list[str] = []
     for name in [*sorted(domains, key=lambda name: len(domains[name].values)), None]:
@@ -134,7 +134,7 @@ def _indented(text: str) -> str:
 
 
 def _divisors(problem: ArithmeticGoal) -> Iterator[tuple[Term, Term, str]]:
-    """Divisor, multiple and proof, from an equation for a product, a gcd or an lcm."""
+    """Yield (divisor, multiple, proof) from equations about a product, a gcd or an lcm."""
     for label, fact in problem.facts.items():
         for side, total in (fact.args, fact.args[::-1]) if fact.head == "=" else ():
             written = " ".join(arg.show(100) for arg in side.args)
@@ -191,7 +191,7 @@ def _search(
 
 
 def by_enumeration(problem: ArithmeticGoal) -> Iterator[str]:
-    """The denial of the conclusion counts as a hypothesis, since it often bounds a variable."""
+    """Prove by contradiction over finite ranges. The negated conclusion often bounds a variable."""
     facts, lines = dict(problem.facts), []
     if problem.target.head != "@False":
         denial = problem.fresh("contrary")

@@ -1,4 +1,4 @@
-"""Moves for goals about `Nat` and `Int` that `omega` and `grind` leave."""
+"""Propose proofs of goals about `Nat` and `Int` that `omega` and `grind` cannot prove."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _STEP_SECONDS = 2
 
 
 def _tidyings(problem: ArithmeticGoal) -> Iterator[str]:
-    """Steps that lose nothing: introduce, take hypotheses apart, and substitute definitions."""
+    """Safe first steps: introduce, destructure hypotheses, and substitute definitions."""
     target = problem.target
     if problem.renamed:
         yield "expose_names"
@@ -59,7 +59,7 @@ def _tidyings(problem: ArithmeticGoal) -> Iterator[str]:
 def _opened(
     workbench: Workbench, goal: Goal, problem: ArithmeticGoal
 ) -> tuple[list[str], ArithmeticGoal | None]:
-    """The tidying steps that apply, and the problem that they leave, if any."""
+    """Apply the safe first steps. Return them, and the remaining problem if there is one."""
     lines: list[str] = []
     for _ in range(MAX_OPENING_STEPS):
         steps = (Proposal(proof=line) for line in _tidyings(problem))
@@ -76,7 +76,7 @@ def _opened(
 
 
 def _common_divisor(gcd: Term) -> Iterator[str]:
-    """What the gcd of two linear terms in one variable divides."""
+    """State a constant that the gcd of two linear terms in one variable divides."""
     if len(gcd.variables) != 1 or not gcd.computable:
         return
     [name] = gcd.variables
@@ -118,7 +118,7 @@ def _with_hints(problem: ArithmeticGoal) -> Iterator[str]:
 
 
 def _by_induction(problem: ArithmeticGoal) -> Iterator[str]:
-    """Induction on what stands in an exponent or an argument, from where its hypotheses start."""
+    """Induct on a variable in an exponent or an argument, from the least value it may have."""
     terms = list(problem.target.walk())
     exponents = {name for term in terms if term.head == "^" for name in term.args[1].variables}
     indices = {name for term in terms if term.is_local for a in term.args for name in a.variables}
@@ -146,7 +146,7 @@ def _by_induction(problem: ArithmeticGoal) -> Iterator[str]:
 
 
 def _by_witnesses(problem: ArithmeticGoal) -> Iterator[str]:
-    """Numbers by search, or simple terms in the variables that fit all of a few samples."""
+    """Find witnesses for `∃`: numbers by search, or simple terms that fit a few samples."""
     unknowns, conditions, shape = list[Term](), list[Term](), list[str]()
     pending = [problem.target]
     while pending:
@@ -211,7 +211,7 @@ _MOVES = (
 
 
 def proposals(workbench: Workbench, goal: Goal) -> Iterator[Proposal]:
-    """Complete proofs to try, the likeliest and cheapest first. None for other kinds of goal."""
+    """Yield complete proofs to try, likeliest and cheapest first, if the goal is arithmetic."""
     if not (original := read_problem(workbench, goal)):
         return
     opening, problem = _opened(workbench, goal, original)

@@ -1,4 +1,4 @@
-"""Arguments modulo a number: a table of residues for each nonlinear term, then `omega`."""
+"""Modular arithmetic: prove a table of residues for each nonlinear term, then call `omega`."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,9 +7,9 @@ from itertools import product
 from leanevolve.prover.arithmetic.terms import ArithmeticGoal, NoValueError, Term
 
 MAX_ROWS = 128
-# The moduli in which an equation is tried, where the statement names none.
+# The largest modulus to try on an equation when the statement names none.
 MAX_MODULUS = 40
-# What takes a remainder into the arguments of each operator.
+# For each operator, the lemmas that push `%` into its arguments.
 _RULES = {
     "Nat": {"^": ["Nat.pow_mod"], "*": ["Nat.mul_mod"], "+": ["Nat.add_mod"]},
     "Int": {
@@ -34,7 +34,7 @@ def _is_exponential(term: Term) -> bool:
 
 
 def _atoms(term: Term) -> Iterator[Term]:
-    """The largest subterms that `omega` cannot see into and that a table can describe."""
+    """The maximal nonlinear subterms whose residues can be tabulated."""
     varying = [bool(arg.variables) for arg in term.args]
     nonlinear = varying == [True, term.head == "*"] and term.head in "*^"
     if nonlinear and _is_polynomial(term):
@@ -91,7 +91,7 @@ def _unknowns(term: Term) -> Iterator[Term]:
 
 
 def _possible(problem: ArithmeticGoal, unknown: Term, modulus: int) -> list[int]:
-    """The residues of a variable that its own congruences leave."""
+    """The residues of a variable that the congruences among the hypotheses allow."""
     if modulus > 10 * MAX_ROWS:
         raise NoValueError
     [name] = unknown.variables
@@ -106,7 +106,7 @@ def _possible(problem: ArithmeticGoal, unknown: Term, modulus: int) -> list[int]
 
 
 def _table(problem: ArithmeticGoal, atoms: Sequence[Term], keys: set[str], modulus: int) -> str:
-    """The residues that the atoms, and those of their variables among `keys`, can have together."""
+    """Prove which combinations of residues the atoms and their variables in `keys` can have."""
     unknowns = {min(t.variables): t for atom in atoms for t in _unknowns(atom)}
     choices = {name: _possible(problem, term, modulus) for name, term in unknowns.items()}
     if not 0 < math.prod(map(len, choices.values())) <= MAX_ROWS:
@@ -155,7 +155,7 @@ def _argument(problem: ArithmeticGoal, statements: Sequence[Term], modulus: int)
 
 
 def _summaries(facts: Mapping[str, Term], modulus: int) -> Iterator[str]:
-    """Replace the definition of a huge number by the little that matters about it."""
+    """Replace the definition of a huge number by its residue and a lower bound."""
     for label, fact in facts.items():
         if fact.head == "=" and not fact.args[0].args and (fact.args[1].constant or 0) > 2**64:
             name, residue = fact.args[0], fact.args[1].value({}) % modulus

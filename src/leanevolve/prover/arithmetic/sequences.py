@@ -33,13 +33,13 @@ def _rules(facts: Mapping[str, Term]) -> Iterator[_Rule]:
             fact = fact.args[1]
         if fact.head == "=" and fact.args[0].type in NUMERIC:
             calls = [term for term in fact.walk() if term.is_local and term.args]
-            # An equation with a call alone on its left is a definition, and is read one way.
+            # An equation with a call alone on its left is a definition: use it left to right.
             for call in [fact.args[0]] if fact.args[0] in calls else calls:
                 yield _Rule(label, tuple(variables), tuple(premises), fact, call)
 
 
 def _instance(rule: _Rule, wanted: Call) -> dict[str, int] | None:
-    """Values of the rule's variables at which its call is the wanted one."""
+    """Values for the rule's variables that make its call equal to `wanted`."""
     if rule.call.head != wanted[0] or not all(arg.computable for arg in rule.call.args):
         return None
     known: dict[str, int] = {}
@@ -47,7 +47,7 @@ def _instance(rule: _Rule, wanted: Call) -> dict[str, int] | None:
         for name in pattern.variables - known.keys():
             if pattern.variables - known.keys() != {name}:
                 return None
-            # Far from zero, where a truncated subtraction is linear too.
+            # Sample far from zero, where truncated subtraction is linear too.
             first, second = (pattern.value({**known, name: far}) for far in (1000, 1001))
             known[name] = 1000 + (value - first) // (second - first or 1)
         if pattern.value(known) != value:
@@ -59,7 +59,7 @@ def _instance(rule: _Rule, wanted: Call) -> dict[str, int] | None:
 
 
 class _Recording(dict[Any, int]):
-    """Values, and which of them were read."""
+    """A dictionary of values that records which calls were looked up."""
 
     def __init__(self, *sources: Mapping[Any, int]) -> None:
         super().__init__(item for source in sources for item in source.items())
@@ -125,7 +125,7 @@ def _evaluation(goal: Term, rules: list[_Rule]) -> str | None:
 
 
 def by_instances(problem: ArithmeticGoal) -> Iterator[str]:
-    """Where no value is known outright, unroll each law over the indices that are mentioned."""
+    """Instantiate each one-variable equation at the indices in the problem, then call `grind`."""
     calls = (term for term in problem.subterms() if term.is_local and len(term.args) == 1)
     indices = [index for call in calls if (index := call.args[0].constant) is not None]
     laws = {r.label for r in _rules(problem.facts) if len(r.variables) == 1}
@@ -135,12 +135,12 @@ def by_instances(problem: ArithmeticGoal) -> Iterator[str]:
 
 
 def by_evaluation(problem: ArithmeticGoal) -> Iterator[str]:
-    """An equation between calls is solved for its first call, or else for its last."""
+    """Compute the goal's calls, solving each equation for its first call, or else its last."""
     rules = list(_rules(problem.facts))
     if not rules or problem.target.computable:
         return
     for ordered in (rules, rules[::-1]):
-        # Particular values come first, or a recurrence would run past them.
+        # Base cases come first, or a recurrence would be unrolled past them.
         if proof := _evaluation(problem.target, sorted(ordered, key=lambda r: bool(r.variables))):
             yield proof
             return

@@ -12,7 +12,7 @@ from leanevolve.kernel.workbench import Workbench
 NUMERIC = ("Nat", "Int")
 # Python refuses to print a number of many more bits.
 MAX_BITS = 14_000
-# How far a quantifier with no bound of its own is followed.
+# How many values are tried for an unbounded quantifier.
 INSTANCES = 40
 
 _SYMBOLS = {
@@ -21,7 +21,7 @@ _SYMBOLS = {
     **{"@Eq": "=", "@LE.le": "≤", "@LT.lt": "<", "@And": "∧", "@Or": "∨", "@Iff": "↔"},
     **{"@Not": "¬", "@Neg.neg": "−", "@Nat.cast": "↑", "@NatCast.natCast": "↑", "@Int.ofNat": "↑"},
 }
-# The precedence of an operator, and those that it asks of its two sides.
+# The precedence of an operator, and the precedences required of its operands.
 _INFIX = {
     **dict.fromkeys("+-", (65, 65, 66)),
     **dict.fromkeys("*/%", (70, 70, 71)),
@@ -32,7 +32,7 @@ _INFIX = {
 
 
 class NoValueError(Exception):
-    """A term is too large to compute, or is not one that can be."""
+    """A term cannot be evaluated, or its value is too large."""
 
 
 def power(base: int, exponent: int) -> int:
@@ -78,7 +78,7 @@ class Term(NamedTuple):
         return self.head[0] not in "@∀∃0123456789" and self.head not in _MEANINGS
 
     def walk(self) -> Iterator["Term"]:
-        """Every subterm, each after its own."""
+        """Yield every subterm, children before parents."""
         for arg in self.args:
             yield from arg.walk()
         yield self
@@ -100,11 +100,11 @@ class Term(NamedTuple):
 
     @property
     def computable(self) -> bool:
-        """Whether values for its numeric variables give it one."""
+        """Whether it can be evaluated, given values for its numeric variables."""
         return not any(t.head in "∀∃" or (t.is_local and t.args) for t in self.walk())
 
     def value(self, known: Mapping[Any, int]) -> Any:
-        """`known` holds variables by name, and applications by name and arguments."""
+        """Evaluate it. `known` holds variables by name, and calls by name and arguments."""
         values = [arg.value(known) for arg in self.args]
         if meaning := _MEANINGS.get(self.head):
             result = meaning(*values)
@@ -156,7 +156,7 @@ class Term(NamedTuple):
 
 
 def numeral(value: int) -> str:
-    """A number as an argument."""
+    """Print a number so that it can be used as an argument."""
     return str(value) if value >= 0 else f"({value})"
 
 
@@ -175,7 +175,7 @@ class ArithmeticGoal:
         return next(name for primes in range(99) if (name := stem + "'" * primes) not in self.names)
 
     def subterms(self) -> list[Term]:
-        """Those that are not under a quantifier, each once and after its own."""
+        """The distinct subterms that are not under a quantifier, children before parents."""
         roots = (*self.facts.values(), self.target)
         terms = (term for root in roots for term in root.walk())
         return [term for term in dict.fromkeys(terms) if term.variables <= self.names]

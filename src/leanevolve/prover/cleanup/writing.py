@@ -1,4 +1,4 @@
-"""Writing out a proof that the search has found, without the hints that it did not need."""
+"""Turn a finished search into proof text, and drop the hints that it does not need."""
 
 import itertools
 import re
@@ -37,7 +37,7 @@ class Writer:
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
 
     def _same(self, node: Node, edge: Edge, script: str) -> Attempt | None:
-        """The attempt of another script, if it leaves the goals that the edge does."""
+        """Try another script, and return the attempt if it leaves the same goals as the edge."""
         if (seconds := self._deadline.left) <= 0:
             return None
         proposal, heartbeats = Proposal(proof=script), edge.move.heartbeats
@@ -45,7 +45,7 @@ class Writer:
         return next((a for a in attempts if not a.failure and a.rest == edge.attempt.rest), None)
 
     def _fewest(self, hints: list[str], works: Callable[[list[str]], object]) -> list[str]:
-        """Drop ever smaller runs of hints. `grind?` would cost more than all these trials."""
+        """Minimise the hints by dropping ever smaller batches. This is cheaper than `grind?`."""
         size, stop = len(hints), self._deadline.left - _SECONDS_PER_TRIM
         while size and self._deadline.left > stop:
             for run in itertools.batched(hints, size):
@@ -87,7 +87,7 @@ class Writer:
         return any(attempt.closes for attempt in attempts)
 
     def unbarred(self, goal: Goal, script: str, usable: Collection[str]) -> str:
-        """The script with only those `-lemma` arguments that keep it clear of an open lemma."""
+        """Drop the `-lemma` arguments that are not needed to avoid an unproved lemma."""
 
         def written(kept: Collection[str]) -> str:
             text = script

@@ -1,4 +1,4 @@
-"""The outline of a proof that follows a test's witnesses. Each leaf of it is a `sorry`."""
+"""Build a proof outline from the witnesses that a test found, with `sorry` at each leaf."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def _argument(witness: str) -> str:
 
 
 def _settling(reason: Reason) -> Reason:
-    """Step over what has no counterpart in the statement: fields, and choices from a menu."""
+    """Skip nodes that the statement does not have: structure fields and choices of sample terms."""
     if reason.tag in ("every", "any"):
         return _settling(next(part for part in reason.parts if part.score == reason.score))
     is_field = reason.tag.startswith("field") or (reason.tag in "∀∃" and not reason.witness)
@@ -31,7 +31,7 @@ def _by(reason: Reason) -> str:
 
 
 def _absurdity(reason: Reason) -> list[str]:
-    """From `h`, which the reason shows to be false, prove `False`."""
+    """Tactics that prove `False` from `h`, a hypothesis that `reason` shows to be false."""
     term, reason = "h", _settling(reason)
     while True:
         parts = reason.parts
@@ -57,7 +57,7 @@ def _absurdity(reason: Reason) -> list[str]:
 
 
 def _proof(reason: Reason) -> list[str]:
-    """Prove what the reason shows to be true."""
+    """Tactics that prove the statement that `reason` shows to be true."""
     if reason.score < 0:
         return ["intro h", *_absurdity(reason)]
     reason = _settling(reason)

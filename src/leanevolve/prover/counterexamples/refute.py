@@ -1,4 +1,4 @@
-"""False goals: a counterexample by evaluation, then a proof of the negation that follows it."""
+"""Refute a goal: find a counterexample by evaluation, then use it to prove the negation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.counterexamples import counterexample_proof, samples
 from leanevolve.syntax.edits import hanging
 
-# What a counterexample that may well be none is worth, since it is paid for on true goals.
+# The time limit for an uncertain counterexample. It is short, since true goals have those too.
 DOUBTFUL_SECONDS = 1.5
 CLOSER_SECONDS = 3
 _COMPUTE = "decide +kernel"
@@ -44,7 +44,7 @@ def _closers(finding: samples.TestOutcome) -> Iterator[str]:
     yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "omega", "grind"))
     yield f"simp [{', '.join(finding.predicates)}] <;> {deeply} decide_cbv"
     yield f"simp +ground{simp.removeprefix('simp')} <;> grind"
-    # Indices with no bound that Lean can see: the first few by computation, the rest by arithmetic.
+    # For indices with no visible bound: compute the first few cases, use arithmetic for the rest.
     last = f"first | {_COMPUTE} +revert | ({simp} <;> omega) | grind"
     for names in ("i", "ij", "ijk"):
         cases = "".join(
@@ -93,7 +93,7 @@ def _following(
     if (
         attempt := _attempt(workbench, goal, outline, deadline.left)
     ) and attempt.failure == "error":
-        # An `if` or a `match` in the statement waits on a value that is hard to compute.
+        # An `if` or a `match` in the statement is stuck on a value that needs more unfolding.
         outline = "with_unfolding_all\n  " + hanging(outline, 2)
     return _complete(workbench, goal, outline, finding, deadline)
 
@@ -119,7 +119,7 @@ def refute(workbench: Workbench, goal: Goal, seconds: float) -> Refutation | Non
 
 
 def witnessed(workbench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
-    """A proof of a goal with no context, from the witnesses that falsify its negation."""
+    """Prove a goal that has no context, using the counterexamples to its negation as witnesses."""
     deadline = Deadline(seconds)
     if not (negation := workbench.negation(goal)):
         return None
@@ -130,7 +130,7 @@ def witnessed(workbench: Workbench, goal: Goal, seconds: float) -> Proposal | No
 
 
 def contradictory(workbench: Workbench, goal: Goal, seconds: float) -> bool:
-    """Whether the goal's hypotheses alone prove `False`, so that it holds for no good reason."""
+    """Whether the goal's hypotheses alone prove `False`, which makes it vacuously true."""
     deadline = Deadline(seconds)
     described = workbench.ask(goal, "describe", seconds, hints=[]) or {}
     unfoldings = [f"try unfold {name} at *\n" for name in described.get("local_constants", ())]

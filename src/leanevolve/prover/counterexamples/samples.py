@@ -1,4 +1,4 @@
-"""Testing statements on small inputs. It guides the search, and never gives credit."""
+"""Test statements on small inputs. The results guide the search and prove nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from leanevolve.core.values import Goal, Json
 from leanevolve.kernel.workbench import Workbench
 
-# A reason's score is negative for false. These are the sizes of a certain one, and of one that
-# tried only small numbers for some quantifier.
+# A reason's score is negative for false. Its magnitude is CERTAIN for a definite result, and LIKELY
+# if only small numbers were tried for some quantifier.
 CERTAIN = 3
 LIKELY = 2
 
-# What a variable may stand for. Lean keeps those of a menu that have the variable's type.
+# Sample terms for variables. Lean keeps those that have the variable's type.
 _FUNCTIONS = (
     *(f"fun _ => {body}" for body in ("0", "1", "true", "false", "none", "[]", '""')),
     *(f"fun x => {body}" for body in ("x", "x + 1", "2 * x", "x / 2", "x % 2", "3 - x", "x * x")),
@@ -22,13 +22,13 @@ _FUNCTIONS = (
 )
 _FAMILIES = ("Nat", "True", "False", "(· = 0)", "(· ≠ 0)", "(· ≤ ·)", "(· ≠ ·)", "fun _ => False")
 _MENUS: Json = {"functions": _FUNCTIONS, "families": _FAMILIES}
-# The largest number in a sample. Each next one serves if a computation was too long or crashed.
+# The largest number in a sample. After a timeout or a crash, the next limit is used.
 _CEILINGS = (2**64, 6, 2)
 
 
 @dataclass(frozen=True)
 class Reason:
-    """What settled a test: a quantifier with its witness, a connective, or a leaf."""
+    """Why a test gave its result: a quantifier with its witness, a connective, or a leaf."""
 
     tag: str
     score: int
@@ -45,7 +45,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class TestOutcome:
-    # Why the statement is false, the surest and smallest first.
+    # Why the statement is false, the most certain and smallest counterexample first.
     reasons: tuple[Reason, ...] = ()
     # The user's definitions that it reaches, and those among them that are propositions.
     definitions: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class TestOutcome:
 def counterexamples(workbench: Workbench, goal: Goal, seconds: float) -> TestOutcome:
     """Test the goal, over all of its variables and hypotheses."""
     effort = {"tests": 2000, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
-    # Compiling the test takes its time however few samples follow.
+    # Compiling the test takes a fixed time, however few samples follow.
     found = workbench.ask(goal, "falsify", max(seconds, 1), **_MENUS, **effort, ceilings=_CEILINGS)
     if not found:
         return TestOutcome()

@@ -74,7 +74,7 @@ class Fold:
         )
         arguments = self._list.children
         if self._list.head in ("List.range", "List.range'"):
-            # The element itself counts.
+            # Over a range, the element is the counter.
             loop.counter = self._element.text
             loop.start = arguments[0].argument if len(arguments) > 1 else "0"
             loop.limits = [arguments[-1].text] * (loop.start == "0")

@@ -1,6 +1,6 @@
-"""Guessing what a loop keeps true, from its code and from what is asked of its result.
+"""Guess loop invariants from the loop's code and from its postcondition.
 
-Most guesses are wrong. Tests on the states that the loop really reaches weed them out.
+Most guesses are wrong. They are filtered by testing them on states that the loop reaches.
 """
 
 import itertools
@@ -60,7 +60,7 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
 
 
 def history(loop: Loop) -> Iterator[str]:
-    """What made the loop go on was true of everything that it has passed."""
+    """Guess that each condition for continuing held at all earlier iterations."""
     k = loop.index
     positions = [v.text for v, _ in loop.state if v.type == "Nat" and v.text != loop.counter]
     for turn in loop.turns:
@@ -72,7 +72,7 @@ def history(loop: Loop) -> Iterator[str]:
                     yield loop.earlier(condition.replace({loop.element: loop.passed}).text)
             if loop.counter in condition.variables and not loop.is_guard(condition):
                 yield loop.earlier(condition.replace({**_in_step(loop), loop.counter: k}).text)
-            # A search that narrows a range knows the same of all that it has cut off.
+            # In a search that narrows a range, it holds of the part that was discarded.
             read = next((p for p in condition.walk() if p.head in INDEXING), None)
             if read and not loop.counter and loop.is_fixed(read.children[0]):
                 collection, at = read.children[:2]
@@ -84,7 +84,7 @@ def history(loop: Loop) -> Iterator[str]:
 
 
 def _in_step(loop: Loop) -> dict[str, str]:
-    """The variables that fall as the counter rises, in terms of its earlier value."""
+    """For each variable that falls by 1 per iteration, its value at an earlier counter value."""
     passed = loop.index if loop.start == "0" else f"({loop.index} - {enclosed(loop.start)})"
     return {
         variable.text: f"{enclosed(first)} - {passed}"
@@ -109,7 +109,7 @@ def _leaves(
 
 
 def contents(loop: Loop) -> Iterator[str]:
-    """What the loop has written so far, and what it has left alone."""
+    """Guess which elements of a collection the loop has written, and which are unchanged."""
     for (variable, first), turn in itertools.product(loop.state, loop.turns):
         name = variable.text
         if not (loop.counter and size_of(name, variable.type) and name in turn.updates):
@@ -161,7 +161,7 @@ def _overwritten(
 
 
 def extremes(loop: Loop) -> Iterator[str]:
-    """A number may bound the elements so far and be one of them; a list may hold them all."""
+    """Guess that a number is the minimum or maximum so far, or that a list has all seen items."""
     if not loop.whole:
         return
     k, by_index = loop.index, any(part.head in INDEXING for part in loop.post.walk())
@@ -185,7 +185,7 @@ def extremes(loop: Loop) -> Iterator[str]:
 
 
 def summaries(loop: Loop) -> Iterator[list[str]]:
-    """An accumulator may be a filter, a map, a count or a sum of the elements so far."""
+    """Guess that an accumulator is a filter, a map, a count or a sum of the elements so far."""
     k = loop.index
     named = {loop.element: k, loop.passed.replace(f"[{k}]", f"[{loop.counter}]"): k}
     for (variable, first), turn in itertools.product(loop.state, loop.turns if loop.whole else ()):
@@ -219,7 +219,7 @@ def summaries(loop: Loop) -> Iterator[list[str]]:
 
 
 def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
-    """Ways to make a claim about the whole input speak of the part already dealt with."""
+    """Substitutions that restrict a claim about the whole input to the part already processed."""
     counted = dict.fromkeys(loop.limits, loop.counter)
     parts = list(claim.walk())
     if any(part.text in counted for part in parts):
@@ -232,14 +232,14 @@ def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
 
 
 def expectations(loop: Loop) -> Iterator[list[str]]:
-    """Each part of the specification, as if the loop ended here."""
+    """Guess that each conjunct of the postcondition holds of the current state."""
     post = loop.post.unchecked()
     kinds = {part.type for part in post.walk() if part.text == loop.result}
     alike = [variable.text for variable, _ in loop.state if variable.type in kinds]
     values = [value for value in alike if value != loop.counter]
     names = words(" ".join(variable.text for variable, _ in loop.state))
     endings = [r for r in loop.results if loop.is_fixed(r, *names) and r.text != loop.counter]
-    # With no state in it, a result still says something if the loop ends only with the input.
+    # A result that mentions no state is still useful if the loop runs to the end of its input.
     values += [r.text for r in endings if not loop.is_fixed(r) or (loop.element and not values)]
     if len(alike) == 2 and not loop.counter and kinds <= {*NUMBERS}:
         values.append(" + ".join(alike))

@@ -1,4 +1,4 @@
-"""A loop as the guessing of invariants sees it, and the makings of a proof about one."""
+"""The description of a loop from which invariants are guessed, and helpers for proof scripts."""
 
 import itertools
 import re
@@ -12,7 +12,7 @@ NUMBERS = ("Nat", "Int")
 
 @dataclass(frozen=True)
 class Turn:
-    """One way round a loop."""
+    """One path through the loop's body."""
 
     conditions: list[PrintedTerm]
     # The next value of each state variable.
@@ -21,7 +21,7 @@ class Turn:
 
 @dataclass
 class Loop:
-    # Each variable of the state, or part of one, with its first value.
+    # Each state variable, or component of one, with its initial value.
     state: list[tuple[PrintedTerm, str]]
     turns: list[Turn]
     # What it may return, in terms of the state.
@@ -35,12 +35,12 @@ class Loop:
     counter: str = ""
     start: str = "0"
     rising: bool = True
-    # The list that it goes through, a name for the part already seen, and the element in hand.
+    # The list that it iterates over, a name for the prefix already seen, and the current element.
     whole: str = ""
     seen: str = ""
     element: str = ""
     element_type: str = ""
-    # What the counter runs up to.
+    # The counter's upper bounds.
     limits: list[str] = field(default_factory=list)
 
     def is_fixed(self, phrase: PrintedTerm, *apart_from: str) -> bool:
@@ -76,7 +76,7 @@ def size_of(text: str, kind: str) -> str | None:
 
 
 def typed(text: str, kind: str) -> str:
-    """A value that keeps its type wherever it is put."""
+    """Add a type ascription, unless the text is a plain variable."""
     return text if re.fullmatch(r"[^\W\d][\w']*", text) else f"({text} : {kind})"
 
 
@@ -95,7 +95,7 @@ class Script:
         self.subjects += subjects
 
     def block(self, lines: list[str], subjects: list[str | None]) -> None:
-        """Tactics and the holes that they leave, under a bullet."""
+        """Add a bullet with these tactics and the holes that they leave."""
         first = len(self.lines)
         self.add("  ", *lines)
         self.holes("  ", subjects)

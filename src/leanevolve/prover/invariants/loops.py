@@ -1,7 +1,7 @@
 """Proving a claim about a loop's result through invariants.
 
-A loop is a tail-recursive function or a fold. Guessed invariants are tested on samples; those that
-then cannot be shown to last are dropped, and the rest are tried again without them.
+A loop is a tail-recursive function or a fold. Guessed invariants are tested on samples. Those whose
+preservation cannot be proved are then dropped, and the rest are tried again.
 """
 
 import re
@@ -33,7 +33,7 @@ def _tested(search: Engine, node: Node, subject: Doctor) -> list[list[str]]:
     holds = dict(zip(guesses, search.survivors(node, predicates, subject.states), strict=True))
 
     if all(verdict is None for verdict in holds.values()):
-        # The loop cannot be run here. What its code suggests is then left to the proof to sift.
+        # The loop cannot be evaluated, so use the guesses from its code untested.
         loop = subject.loop
         in_range = [f"{loop.counter} ≤ {limit}" for limit in loop.limits[:1]]
         suggested = list(dict.fromkeys([*history(loop), *contents(loop)]))
@@ -58,7 +58,7 @@ def _attempt(search: Engine, node: Node, script: Script) -> Edge | None:
 def _round(
     search: Engine, node: Node, subject: Doctor, invariants: list[str], thorough: bool
 ) -> set[str]:
-    """Try one set of invariants. Returns those that could not be shown to last."""
+    """Try one set of invariants. Return those that could not be proved."""
     patience = max(_SECONDS_PER_OBLIGATION, search.deadline.left / 15)
     script = subject.script(invariants)
     if not (edge := _attempt(search, node, script)):
@@ -111,8 +111,8 @@ def _slimmed(search: Engine, node: Node, subject: Doctor, invariants: list[str])
 
 
 def conjecture(search: Engine, node: Node) -> Iterator[Move]:
-    """Attack the first loop whose result the goal speaks of."""
-    # With facts about the loop's helpers at hand, it is attacked where those are known.
+    """Try to prove the goal by invariants for the first loop whose result it mentions."""
+    # If lemmas about the loop's helpers were added, work on the subgoal that has them instead.
     if any(edge.move.mark == "fact" for edge in node.edges):
         return iter(())
     view, calls = search.view(node), search.inspector.calls(node.goal)[0]
@@ -121,16 +121,16 @@ def conjecture(search: Engine, node: Node) -> Iterator[Move]:
     if facts and not any(call.post for call in calls) and "loop" not in node.marks:
         reverting = Move(f"revert {' '.join(fact.name for fact in facts)}", share=10, mark="loop")
         if edge := search.attempt(node, reverting):
-            # A node of its own, since the goal may be one that `intro` has already left.
+            # Use a new node, since the search may already have this goal from before an `intro`.
             [goal] = edge.attempt.premises
             edge.children = [
                 Node(goal, node.depth + 1, ("loop",), agenda=[MoveGenerator(conjecture)])
             ]
             search.adopt(node, edge)
-    # Beside a function of the user's, a fold is likely its specification, unless it feeds it.
+    # Try the user's functions first: a fold is likely their specification, unless it is an input.
     fed = " ".join(first.text for call in calls if not call.is_fold for first in call.initial)
     for call in sorted(calls, key=lambda call: call.is_fold and call.text("folder") not in fed):
-        # A fold that an invariant speaks of belongs to the specification.
+        # A fold that an invariant mentions is part of the specification.
         is_known = call.is_fold and any(call.text("folder") in fact.text for fact in facts)
         if call.post and call.is_loop and not (is_known and "loop" in node.marks):
             _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, view))

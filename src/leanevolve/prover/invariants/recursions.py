@@ -152,7 +152,7 @@ class Recursion:
         return on_tuple([(v.text, v.type) for v in self.variables], claim, self.loop.taken)
 
     def _in_hand(self, branch: Branch, introduced: list[str]) -> list[str]:
-        """Where the list's first element stands in the whole, if the goal speaks of positions."""
+        """State the current element's index in the whole list, if the goal uses indexing."""
         loop = self.loop
         if not loop.element or all(part.head != "GetElem?.getElem!" for part in loop.post.walk()):
             return []

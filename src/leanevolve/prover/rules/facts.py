@@ -23,7 +23,7 @@ _JOINS = {
 
 
 class Guesses:
-    """Statements about one function. In each group, the first that holds is enough."""
+    """Conjectures about one function. In each group, the first that holds is enough."""
 
     def __init__(self, call: Call, statements: list[PrintedTerm], view: GoalInfo) -> None:
         self._call, self._general = call, call.phrase("general")
@@ -60,7 +60,7 @@ class Guesses:
             yield from (enclosed(f"{whole.text}.{name}") for name in usual.get(self._kind, ()))
 
     def _windows(self) -> Iterator[str]:
-        """The goal's terms, on the part of a collection before or after an index."""
+        """The goal's terms, restricted to the part of a collection before or after an index."""
         indices = [v.text for v in self._call.variables if v.type == "Nat"]
         for whole in self._arguments:
             is_array = whole.type.startswith("Array ")
@@ -75,7 +75,7 @@ class Guesses:
                     yield changed.argument
 
     def quantified(self) -> list[str]:
-        """A test that counts upwards asks about every later index, or about some."""
+        """Guess that a Boolean function that counts upwards is a `∀` or `∃` over later indices."""
         k, branches, claims = self._x, self._call.branches, []
         steps = [
             pair for b in branches for c in b.calls for pair in zip(b.patterns, c, strict=True)
@@ -107,7 +107,7 @@ class Guesses:
         ]
 
     def elements(self) -> Iterator[list[str]]:
-        """Which elements a list that it returns has, and how many."""
+        """Guess which elements the returned list has, and how many."""
         if not (element := argument_of(self._kind, "List")) or not self._alike:
             return
         items = [f"{a.argument} :: " for a in self._arguments if enclosed(a.type) == element]
@@ -124,7 +124,7 @@ class Guesses:
             yield [f"{value}.Perm {enclosed(whole)}" for whole in wholes]
 
     def measures(self) -> Iterator[list[str]]:
-        """How its result compares with its arguments, under what the goal asks of that type."""
+        """Guess how the goal's functions on the result compare with those on the arguments."""
         shapes: dict[str, str] = {}
         for part in self._parts:
             is_known = part.head.rpartition(".")[2] in self._own or part.head in _PROPERTIES

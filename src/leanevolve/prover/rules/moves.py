@@ -1,4 +1,4 @@
-"""Which moves suit a goal, when each has its turn, and how much time it may claim."""
+"""The rules that choose moves for a goal, with each move's delay and share of time."""
 
 import itertools
 import re
@@ -20,7 +20,7 @@ _WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
 _OPAQUE = ("Int", "Char", "String", "Fin", "BitVec", *_WORDS)
 _PRIMITIVES = {"size", "length", "decide", "not", "toNat"}
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
-# Steps that leave a part of the goal, which is too little to conjecture from.
+# Marks of steps that leave only a part of the goal, which is too little to conjecture from.
 _PARTIAL = {"part", "tested", "induction", "cases", "lemma", "ext"}
 
 
@@ -29,7 +29,7 @@ def moves_for(search: Engine, node: Node, view: GoalInfo) -> Iterator[Move | Mov
     yield from _closers(node, view, tactics, search.deadline.left)
     if view.binders:
         yield Move(f"intro {' '.join(view.binders)}", share=8)
-        # Once introduced, a quantifier no longer shows how to restrict it to part of a loop.
+        # Guess invariants before `intro`, while the quantifier can be restricted to part of a loop.
         if view.target.head == "∀" and not tactics.places:
             yield from (p for p in _conjectures(node, view) if p.run is loops.conjecture)
         return
@@ -63,7 +63,7 @@ def _conjectures(node: Node, view: GoalInfo) -> list[MoveGenerator]:
         or node.marks.count("loop") >= _MAX_LOOPS
     ):
         return []
-    # They are best drawn from the simplified goal, so that has the first turn.
+    # Conjectures work best on the simplified goal, so let `simp` go first.
     is_simplified = node.marks[-1:] in (("simp",), ("indexed",), ("fact",))
     wait = 0.2 * (view.target.branches + (not is_simplified))
     steps = (facts.about_helpers, loops.conjecture, facts.about_all)
@@ -82,7 +82,7 @@ def _closers(node: Node, view: GoalInfo, tactics: Tactics, seconds: float) -> It
         yield from (Move("rfl"), Move("omega"), Move(tactics.simp("simp")))
     if not view.variables:
         yield Move("decide")
-    # The goal as given, and what has passed tests, get more effort at once.
+    # The root goal, and goals that passed tests, get more heartbeats from the start.
     is_promising = node.marks[-1:] == ("tested",) or (node.depth == 0 and seconds > 5)
     effort = 5000 if is_promising else Move.heartbeats
     yield Move(tactics.grind(tactics.grindable), heartbeats=effort)
@@ -96,7 +96,7 @@ def _simplifications(node: Node, view: GoalInfo, tactics: Tactics) -> Iterator[M
     if tactics.stale and "stale" not in node.marks:
         yield Move(f"delta {' '.join(tactics.stale)}", share=10, mark="stale")
     simp = "simp_all +zetaDelta" if ":=" in node.goal.state.partition("⊢")[0] else "simp_all"
-    # Unrolling a call once would spoil the conjectures about it.
+    # Unfolding a recursive call once would spoil the conjectures about it.
     is_kept_whole = tactics.equations != tactics.plain and _conjectures(node, view)
     if is_kept_whole:
         yield Move(tactics.simp(simp, tactics.plain), share=5, mark="simp")
@@ -118,7 +118,7 @@ def _simplifications(node: Node, view: GoalInfo, tactics: Tactics) -> Iterator[M
 def _with_definitions_folded(
     node: Node, view: GoalInfo, tactics: Tactics
 ) -> Iterator[Move | MoveGenerator]:
-    """The user's own lemmas speak of the definitions, and are lost once those are unfolded."""
+    """Unfold definitions, but also try the user's lemmas, which match only before unfolding."""
     at = "" if tactics.places == ["⊢"] else f" at {' '.join(tactics.places)}"
     yield Move(f"simp only [{', '.join(tactics.plain)}]{at}", share=8)
 
@@ -164,7 +164,7 @@ def _logic(node: Node, view: GoalInfo) -> Iterator[Move | MoveGenerator]:
 
 
 def _witnesses(search: Engine, node: Node) -> Iterator[Move]:
-    """Terms of the right type that are in sight, and their neighbours."""
+    """Try as witnesses the goal's terms of the right type, and values next to them."""
     view = search.view(node)
     kind, known = view.inner_type, {entry.name for entry in view.locals}
     parts = [
@@ -197,7 +197,7 @@ def _witnesses(search: Engine, node: Node) -> Iterator[Move]:
 
 
 def _hypotheses(view: GoalInfo) -> Iterator[Move]:
-    """Bring out the witnesses and shapes that hypotheses hold."""
+    """Destructure hypotheses to expose their witnesses and list patterns."""
     for entry in view.hypotheses:
         name = entry.name
         if entry.head == "And" and "∃" in entry.text:
@@ -207,7 +207,7 @@ def _hypotheses(view: GoalInfo) -> Iterator[Move]:
         elif entry.head == "∀" and (
             excluded := re.search(r"([\w']+) = \w+ :: \w+ :: ", entry.text)
         ):
-            # What is left of a function's last, catch-all case.
+            # This hypothesis comes from a function's final, catch-all case.
             yield Move(f"rcases {excluded[1]} with _ | ⟨_, _ | ⟨_, _⟩⟩", share=8)
 
 

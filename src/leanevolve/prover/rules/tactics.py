@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from leanevolve.prover.goal_info import GoalInfo, Inspector
 
-# Facts of Lean's library that `simp` and `grind` lack, under a constant that makes each relevant.
+# Library lemmas that `simp` and `grind` do not use by default, keyed by a constant they apply to.
 # They turn tests into propositions, and loops of every kind into folds over a list.
 _FOR_SIMP = {
     "List.isPerm": ["List.isPerm_iff"],
@@ -42,12 +42,12 @@ class Tactics:
     def __init__(self, inspector: Inspector, view: GoalInfo) -> None:
         self._inspector, self._view = inspector, view
         own = [definition for definition in view.definitions if definition.own]
-        # The user's definitions: those that unfold once and for all, and those that can be hints.
+        # The user's definitions: the non-recursive ones, and those whose equations can be hints.
         self.plain = [d.name for d in own if not d.recursive]
         self.equations = [d.name for d in own if not d.recursive or d.by_cases]
         self.irreducible = [d.name for d in own if not d.reducible]
         direct = [d.name for d in own if d.direct and not d.recursive]
-        # `f.go` is no mention of `f`.
+        # `f.go` does not count as a mention of `f`.
         nested = [d.name for d in own if d.name.rpartition(".")[0] in direct]
         tokens = re.compile("|".join([*map(re.escape, nested), r"[\w'!?]+"]))
         self.places = [
