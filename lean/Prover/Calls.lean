@@ -3,10 +3,10 @@ import Prover.Terms
 open Lean Meta
 namespace Worker
 
-/-- Put each `let` and `have` in place. -/
+/-- Inline every `let` and `have`. -/
 private def inlined (e : Expr) : MetaM Expr := zetaReduce e
 
-/-- The target, with `call` as a variable called `result`. -/
+/-- The target with `call` abstracted to a variable named `result`. -/
 private def around (target call : Expr) : MetaM Json := do
   withLocalDeclD (← freshName `result) (← inferType call) fun result => do
     let post := (← kabstract target call).instantiate1 result
@@ -27,7 +27,7 @@ private def branches (info : FunIndInfo) (call : Expr) : MetaM (Array Json) := d
     (binders.extract 1).mapM fun minor => do
       let mut (type, names, conditions, calls) := (← inferType minor, #[], #[], #[])
       let mut context ← getLCtx
-      -- A variable that the case does not take apart stands for the call's own.
+      -- A variable that this case does not destructure is replaced by the call's own variable.
       let rec ending : Expr → Expr
         | .forallE _ _ body _ | .letE _ _ _ body _ => ending body
         | e => e
@@ -56,7 +56,7 @@ private def branches (info : FunIndInfo) (call : Expr) : MetaM (Array Json) := d
           ("conditions", toJson (← trees conditions)), ("calls", toJson (← calls.mapM trees)),
           ("result", ← tree result), ("continues", result.getAppFn == call.getAppFn)]
 
-/-- `body` with each tail call of `function` sent to `next`, and every other ending made `stop`. -/
+/-- Replace each tail call of `function` in `body` by `next`, and every other result by `stop`. -/
 private partial def tailCalls (function : Expr) (next : Array Expr → Expr) (stop body : Expr) : MetaM Expr := do
   let (again, type) := (tailCalls function next stop, ← inferType stop)
   let under (branch : Expr) := lambdaBoundedTelescope branch 1 fun h rest => do mkLambdaFVars h (← again rest)
@@ -68,7 +68,7 @@ private partial def tailCalls (function : Expr) (next : Array Expr → Expr) (st
       return (← matcher.transform (onMotive := fun _ _ => pure type) (onAlt := fun _ _ _ e => again e)).toExpr
     return if body.getAppFn == function then next body.getAppArgs else stop
 
-/-- `fun next state => …`: the data of the state, then that of the states after it. -/
+/-- The text of `fun next state => …`, which lists the current state and all later ones. -/
 private def tracer (info : FunIndInfo) (call body : Expr) : MetaM String := do
   let pick (arguments : Array Expr) := (arguments.zip info.params).filter (·.2 == .target) |>.map (·.1)
   let state := pick call.getAppArgs
@@ -85,7 +85,7 @@ private structure Walk where
 
 private def Walk.sees (walk : Walk) (e : Expr) := !e.hasAnyFVar (!walk.outer.contains ·)
 
-/-- Open a variable for each argument that varies, and give the call with those in place. -/
+/-- Replace each varying argument of the call by a new local, and pass the result to `use`. -/
 private partial def generalize (walk : Walk) (call : Expr) (pending : List (Expr × FunIndParamKind))
     (opened : Array (Expr × Expr)) (use : Expr → Array (Expr × Expr) → MetaM α) : MetaM α := do
   let (argument, kind) :: rest := pending | use call opened

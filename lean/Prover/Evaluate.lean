@@ -1,6 +1,6 @@
 import Prover.Falsify
 import Elaborator.Goals
-/-! The questions that evaluate: counterexamples to statements, and a goal's terms as trees. -/
+/-! Requests that test statements on samples, and that export a goal's terms as trees. -/
 open Lean Elab Meta
 namespace Worker
 open Testing
@@ -50,7 +50,7 @@ structure Sampling extends Menus where
   seconds : Float
   deriving FromJson
 
-/-- Test a closed statement, or each of the `count` that it selects from. -/
+/-- Test a closed statement, or each of the `count` predicates of its `selected` marker. -/
 def Sampling.run (self : Sampling) (started : Nat) (statement : Expr) (count : Nat) (refine : Bool) :
     TermElabM (Array Report × (Reason → MetaM Json)) := withLCtx {} {} do
   let levels := (collectLevelParams {} statement).params.toList
@@ -120,7 +120,7 @@ partial def treeOf (e : Expr) : MetaM Json := withIncRecDepth do
   | .fvar id => node (toString (← id.getUserName)) explicit
   | _ => node "@" #[]
 
-/-- The goal's context and conclusion as trees. An entry that cannot be named is given a name. -/
+/-- The goal's context and conclusion as trees. Inaccessible locals are given names. -/
 def Frame.terms (frame : Frame) (token : IO.CancelToken) : IO Reply := frame.ask token fun goal => do
   let named ← goal.exposeNames
   let renamed := (← named.getDecl).lctx.decls.toArray.filterMap (·.map (·.userName)) !=

@@ -3,9 +3,9 @@ import Prover.Testable
 open Lean
 namespace Worker.Testing
 
-/-- Why a test came out as it did: the connectives and witnesses that settled it. -/
+/-- Why a test gave its result: the connectives and witnesses that decided it. -/
 structure Reason where
-  /-- Positive for true, negative for false. Its size is 3 if that is certain, 2 if only small
+  /-- Positive for true, negative for false. Its magnitude is 3 if that is certain, 2 if only small
   numbers were tried for some quantifier, 1 if only a few other values, and 0 if nothing is known. -/
   score : Int
   tag : String := "leaf"
@@ -14,7 +14,7 @@ structure Reason where
   parts : List Reason := []
   deriving ToJson, FromJson, Inhabited
 
-/-- Whether the conclusion was never reached, or said nothing. -/
+/-- Whether the test was uninformative: a hypothesis failed, or nothing was evaluated. -/
 partial def Reason.vacuous (self : Reason) : Bool :=
   self.score == 0 || self.tag == "empty" || match self.parts with
     | [] => false
@@ -36,7 +36,7 @@ def Input.weight (input : Input) := input.foldl (· + ·.elim 0 (·.weight)) 0
 structure Round where
   program : Program
   input : Input
-  /-- What each kind's other variables range over. -/
+  /-- For each kind, the values to try for variables that are not leading. -/
   domains : Array (Array Value)
   width : Nat
   /-- Which predicate a `selected` stands for. -/
@@ -77,13 +77,13 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
       if sign * worst.score ≤ -2 then break
     return worst
 
-/-- What to spend on one statement, and the literals that it and its definitions mention. -/
+/-- The budget for testing one statement, and the literals that it and its definitions mention. -/
 structure Effort where
   tests : Nat
   milliseconds : Nat
   /-- When the whole request must end, by `IO.monoMsNow`. -/
   closing : Nat
-  /-- Whether to look on for a surer and smaller counterexample than the first. -/
+  /-- Whether to keep searching for a more certain or smaller counterexample. -/
   refine : Bool
   numbers : Array Int
   words : Array String
@@ -119,7 +119,7 @@ def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array V
 /-- A `panic!`, as from `a[i]!`, otherwise spends milliseconds on a backtrace. -/
 @[extern c inline "(lean_set_panic_messages(#1), lean_box(0))"] opaque reportPanics (report : Bool) : BaseIO Unit
 
-/-- Report each counterexample that is surer or smaller than the last. Numbers stay within `ceiling`. -/
+/-- Report each counterexample that improves on the last. Numbers stay within `ceiling`. -/
 unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (Array Value))
     (which ceiling : Nat) (report : Report → IO Unit) : IO Unit := do
   let deadline := min effort.closing ((← IO.monoMsNow) + effort.milliseconds)
@@ -144,7 +144,7 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
       let earlier := (kinds.zip input).filterMap fun (other, value) => value.filter fun _ => other == kind
       input := input.push <| ← kind.bindM fun kind => do
         if !earlier.isEmpty && (← oneIn 8) then some <$> pick earlier else self.catalog.draw style kind
-    -- Where hypotheses are hard to meet, it is easier near an input that met them.
+    -- Hypotheses may be hard to satisfy, so also mutate inputs that satisfied them.
     if round > 64 && !accepted.isEmpty && (← oneIn 3) then
       let (known, i) := (← pick accepted, ← pick ((Array.range kinds.size).filter (kinds[·]!.isSome)))
       if let (some kind, some value) := (kinds[i]!, known[i]!) then

@@ -1,5 +1,5 @@
 import Lean
-/-! Sample values: which ones a type has, and how one is drawn, shrunk, run and written. -/
+/-! Sample values of a type: generating, shrinking, and converting them to objects and terms. -/
 open Lean Meta
 namespace Worker.Testing
 
@@ -39,7 +39,7 @@ partial def Value.rank : Value → Int
   | .number n => n
   | .list parts | .made _ parts => (parts[0]?.map rank).getD 0
 
-/-- The character of all the values in one sample, so that they often meet a hypothesis together. -/
+/-- Parameters shared by all values of one sample, so that they often satisfy hypotheses together. -/
 structure Style where
   size : Nat
   low : Int
@@ -94,7 +94,7 @@ def Catalog.parts (self : Catalog) (kind : Nat) : Value → Array (Nat × Value)
 partial def Catalog.within (self : Catalog) (kind : Nat) (value : Value) : Array (Nat × Value) :=
   #[(kind, value)] ++ (self.parts kind value).flatMap fun (kind, part) => self.within kind part
 
-/-- A value like the given one: a part of it is drawn again, or an item is added or moved. -/
+/-- Mutate a value: draw a part of it again, or add or move an item. -/
 partial def Catalog.vary (self : Catalog) (style : Style) (kind : Nat) (value : Value) : OptionT IO Value := do
   let parts := self.parts kind value
   if parts.isEmpty || (← oneIn 6) then return ← self.draw style kind

@@ -1,5 +1,5 @@
 import Elaborator.Goals
-/-! Names and terms as the built-in prover reads them. -/
+/-! Printing names and terms for the built-in prover. -/
 open Lean Meta
 namespace Worker
 
@@ -65,7 +65,7 @@ def freshName (wanted : Name) : MetaM Name := do
     name := stem.appendAfter (toString number)
   return name
 
-/-- Name what `rename_i` would name. Returns the context with those names, and them in order. -/
+/-- Name the inaccessible locals, as `rename_i` does. Returns the new context and the names in order. -/
 def nameHidden : MetaM (LocalContext × Array String) := do
   let original ← getLCtx
   let mut (context, names) := (original, #[])
@@ -83,7 +83,7 @@ def nameHidden : MetaM (LocalContext × Array String) := do
 def statementsOf (goal : MVarId) : MetaM (Array Expr) := do
   return (← (← getPropHyps).mapM (·.getType)).push (← goal.getType)
 
-/-- A definition with equations that mean something to a reader. -/
+/-- Whether `name` is an ordinary definition: not generated, and not an instance, proof or type. -/
 def isUnfoldable (name : Name) : MetaM Bool := do
   let env ← getEnv
   let some (.defnInfo info) := env.find? name | return false

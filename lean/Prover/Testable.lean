@@ -1,13 +1,13 @@
 import Prover.Samples
 /-!
-Turns a proposition into a program that builds a `Test`. What Lean can decide is a leaf; the rest of
-its logic stays open, so that quantifiers with no `Decidable` instance can be tried on samples.
+Turns a proposition into a program that builds a `Test`. Decidable parts become leaves. The other
+connectives and quantifiers stay as nodes, so that they can be evaluated on samples.
 -/
 open Lean Meta
 namespace Worker.Testing
 
 inductive Test where
-  /-- 0 for false, 1 for true, 2 for what cannot be evaluated, 3 for true of nothing. -/
+  /-- 0 for false, 1 for true, 2 if it cannot be evaluated, 3 if vacuously true. -/
   | leaf (truth : Nat)
   | join (connective : String) (left : Test) (right : Unit → Test)
   | bind (site : Nat) (body : Object → Test)
@@ -21,7 +21,7 @@ structure Site where
   leading : Bool
   kind : Option Nat := none
   drawn : Expr := default
-  /-- None for a field of a structure, which a later site puts together. -/
+  /-- None for a field of a structure, since a later site builds the whole structure. -/
   witness : Option Expr
   deriving Inhabited
 
@@ -79,10 +79,10 @@ def equatedByHypothesis (index : Nat) : Expr → Option Expr
   | .forallE _ hypothesis rest _ => equated hypothesis index <|> equatedByHypothesis (index + 1) rest
   | _ => none
 
-/-- Applied to a list and to predicates: the predicate that the run selects holds of every element. -/
+/-- A marker: `selected list p₀ p₁ …` says that `pᵢ` holds of every element, for `i := Round.which`. -/
 def selected := mkConst `_selected
 
-/-- Range over `type`, giving `body` each term. A dependent structure is taken field by field. -/
+/-- Translate a quantifier over `type`. A dependent structure is quantified field by field. -/
 partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type : Expr)
     (body : Expr → TranslateM Expr) : TranslateM Expr := do
   let fixed := pinned site body
@@ -93,7 +93,7 @@ partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type 
     if let some found ← synthInstance? type then return ← fixed found
   if ← isTypeFormerType type then
     let terms ← (← read).menus.families.filterMapM (readTerm · type)
-    -- Each choice is compiled apart, so only the first few variables get several.
+    -- Each choice is compiled separately, so only the first few variables get several.
     let terms := terms.take (if (← (← read).sites.get).size < 24 then 3 else 1)
     let some first := terms[0]? | return ← unknown
     return ← (terms.extract 1).foldlM (init := ← fixed first) fun tests term => do
