@@ -138,7 +138,7 @@ async def test_cancelling_the_prover_frees_the_worker_and_seals_the_run(project)
                 await anyio.sleep(0.1)
             checked = await call(client, "check_proof", goal="hard", proof="intro n\ncases n")
         assert checked["rung"] == "kernel_checked"
-    assert History(folder).finished["outcome"] == "interrupted"
+    assert History(folder).outcome == "interrupted"
 
 
 def test_a_model_needs_leave_to_spend(project, cli):

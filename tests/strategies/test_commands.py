@@ -46,7 +46,7 @@ def test_a_theorem_that_needs_a_helper_is_proved_and_the_run_replays(cli, worksp
     assert (reply.code, goal["status"], goal["rung"]) == (0, "proved", "audited")
     assert "walk n acc = acc + n * n" in goal["proof"] and 1 < reply.result["model_calls"] <= 5
     folder = workspace / reply.result["run_dir"]
-    assert History(folder).started["preset"] == ("C5" if "C5" in strategy else None)
+    assert History(folder).started.preset == ("C5" if "C5" in strategy else None)
     if "recursive" in strategy:
         index = (folder / "wiki/lemmas/INDEX.md").read_text()
         assert "[`walk_eq`](walk_eq.md) (proved and audited)" in index

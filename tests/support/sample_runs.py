@@ -39,6 +39,8 @@ def _campaign_events(candidates, text):
         if n:
             yield replied("", 0.004, f"Try {n}: induction on n, then simplify.\n{text}")
         verdict = {
+            "candidate_sha256": sha256(source),
+            "input_hash": sha256(source),
             "rung": "none" if failed else "kernel_checked",
             "failure": "error" if failed else None,
             "score": sum(WEIGHTS[name] for name in accepted),

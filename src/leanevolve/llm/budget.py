@@ -154,7 +154,7 @@ class Budget:
             )
             return Reservation(row.lastrowid or 0, amount)
 
-    def solve(self, reservation: Reservation, usd: float) -> None:
+    def settle(self, reservation: Reservation, usd: float) -> None:
         """Replace a reservation with what was charged. Only the first time counts."""
         with self._mutex:
             if reservation not in self._in_flight:

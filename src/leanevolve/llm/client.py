@@ -270,7 +270,7 @@ class Client:
         if held is None:
             worst = max(target.worst_case(call.size), self._overcharges.get(target, 0.0))
             for lost, usd in call.charges.items():
-                self._budget.solve(lost, usd)
+                self._budget.settle(lost, usd)
             held = self._budget.reserve(
                 worst, call.request, not call.charges, lambda: self._pause(call)
             )
@@ -320,7 +320,7 @@ class Client:
             self._call_log.record(self._scrub(event), transcript(call.messages), completion)
         finally:
             for reservation, usd in call.charges.items():
-                self._budget.solve(reservation, usd)
+                self._budget.settle(reservation, usd)
 
     def _reply(self, call: _Call, completion: Completion) -> Reply:
         return Reply(

@@ -21,10 +21,10 @@ _SLIMMING_SECONDS = 2
 _SECONDS_PER_OBLIGATION = 0.8
 _SECONDS_PER_RECHECK = 0.15
 
-type Doctor = Recursion | Fold
+type LoopShape = Recursion | Fold
 
 
-def _tested(search: Engine, node: Node, subject: Doctor) -> list[list[str]]:
+def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
     """Sets of invariants to try: those that the specification suggests, then all that hold."""
     basic, from_code, from_goal = tiers = candidates(subject.loop)
     every_guess = (guess for tier in tiers for group in tier for guess in group)
@@ -56,7 +56,7 @@ def _attempt(search: Engine, node: Node, script: Script) -> Edge | None:
 
 
 def _round(
-    search: Engine, node: Node, subject: Doctor, invariants: list[str], thorough: bool
+    search: Engine, node: Node, subject: LoopShape, invariants: list[str], thorough: bool
 ) -> set[str]:
     """Try one set of invariants. Return those that could not be proved."""
     patience = max(_SECONDS_PER_OBLIGATION, search.deadline.left / 15)
@@ -81,7 +81,7 @@ def _round(
     return failing - {""}
 
 
-def _prove(search: Engine, node: Node, subject: Doctor) -> None:
+def _prove(search: Engine, node: Node, subject: LoopShape) -> None:
     *modest, invariants = _tested(search, node, subject)
     for few in modest:
         _round(search, node, subject, few, thorough=False)
@@ -93,7 +93,7 @@ def _prove(search: Engine, node: Node, subject: Doctor) -> None:
         invariants = [invariant for invariant in invariants if invariant not in failing]
 
 
-def _slimmed(search: Engine, node: Node, subject: Doctor, invariants: list[str]) -> Edge | None:
+def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[str]) -> Edge | None:
     """The same proof without the invariants that it does not need, as far as time allows."""
     best, stop = None, max(search.deadline.left - _SLIMMING_SECONDS, search.deadline.left * 0.85)
     for spare in sorted(invariants, key=len, reverse=True):
