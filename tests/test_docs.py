@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from leanevolve.cli.app import WORKFLOWS
+from leanevolve.cli.task import WORKFLOWS
 from leanevolve.workflows.checks import scan
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,4 +1,5 @@
-import Elaborator.Scan
+import Elaborator.Holes
+import Elaborator.References
 /-!
 Runs a proposal at a goal. Each `sorry` in it, and each goal that it leaves, is closed over its
 context and filled by a premise, so that a proof with holes is a proof of an implication.
@@ -21,10 +22,10 @@ def assume (premises : IO.Ref (Array Premise)) (state : Command.State) (goal : M
 
 /-- Make `sorry` and `admit` in `stx` ask for a premise. -/
 def markHoles (stx : Syntax) : Syntax := Id.run <| stx.replaceM fun piece =>
-  if isHole piece then pure <| some (piece.setKind `_premise) else pure none
+  if isSorry piece then pure <| some (piece.setKind `_premise) else pure none
 
-/-- Teach `state` the syntax of `markHoles`. A later lesson takes the place of an earlier. -/
-def teachHoles (premises : IO.Ref (Array Premise)) (state : Command.State) : Command.State :=
+/-- Add the elaborators for the syntax of `markHoles`. They replace any that were added before. -/
+def withPremiseSyntax (premises : IO.Ref (Array Premise)) (state : Command.State) : Command.State :=
   let tactic : Tactic.Tactic := fun stx => do
     assume premises state (← Tactic.popMainGoal) (byteRange stx, true)
   let term : Term.TermElab := fun stx expected => do
@@ -48,6 +49,8 @@ structure Trial where
   proof : String
   /-- Export the proof for the judge, and report every error rather than the first. -/
   final : Bool
+  /-- Report where the helpers are named. A helper may then hide an earlier declaration. -/
+  references : Bool
   /-- In thousands, as `maxHeartbeats` counts them. -/
   heartbeats : Option Nat
   seconds : Float
@@ -72,11 +75,11 @@ def parseProof (input : Parser.InputContext) (state : Command.State) (start : Na
 def proveWith (frame : Frame) (trial : Trial) (premises : IO.Ref (Array Premise))
     (state : Command.State) (tactics : Syntax) : TermElabM Unit := withRef tactics do
   let limit := trial.heartbeats.elim (← readThe Core.Context).maxHeartbeats (· * 1000)
-  let strictly (x : TermElabM (List MVarId)) := if trial.final then x else Term.withoutErrToSorry x
+  let strictly (x : TermElabM (List MVarId)) := if trial.final || trial.references then x else Term.withoutErrToSorry x
   let (proof, goal) ← frame.reopen
   let rest ← withTheReader Core.Context ({ · with maxHeartbeats := limit }) <| strictly <|
     Term.withSynthesize <| Tactic.run goal <|
-      (if trial.final then id else Tactic.withoutRecover) (Tactic.evalTactic (markHoles tactics))
+      (if trial.final || trial.references then id else Tactic.withoutRecover) (Tactic.evalTactic (markHoles tactics))
   if ← MonadLog.hasErrors then return
   for goal in rest do
     unless ← goal.isAssigned do assume premises state goal none
@@ -93,8 +96,8 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
     (frame : Frame) (trial : Trial) : IO Json := do
   let input := Parser.mkInputContext (trial.helpers ++ "\nby\n" ++ trial.proof) "proposal"
   let premises ← IO.mkRef #[]
-  let mut state := teachHoles premises frame.state
-  let mut (notes, blocks) := (#[], #[])
+  let mut state := withPremiseSyntax premises frame.state
+  let mut (notes, blocks, helpers, trees) := (#[], #[], #[], #[])
   let refused (piece : Syntax) (why : String) :=
     Json.mkObj [("refusal", toJson (noteAt input piece why))]
   let mut position : Parser.ModuleParserState := {}
@@ -106,7 +109,12 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
     if let some (piece, why) := policy.commandRefusal stx then return refused piece why
     unless ["theorem", "lemma"].any ((underPrefixes stx).1[1][0].isToken ·) do
       return refused stx "a helper must be a theorem"
-    state ← runCommand input token state (markHoles stx) false
+    if trial.references && (Helper.of state stx).isDeclared state.env then
+      state := withScope state fun scope => { scope with currNamespace := scope.currNamespace ++ `_hiding }
+    helpers := helpers.push (Helper.of state stx)
+    state ← runCommand input token state (markHoles stx) false (trees := trial.references)
+    trees := trees ++ state.infoState.trees.toArray
+    state := { state with infoState := {} }
     notes := notes ++ (← notesOf state.messages)
     blocks := blocks ++ outline stx
   match parseProof input state (trial.helpers.utf8ByteSize + 1) with
@@ -114,10 +122,13 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
   | .ok tactics =>
     if let some (piece, why) := policy.refusal tactics then return refused piece why
     let before := state
-    (_, state) ← runFrom input token state (frame.term (proveWith frame trial premises before tactics)) tactics
+    let recording := if trial.references then { state with infoState := { enabled := true } } else state
+    (_, state) ← runFrom input token recording (frame.term (proveWith frame trial premises before tactics)) tactics
+    trees := trees ++ state.infoState.trees.toArray
     notes := notes ++ (← notesOf state.messages)
     blocks := blocks ++ outline tactics
   let report := [("messages", toJson notes), ("outline", toJson blocks)]
+  if trial.references then return .mkObj (("references", toJson (helpers.map (·.references trees))) :: report)
   if notes.any (·.isError) then return .mkObj report
   let env := state.env.toKernelEnv
   -- A premise made on a branch that a tactic undid is no longer in the environment.

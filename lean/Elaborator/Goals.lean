@@ -15,6 +15,18 @@ def premiseOf (type : Expr) : AxiomVal :=
   { name := .num `_goal type.hash.toNat, type, isUnsafe := false
     levelParams := (collectLevelParams {} type).params.toList }
 
+/-- Give a name to each proof by `sorry` inside a statement, such as a neighbouring hole of a
+termination proof. No proof depends on which proof stands there, so a step does not wait on it. -/
+def nameInnerHoles (type : Expr) : MetaM Expr :=
+  if !type.hasSorry then pure type else Meta.transform type fun e => do
+    unless e.isSorry && (← isProof e) do return .continue
+    let closed ← Closure.mkValueTypeClosure (← inferType e) e (zetaDelta := true)
+    let name := Name.num `_hole closed.type.hash.toNat
+    unless (← getEnv).contains name do
+      withOptions (warn.sorry.set · false) <| addDecl <| .thmDecl
+        { name, levelParams := closed.levelParams.toList, type := closed.type, value := closed.value }
+    return .done (mkAppN (.const name closed.levelArgs.toList) closed.exprArgs)
+
 /-- Revert the whole context of `goal`, apart from Lean's own entries and the `unwanted`. -/
 def closeOver (state : Command.State) (goal : MVarId) (unwanted : LocalDecl → Bool := fun _ => false) :
     MetaM (Frame × MVarId) := do
@@ -25,6 +37,7 @@ def closeOver (state : Command.State) (goal : MVarId) (unwanted : LocalDecl → 
   let type ← Core.transform (← instantiateMVars (← goal.getType)) (post := (pure <| .done ·.consumeMData))
   if type.hasMVar || type.hasFVar then throwError "the statement of this hole is not determined"
   unless ← isProp type do throwError "this hole stands for data, not for a proof"
+  let type ← withoutExporting (nameInnerHoles type)
   let (opts, currNamespace, openDecls) := (← getOptions, ← getCurrNamespace, ← getOpenDecls)
   let state := withScope { state with env := (← getEnv).setExporting false, infoState := {} }
     ({ · with opts := opts.erase `Elab.async, currNamespace, openDecls })
@@ -87,7 +100,7 @@ def faithfulText (type : Expr) (hints : List String := []) : TermElabM (Option S
   for candidate in candidates do
     let text ← candidate
     let .ok stx := Parser.runParserCategory (← getEnv) `term text | continue
-    let same := withoutModifyingState <| Term.withoutErrToSorry <| withLCtx {} {} do
+    let same := withoutModifyingState <| Term.withoutErrToSorry do
       let read ← instantiateMVars (← Term.withSynthesize (Term.elabType stx))
       return !read.hasExprMVar && (← withReducible (isDefEq read type) <||> isDefEq read type)
     if ← tryCatchRuntimeEx same (fun _ => pure false) then return text

@@ -1,4 +1,4 @@
-import Judge.Frontend
+import Elaborator.Layout
 /-!
 Elaborates a file at the cost of what is new in it.
 
@@ -61,8 +61,6 @@ def nameParts (name : Name) : List String :=
   (privateToUserName name.eraseMacroScopes).components.filterMap fun
     | .str _ part => some part
     | _ => none
-
-def hasKind (stx : Syntax) (kinds : List Name) := (stx.find? (kinds.contains ·.getKind)).isSome
 
 def isTheorem (stx : Syntax) : Bool :=
   let (command, prefixes) := underPrefixes stx

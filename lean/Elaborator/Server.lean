@@ -2,7 +2,8 @@ import Elaborator.Attempt
 import Prover.Evaluate
 import Prover.Inspect
 import Elaborator.Reuse
-/-! The elaborator: it turns text into declarations for the judge, and is never believed. -/
+import Elaborator.Scan
+/-! The elaborator's requests. It turns text into declarations for the judge, and gives no verdict. -/
 open Lean Elab
 namespace Worker
 
@@ -58,18 +59,18 @@ def Elaborator.check (self : Elaborator) (token : IO.CancelToken) (request : Jso
   return { fields := [("messages", toJson checked.notes), ("refusal", toJson checked.refusal),
     ("elaborated", checked.elaborated), ("blocks", ← self.store.send checked.blocks)] }
 
-/-- The declarations of a compiled module. Its file is loaded unchecked, so never by the judge. -/
+def Elaborator.compile (self : Elaborator) (token : IO.CancelToken) (request : Json) : IO Reply := do
+  let (input, _, position, _) ← parseHeader request
+  let compiled ← Worker.compile input token (← self.start request).2 position
+  if let some olean ← field (Option String) request "olean" then writeModule compiled.env olean
+  return { fields := [("messages", toJson compiled.notes), ("failed", toJson (compiled.failed.map toString)),
+    ("blocks", ← self.store.send compiled.blocks),
+    ("examples", .mkObj [("blocks", ← self.store.send compiled.examples)])] }
+
 def Elaborator.export (self : Elaborator) (request : Json) : IO Reply := do
   setSearchPath request
-  let module := (← field String request "module").toName
-  let env ← importModules #[{ module }] {} (leakEnv := true)
-  let some index := env.getModuleIdx? module | throw <| .userError "the module is missing"
-  let data := env.header.moduleData[index.toNat]!
-  -- A theorem that Lean derives on demand may be in an import too; the judge has those.
-  let own := Std.HashSet.ofArray (data.constNames.filter (env.getModuleIdxFor? · == some index))
-  let blocks ← closure self.store.memo env.toKernelEnv own.contains data.constNames
-  return { fields := [("blocks", ← self.store.send blocks),
-    ("names", toJson (data.constNames.filter isPrivateName |>.map toString))] }
+  let (blocks, names) ← exportModule (← field String request "module").toName
+  return { fields := [("blocks", ← self.store.send blocks), ("names", toJson (names.map toString))] }
 
 def Elaborator.attempts (self : Elaborator) (alarm : Alarm) (request : Json) (key : UInt64)
     (frame : Frame) : IO Reply := do
@@ -94,6 +95,10 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
   | "load" => self.load request
   | "check" => self.check token request
   | "export" => self.export request
+  | "compile" => self.compile token request
+  | "commands" =>
+    let (input, _, position, _) ← parseHeader request
+    return { fields := [("commands", toJson (← listCommands input token (← self.start request).2 position))] }
   | "scan" =>
     let (input, _, position, _) ← parseHeader request
     let (key, state) ← self.start request

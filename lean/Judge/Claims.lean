@@ -47,14 +47,18 @@ def Judge.decide (judge : Judge) (token : IO.CancelToken) (state : Replayed) (cl
       return (← entry.uses.mapM state.find).foldl (Basis.union · ·.2) entry.restsOn
   refuse s!"'{claim.declaration}' does not have the type of its target"
 
-def claimReport : Except String (List Basis) → Json
+/-- An unfinished declaration is given by its module and its name. A judged one has no module. -/
+def claimReport (imports : Kernel.Environment) : Except String (List Basis) → Json
   | .error reason => .mkObj [("holds", false), ("reason", reason)]
   | .ok basis =>
     let names (pick : Basis → Option Name) := toJson ((basis.filterMap pick).map toString)
+    let moduleOf (name : Name) := imports.const2ModIdx[name]?.elim "" (imports.header.modules[·.toNat]!.module.toString)
     .mkObj [("holds", true),
       ("imported", names fun | .imported n => n | _ => none),
       ("declared", names fun | .declared n => n | _ => none),
-      ("unfinished", names fun | .unfinished n => privateToUserName n | _ => none)]
+      ("unfinished", toJson <| basis.filterMap fun
+        | .unfinished n => some (moduleOf n, toString (privateToUserName n))
+        | _ => none)]
 
 def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) (lines : Array String) : IO Reply := do
   let token ← alarm.after (← field Float request "seconds")
@@ -66,14 +70,16 @@ def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) (lines : Array 
   judge.interfaces.modify fun table => if table.size > limit then {} else table
   let outcome ← ExceptT.run do
     let blocks ← field (Array String) request "blocks"
-    let state ← blocks.foldlM (judge.add token) { env := judge.imports }
-    let entries ← judge.entries.get
-    let original ← (← field (Array String) request "original").mapM fun digest =>
-      entries[digest]?.elim (refuse "a declaration was never sent") (pure ·.declaration)
+    let failed := NameSet.ofArray ((← field (Array String) request "failed").map (·.toName))
+    let state ← blocks.foldlM (judge.add token) { env := judge.imports, failed }
     let claims ← field (Array Claim) request "claims"
-    Preserve.check state.env original (claims.map (·.target.toName))
+    if let some digests ← field (Option (Array String)) request "original" then
+      let entries ← judge.entries.get
+      let original ← digests.mapM fun digest =>
+        entries[digest]?.elim (refuse "a declaration was never sent") (pure ·.declaration)
+      Preserve.check state.env original (claims.map (·.target.toName))
     let claims ← claims.mapM fun claim =>
-      (claimReport <$> (judge.decide token state claim).run : IO Json)
+      (claimReport judge.imports <$> (judge.decide token state claim).run : IO Json)
     return [("claims", toJson claims), ("checked", toJson state.checked)]
   if ← token.isSet then return { fields := [("timeout", true)] }
   return { fields := match outcome with | .ok fields => fields | .error why => [("refused", why)] }

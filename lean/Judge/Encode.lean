@@ -4,9 +4,18 @@ Writes declarations in the format of `Decode.lean`. Names of bound variables are
 that the text depends on meaning alone.
 -/
 open Lean
-namespace Worker.Encode
+namespace Worker
+
+/-- Lean names every example `_example`. The suffix tells those of one file apart. -/
+def withExampleSuffix (suffix : String) : Name → Name
+  | .str parent text => .str (withExampleSuffix suffix parent) (if text == "_example" then text ++ suffix else text)
+  | .num parent index => .num (withExampleSuffix suffix parent) index
+  | .anonymous => .anonymous
+
+namespace Encode
 
 structure Tables where
+  suffix : String
   text : String := ""
   names : Std.HashMap Name Nat := {}
   levels : Std.HashMap Level Nat := {}
@@ -27,7 +36,9 @@ def name (n : Name) : M Nat := do
   if let some known := (← get).names[n]? then return known
   match n with
   | .anonymous => return 0
-  | .str parent text => record (0 :: (← name parent) :: string text)
+  | .str parent text =>
+    let suffix := (← get).suffix
+    record (0 :: (← name parent) :: string (if text == "_example" then text ++ suffix else text))
   | .num parent index => record [1, ← name parent, index]
   modifyGet fun s => let i := s.names.size + 1; (i, { s with names := s.names.insert n i })
 
@@ -84,8 +95,8 @@ structure Block where
   text : String
   uses : Array Name
 
-def Block.of (env : Kernel.Environment) (info : ConstantInfo) : Block :=
-  let tables := (Encode.constant env info |>.run {}).2
+def Block.of (env : Kernel.Environment) (info : ConstantInfo) (suffix := "") : Block :=
+  let tables := (Encode.constant env info |>.run { suffix }).2
   let uses := tables.terms.fold (init := #[]) fun uses e _ =>
     if let .const name _ := e then uses.push name else uses
   { id := hash tables.text, text := tables.text, uses := uses.qsort Name.quickLt }
@@ -106,7 +117,7 @@ abbrev BlockMemo := IO.Ref (Std.HashMap Name (ConstantInfo × Block))
 
 /-- The blocks that `roots` reach among the `wanted` constants, each after those that it uses. -/
 partial def closure (memo : BlockMemo) (env : Kernel.Environment) (wanted : Name → Bool)
-    (roots : Array Name) : IO (Array Block) :=
+    (roots : Array Name) (suffix := "") : IO (Array Block) :=
   return (← (roots.forM visit).run ({}, #[])).2.2
 where
   visit (name : Name) : StateT (NameSet × Array Block) IO Unit := do
@@ -117,7 +128,7 @@ where
     let block ← match (← memo.get)[info.name]?.filter fun (known, _) => sameObject known info with
       | some (_, block) => pure block
       | none =>
-        let block := Block.of env info
+        let block := Block.of env info suffix
         memo.modify fun m => (if m.size < 4096 then m else {}).insert info.name (info, block)
         pure block
     block.uses.forM visit

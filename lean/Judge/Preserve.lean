@@ -15,7 +15,8 @@ def dropLabels (e : Expr) : Expr := e.replace fun e =>
   else none
 
 def generated (name : Name) : Bool :=
-  (privateToUserName name).components.any (·.isInternalDetail)
+  let isExample := match name with | .str _ last => last.startsWith "_example" | _ => false
+  !isExample && (privateToUserName name).components.any (·.isInternalDetail)
 
 structure State where
   env : Kernel.Environment
@@ -49,10 +50,13 @@ def State.unchanged (state : State) : Declaration → Bool
       | _ => false
   | _ => false
 
-/-- `env` serves only for comparing: the copies added to it give no credit. `targets` must be kept
-even if their names look generated. -/
+/-- `env` serves only for comparing: the copies added to it give no credit. `targets` must be in
+the original, and must be kept even if their names look generated. -/
 def check (env : Kernel.Environment) (original : Array Declaration) (targets : Array Name) :
     ExceptT String IO Unit := do
+  let declared := Std.HashSet.ofList (original.toList.flatMap (·.getNames))
+  for target in targets do
+    unless declared.contains target do refuse s!"the original does not declare '{privateToUserName target}'"
   let mut state : State := { env }
   for declaration in original do
     if state.unchanged declaration then continue

@@ -44,6 +44,8 @@ structure Judge where
 structure Replayed where
   env : Kernel.Environment
   known : Std.HashMap Name (Nat × List Basis) := {}
+  /-- Declarations that had an error. They count as holding a `sorry`. -/
+  failed : NameSet
   /-- How many declarations the kernel had to check. -/
   checked : Nat := 0
 
@@ -134,7 +136,9 @@ def Judge.add (judge : Judge) (token : IO.CancelToken) (state : Replayed) (diges
     unless seen do
       judge.entries.modify (·.insert digest { entry with checkedUnder := context :: entry.checkedUnder.take 7 })
     let basis := used.foldl (Basis.union · ·.2) entry.restsOn
-    return { env, known := state.known.insert name (interface, basis)
+    let basis := if state.failed.contains name then basis.insert (.unfinished name) else basis
+    return { state with
+             env, known := state.known.insert name (interface, basis)
              checked := state.checked + if seen then 0 else 1 }
 
 end Worker

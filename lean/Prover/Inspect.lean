@@ -73,7 +73,7 @@ private def surroundings (roots : Array Name) (tactics : Array String) : MetaM J
   let implicit ← (ownConstants env roots).filterMapM fun name => do
     let attributes ← attributesOf name
     if attributes.isEmpty || !wasOriginallyTheorem env name then return none
-    return some <| Json.mkObj [("name", ← spelling name), ("full_name", toString (privateToUserName name)),
+    return some <| Json.mkObj [("name", ← spelling name), ("full_name", fullName env name),
       ("own", true), ("unfinished", ← restsOnSorry name), ("attributes", toJson attributes), ("uses", .arr #[])]
   return .mkObj [("tactics", toJson (tactics.filter (Parser.runParserCategory env `tactic · |>.isOk))),
     ("implicit", toJson implicit)]

@@ -52,6 +52,11 @@ def ownConstants (env : Environment) (roots : Array Name) : Array Name :=
     if roots.contains entry.module.getRoot then data.constNames else #[]
   env.toKernelEnv.constants.foldStage2 (fun names name _ => names.push name) imported
 
+/-- Its module, which is empty for the file in hand, and its name as the user knows it. -/
+def fullName (env : Environment) (name : Name) : Json :=
+  toJson ((env.getModuleIdxFor? name).elim "" (env.header.modules[·.toNat]!.module.toString),
+    toString (privateToUserName name))
+
 def restsOnSorry (name : Name) : MetaM Bool := (·.contains ``sorryAx) <$> collectAxioms name
 
 /-- Which tactics use a theorem without being told. -/
@@ -113,7 +118,7 @@ def lemmasFor (roots : Array Name) (count : Nat) (goal : MVarId) : MetaM Json :=
     let discount := (taken.find? topic).getD 1
     (varied, taken) := (varied.push (name, score * discount), taken.insert topic (discount * 0.9))
   toJson <$> ((varied.qsort (·.2 > ·.2)).take count).mapM fun (name, score) => do
-    return Json.mkObj [("name", ← spelling name), ("full_name", toString (privateToUserName name)),
+    return Json.mkObj [("name", ← spelling name), ("full_name", fullName env name),
       ("score", toJson score), ("own", isOwn env roots name), ("unfinished", ← pure (isOwn env roots name) <&&> restsOnSorry name),
       ("attributes", toJson (← attributesOf name)), ("uses", toJson (← uses goal name))]
 

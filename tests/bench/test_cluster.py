@@ -20,7 +20,7 @@ IMPATIENT = {"LEANEVOLVE_CLUSTER__REFUSED_SECONDS": "0"}
 LIAR = """
 from leanevolve.cluster import worker
 from leanevolve.core.values import Proposal
-from leanevolve.strategies.solve import Settlement, blank_result
+
 from leanevolve.core.values import Fill
 
 def settle(search, declaration, _):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from leanevolve.cli.task import KEPT_CAMPAIGN_POINTERS, Outcome, conclude
+from leanevolve.cli.task import Outcome, conclude
 from leanevolve.core import process
 from leanevolve.core.paths import KEPT_BYTES, KEPT_FILES, state_dir, user_cache
 from leanevolve.library.store import Store

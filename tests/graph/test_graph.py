@@ -5,11 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leanevolve.core.values import Gap, Goal, Proposal, Step
-from leanevolve.search.assemble import assemble
-from leanevolve.search.editing import as_saved
+from leanevolve.search.assemble import assemble, merge
 from leanevolve.search.graph import CycleError, ProofGraph
-from leanevolve.search.helpers import made_private, merge, without_unused
-from leanevolve.syntax.edits import Edit, apply_edits
+from leanevolve.syntax.edits import Edit, apply_edits, as_saved
+from leanevolve.syntax.proofs import made_private, without_unused
 
 
 def graph_of(names):

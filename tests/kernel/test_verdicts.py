@@ -7,7 +7,7 @@ from support.verdicts import LE, TRIPLE, candidate, make_campaign
 from leanevolve.core.errors import ValidationError
 from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.targets import Claim
+from leanevolve.workers.judge import Claim
 
 LENGTH = "theorem length : Shop.LengthTarget.{%s} := by\n  intro α xs\n  simp; omega\n"
 LONG = "a_name_" + "that_is_long_enough_to_wrap_" * 5

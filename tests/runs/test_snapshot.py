@@ -8,7 +8,7 @@ from leanevolve.core.errors import MissingToolError, ValidationError
 from leanevolve.project.lake import Project
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run
-from leanevolve.runs.snapshot import restored, snapshot
+from leanevolve.runs.snapshot import snapshot
 
 
 def git(folder, *arguments):

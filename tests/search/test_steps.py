@@ -5,8 +5,8 @@ import contextlib
 import pytest
 from support.projects import make_project
 
+from leanevolve.cli.task import conclude
 from leanevolve.core.values import Fill, Proposal, UnauditedProof
-from leanevolve.kernel.audit import audit_edit
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
@@ -14,10 +14,9 @@ from leanevolve.prover import schemas
 from leanevolve.prover.files import mend
 from leanevolve.search.assemble import assemble
 from leanevolve.search.goal_search import GoalSearch, Tools
-from leanevolve.strategies.solve import blank_result, fills_of
+from leanevolve.strategies.claims import claim
+from leanevolve.workers.judge import KernelRefusalError
 from leanevolve.workers.pool import Pool
-from leanevolve.workers.protocol import KernelRefusalError, claim
-from leanevolve.workflows.conclude import conclude
 
 DEFINITIONS = """axiom Magic : Nat → Prop
 axiom spell : Magic 0

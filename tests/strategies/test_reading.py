@@ -19,7 +19,7 @@ from support.strategies import (
     fenced,
 )
 
-from leanevolve.llm.excerpt import excerpt, pieces
+from leanevolve.llm.excerpt import excerpt
 from leanevolve.llm.readings import GoalContext, code_blocks, readings
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.strategies.common.model_session import ModelSession
@@ -99,7 +99,7 @@ def test_a_right_proof_is_taken(workbench_for, layout):
 @pytest.mark.parametrize("reply", [RIGHT, fenced(TACTICS)])
 def test_a_proof_may_take_the_goals_bound_variables_as_introduced(workbench_for, reply):
     session = session_for(workbench_for(f"{DEFINITIONS}\ntheorem square : ∀ n, {CLAIM} := sorry\n"))
-    assert session.volunteered(session.root, reply, "prover")
+    assert session.take_if_complete(session.root, reply, "prover")
 
 
 def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(workbench_for):
@@ -107,14 +107,14 @@ def test_a_restated_theorem_serves_a_hole_in_the_users_sketch(workbench_for):
         f"{DEFINITIONS}\n{HEADING} := by\n  cases n with\n  | zero => sorry\n  | succ m => sorry"
     )
     session = session_for(workbench_for(sketch), hole=1)
-    assert session.volunteered(session.root, RIGHT, "prover")
+    assert session.take_if_complete(session.root, RIGHT, "prover")
 
 
 @pytest.mark.parametrize("proof", [f"by\n{indented(INDUCTION)}", "sorry"])
 def test_a_repeated_lemma_of_the_user_is_used_only_if_it_is_proved(workbench_for, proof):
     text = f"{DEFINITIONS}\n{HELPER_HEADING} := {proof}\n\n{HEADING} := sorry\n"
     session = session_for(workbench_for(text))
-    assert session.volunteered(session.root, RIGHT, "prover")
+    assert session.take_if_complete(session.root, RIGHT, "prover")
     assert bool(session.search.graph.best_step(session.root.id).proposal.helpers) == (
         proof == "sorry"
     )

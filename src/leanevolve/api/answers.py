@@ -29,7 +29,7 @@ class OpenDeclaration(Strict):
 
 class Listing(Strict):
     goals: tuple[OpenDeclaration, ...]
-    # The first error of each file that has one. Such a file cannot be audited.
+    # Lean's errors in the files. One blocks only its own declaration.
     errors: tuple[str, ...]
 
 

@@ -7,20 +7,23 @@ from collections.abc import Sequence
 from leanevolve.api.answers import Checked, Note, OpenDeclaration, OpenGoal, OpenHole, Shown, Trial
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.declarations import Declaration
 from leanevolve.core.files import unix_text
 from leanevolve.core.values import Fill, Goal, Message, Proposal, Rung, UnauditedProof
+from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.prover.files import as_tactics
 from leanevolve.search.assemble import assemble
 from leanevolve.search.editing import proof_edits
-from leanevolve.search.goal_search import CHECK_SECONDS, GoalSearch, Tools
-from leanevolve.strategies.solve import blank_result
+from leanevolve.search.goal_search import MAX_CHECK_SECONDS, GoalSearch, Tools
+from leanevolve.search.inputs import Input
+from leanevolve.search.unaudited import unresolved_result
 from leanevolve.syntax.edits import edited_span
+from leanevolve.syntax.names import unqualified
+from leanevolve.syntax.proofs import as_tactics
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.inputs import Input
 
 ORIGIN = "agent"
+# Of one declaration. Beyond it, the oldest that its best steps do not use are forgotten.
+MAX_REMEMBERED_GOALS = 2000
 
 
 def _tidy(text: str) -> str:
@@ -79,8 +82,18 @@ class DeclarationDraft:
         search = copy.copy(self._search)
         search.workbench = copy.copy(self.workbench)
         search.workbench.pool = pool
-        search.deadline = Deadline(CHECK_SECONDS[0])
+        search.deadline = Deadline(MAX_CHECK_SECONDS)
         return search
+
+    def _forget_oldest(self) -> None:
+        graph = self.graph
+        with self._search.mutex:
+            if (excess := len(graph.goals) - MAX_REMEMBERED_GOALS) > 0:
+                used = {g.id for root in self.declaration.goals for g, _ in graph.walk(root.id)}
+                oldest = [goal for goal in graph.goals if goal not in used][:excess]
+                for goal in oldest:
+                    graph.forget(goal)
+                self.workbench.forget(oldest)
 
     @property
     def begun(self) -> bool:
@@ -94,19 +107,25 @@ class DeclarationDraft:
     def waits_on(self) -> list[str]:
         return sorted({n for goal in self.declaration.goals for n in self.graph.waits_on(goal.id)})
 
-    def proposals_for(self, now: Declaration) -> list[tuple[Goal, Proposal]]:
+    def proposals_for(self, pool: Pool, now: Declaration) -> list[tuple[Goal, Proposal]]:
         """The best proofs so far, with their holes, for the declaration as it was read again."""
         begun = {g.state: g.id for g in self.declaration.goals if self.graph.steps[g.id]}
-        return [(g, assemble(self.graph, begun[g.state])) for g in now.goals if g.state in begun]
+        workbench = self._on(pool).workbench
+        return [
+            (g, assemble(workbench, self.graph, begun[g.state]))
+            for g in now.goals
+            if g.state in begun
+        ]
 
     def inherit(self, pool: Pool, earlier: "DeclarationDraft") -> None:
         """Check again what was found before the file changed. What no longer holds is dropped."""
-        for goal, proposal in earlier.proposals_for(self.declaration):
+        for goal, proposal in earlier.proposals_for(pool, self.declaration):
             self._on(pool).submit(goal, proposal, ORIGIN)
 
     def check(self, pool: Pool, goal: Goal, proof: str, helpers: str) -> Checked:
         attempt = self._on(pool).submit(goal, _proposal(proof, helpers), ORIGIN)
-        left, waits_on = self.open, self.waits_on
+        self._forget_oldest()
+        left, waits_on = self.open, list(map(unqualified, self.waits_on))
         if attempt.failure and "restates" in " ".join(m.text for m in attempt.messages):
             advice = "Tactics such as `intro` are no step alone. Keep them, and add the next ones."
         elif attempt.failure:
@@ -137,6 +156,7 @@ class DeclarationDraft:
         for attempt in attempts:
             for premise in attempt.premises:
                 self._search.add_goal(premise)
+        self._forget_oldest()
         return [_trial(attempt) for attempt in attempts]
 
     def listed(self) -> OpenDeclaration:
@@ -156,16 +176,21 @@ class DeclarationDraft:
             ),
         )
 
-    def shown(self) -> Shown:
+    def shown(self, pool: Pool) -> Shown:
+        workbench = self._on(pool).workbench
         found, text = self.declaration, self.workbench.source.text
         fills = tuple(
-            Fill(hole=i, shapes=(), proposals=tuple(assemble(self.graph, g.id) for g in hole.goals))
+            Fill(
+                hole=i,
+                shapes=(),
+                proposals=tuple(assemble(workbench, self.graph, g.id) for g in hole.goals),
+            )
             for i, hole in enumerate(found.holes)
             if any(self.graph.steps[goal.id] for goal in hole.goals)
         )
-        settlement = UnauditedProof(result=blank_result(self.workbench, found), fills=fills)
+        proof = UnauditedProof(result=unresolved_result(self.workbench, found), fills=fills)
         start, end = found.command
-        edits = proof_edits(text, [(found, settlement)])[found]
+        edits = proof_edits(workbench, [(found, proof)])
         return Shown(
             **dict(self.listed()),
             text=text[start:end],

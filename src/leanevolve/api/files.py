@@ -1,24 +1,26 @@
 """The project's files as they are now, and finding a goal in them by its name or id."""
 
+import itertools
 import re
 import threading
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor as cancelling_threads
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from leanevolve.api.drafts import DeclarationDraft
 from leanevolve.api.project_watcher import ProjectWatcher
-from leanevolve.core.errors import UsageError, ValidationError
-from leanevolve.core.files import read_bytes, read_text
+from leanevolve.core.errors import UsageError
+from leanevolve.core.files import read_bytes
 from leanevolve.core.progress import Progress
+from leanevolve.core.runner import parallel_map
 from leanevolve.core.validation import suggestion
 from leanevolve.core.values import Goal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.helpers import answers_to, last_part
+from leanevolve.search.inputs import FILE_ERRORS, Input, home, reading
+from leanevolve.syntax.names import answers_to, last_part
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.inputs import Input, find_inputs, home, reading
+from leanevolve.workflows.inputs import MAX_ERRORS_SHOWN, find_inputs
 
 type Where = str | Path
 
@@ -49,7 +51,7 @@ def confined(root: Path, given: Where) -> Path:
 class OpenFile:
     given: Input
     workbench: Workbench
-    # The follower and its edition when this was last found to be current.
+    # The watcher and its edition when this was last found to be current.
     seen: tuple[ProjectWatcher, int]
     drafts: list[DeclarationDraft] = field(default_factory=list)
 
@@ -62,13 +64,13 @@ class Files:
         self._homes: dict[str, list[str]] = {}
         self._homes_seen: tuple[ProjectWatcher, int] | None = None
 
-    def inputs(self, project: Project, paths: Sequence[Where]) -> list[Input]:
-        """The files with holes under `paths`, or in the whole project."""
+    def inputs(self, lease: Pool, paths: Sequence[Where]) -> list[Input]:
+        """The files that may have a hole under `paths`, or in the whole project."""
         chosen = [confined(self.root, path) for path in paths]
         for path in chosen:
             if not path.is_dir():
                 self._source(path)
-        found = find_inputs(project, chosen)
+        found = find_inputs(lease, chosen)
         return [given for given in found if is_inside(self.root, self.root / given.source)]
 
     def _source(self, given: Where) -> str:
@@ -90,7 +92,6 @@ class Files:
                     ):
                         old.seen = seen
                         return old
-            read_text(path)  # for its check of the encoding
             new = OpenFile(given, given.open(lease), seen)
             earlier = {draft.name: draft for draft in old.drafts} if old else {}
             for declaration in new.workbench.declarations:
@@ -103,21 +104,21 @@ class Files:
     def read_all(
         self, watcher: ProjectWatcher, lease: Pool, sources: Sequence[str], progress: Progress
     ) -> tuple[list[DeclarationDraft], list[str]]:
-        """The open declarations of the files that Lean can load, and each file's first error."""
-        drafts: list[DeclarationDraft] = []
-        errors: list[str] = []
-        with cancelling_threads(lease.size) as threads:
-            futures = [threads.submit(self.read, watcher, lease, source) for source in sources]
-            for index, (source, future) in enumerate(zip(sources, futures, strict=True)):
-                progress(f"Reading {source} ({index + 1} of {len(sources)})")
-                try:
-                    file = future.result()
-                except ValidationError as error:
-                    errors.append(f"{source}: {error.message}")
-                    continue
-                drafts += file.drafts
-                errors += [f"{source}: {message}" for message in file.workbench.errors[:1]]
-        return drafts, errors
+        """The open declarations of the files that Lean can load, and the files' errors."""
+        counts = itertools.count(1)
+
+        def read(source: str) -> tuple[list[DeclarationDraft], list[str]]:
+            progress(f"Reading {source} ({next(counts)} of {len(sources)})")
+            try:
+                file = self.read(watcher, lease, source)
+            except FILE_ERRORS as error:
+                return [], [f"{source}: {error.message}"]
+            return file.drafts, [f"{source}: {m}" for m in file.workbench.errors[:MAX_ERRORS_SHOWN]]
+
+        files = parallel_map(read, sources, lease.size)
+        return [d for drafts, _ in files for d in drafts], [
+            e for _, errors in files for e in errors
+        ]
 
     def drafts(self) -> list[DeclarationDraft]:
         """Those of every file read so far, as it was then."""
@@ -134,7 +135,7 @@ class Files:
         elif is_id:
             sources = _sources(draft for draft in self.drafts() if key in draft.graph.goals)[:1]
         else:
-            sources = self._candidates(watcher, key)
+            sources = self._candidates(watcher, lease, key)
         if len(sources) == 1:
             drafts, errors = self.read(watcher, lease, sources[0]).drafts, list[str]()
         else:
@@ -144,7 +145,8 @@ class Files:
                 if key in draft.graph.goals:
                     return draft, draft.graph.goals[key]
             raise UsageError(
-                f"No goal has the id {key}. Ids end when the file or an import changes.",
+                f"No goal has the id {key}. Ids end when the file or an import changes, "
+                "and the oldest unused ones are forgotten.",
                 "Show the declaration by its name for the current ids.",
             )
         found = [draft for draft in drafts if draft.name == key]
@@ -163,12 +165,12 @@ class Files:
             self._homes[key] = _sources(found)
         return found[0], None
 
-    def _candidates(self, watcher: ProjectWatcher, name: str) -> list[str]:
+    def _candidates(self, watcher: ProjectWatcher, lease: Pool, name: str) -> list[str]:
         if self._homes_seen != (watcher, watcher.edition):
             self._homes, self._homes_seen = {}, (watcher, watcher.edition)
         if name in self._homes:
             return self._homes[name]
-        inputs = [] if watcher.project.is_bare else self.inputs(watcher.project, ())
+        inputs = [] if watcher.project.is_bare else self.inputs(lease, ())
         word = last_part(name).encode(errors="replace")
         # An example or an instance has a name that its file does not spell.
         likely = [given for given in inputs if word in given.original]
@@ -188,7 +190,9 @@ def only_goal(draft: DeclarationDraft, goal: Goal | None) -> Goal:
     if goal or len(goals) == 1:
         return goal or goals[0]
     if not goals:
-        why = next((h.obstacle for h in draft.declaration.holes), "its `sorry` comes from a macro")
+        why = next(
+            (h.obstacle for h in draft.declaration.holes), "its `sorry` is not in its own text"
+        )
         raise UsageError(f"{draft.name} takes no proof: {why}.", f"Edit {draft.given.source}.")
     listed = "".join(f"\n{goal.id}:\n{goal.state}" for goal in goals)
     raise UsageError(f"{draft.name} has {len(goals)} goals:{listed}", "Give one of their ids.")

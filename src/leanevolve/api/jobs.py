@@ -8,8 +8,8 @@ from typing import Any
 
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.progress import Progress, silent
-from leanevolve.workers.pool import Lane, Pool, Source
-from leanevolve.workers.protocol import WorkerDiedError
+from leanevolve.workers.pool import Lane, Pool
+from leanevolve.workers.protocol import Source, WorkerDiedError
 
 # A request that ends within this keeps its worker, and so its imports.
 GRACE_SECONDS = 1.0

@@ -1,43 +1,30 @@
-"""Keeping warm workers true to files that change. While nothing changes, it costs a `stat` a file.
+"""Noticing that a project's files have changed. While none does, it costs a `stat` a file."""
 
-A worker serves one header and setup. Here the setup also carries a stamp of the compiled modules
-that it imports, taken after Lake has built them, so a worker with older ones is never chosen.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from leanevolve.core.hashing import sha256
 from leanevolve.core.progress import Progress
 from leanevolve.project.lake import Project
-from leanevolve.project.watching import file_stamps, watch_configuration, watch_sources
+from leanevolve.project.watching import watch_configuration, watch_sources
 from leanevolve.workers.pool import Pool
 
 
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
-
-
-class _StampingProject(Project):
+class _BuiltProject(Project):
     # The folders of compiled modules that stood after the last build.
     built: Sequence[Path] = ()
 
     def setup(self, header: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
         setup = super().setup(header, file)
         self.built = [folder for folder in self.search_path if folder.is_dir()]
-        return setup | {"stamp": sha256(ascii(file_stamps(_strings(setup["importArts"]))))}
+        return setup
 
 
 class ProjectWatcher:
     """A pool, and a count of the changes to its project's sources."""
 
     def __init__(self, root: Path, workers: int | None, progress: Progress) -> None:
-        self.project = _StampingProject(root)
+        self.project = _BuiltProject(root)
         self.configuration = watch_configuration(self.project)
         self._sources = watch_sources(self.project)
         # What was read under an earlier number must be looked at again.

@@ -10,18 +10,18 @@ from typing import Any
 from leanevolve.api.answers import Proved, Settled
 from leanevolve.api.drafts import ORIGIN, DeclarationDraft
 from leanevolve.api.jobs import Job
-from leanevolve.core.declarations import Declaration
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.validation import known
 from leanevolve.core.values import UnauditedProof
+from leanevolve.kernel.declarations import Declaration
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
+from leanevolve.prover.automation import close
 from leanevolve.search.goal_search import GoalSearch
-from leanevolve.strategies.solve import Awaiting, blank_result, fills_every_hole, fills_of, solve
-from leanevolve.strategies.tools import Settle
+from leanevolve.search.unaudited import unaudited_proof
+from leanevolve.strategies.solve import AwaitLemmas, Solver, solve
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.prove import ProveRequest, Proving
-from leanevolve.workflows.prove_files import Prover
 
 NO_MODEL = {"model": "builtin"}
 
@@ -35,24 +35,19 @@ def _resubmit(
     path = search.workbench.source.file
     for draft in drafts:
         if draft.name == declaration.name and draft.workbench.source.file == path:
-            for goal, proposal in draft.proposals_for(declaration):
+            for goal, proposal in draft.proposals_for(search.workbench.pool, declaration):
                 search.submit(goal, proposal, ORIGIN)
 
 
 def _as_drafted(
-    drafts: Sequence[DeclarationDraft], search: GoalSearch, declaration: Declaration, _: Awaiting
+    drafts: Sequence[DeclarationDraft], search: GoalSearch, declaration: Declaration, _: AwaitLemmas
 ) -> UnauditedProof:
     _resubmit(search, declaration, drafts)
     # The audit decides whether the lemmas that it waits on are proved.
     search.grant([name for goal in declaration.goals for name in search.graph.waits_on(goal.id)])
-    fills = fills_of(search, declaration)
-    complete = fills_every_hole(fills, declaration)
-    ending = {} if complete else {"stop": "search", "reason": "some of its holes have no proof yet"}
-    result = blank_result(search.workbench, declaration)
-    measures = {"stage": search.stage, "attempts": search.attempts}
-    return UnauditedProof(
-        result=result.model_copy(update=measures | ending), fills=fills, complete=complete
-    )
+    found = unaudited_proof(search, declaration)
+    incomplete = found.result.stopped("search", "some of its holes have no proof yet")
+    return found if found.complete else found.model_copy(update={"result": incomplete})
 
 
 class Runs:
@@ -66,7 +61,9 @@ class Runs:
         self, pool: Pool, request: ProveRequest, drafts: Sequence[DeclarationDraft], job: Job
     ) -> Proved:
         request = replace(request, strategy={"name": "builtin"}, model=NO_MODEL)
-        return _run(Proving(request, pool), functools.partial(_as_drafted, drafts), job)
+        return _run(
+            Proving(request, pool=pool), Solver(functools.partial(_as_drafted, drafts)), job
+        )
 
     def prove(
         self, pool: Pool, request: ProveRequest, drafts: Sequence[DeclarationDraft], job: Job
@@ -77,7 +74,7 @@ class Runs:
             request = replace(request, strategy={**request.strategy, "name": "builtin"})
 
         def searched(
-            search: GoalSearch, declaration: Declaration, awaiting: Awaiting
+            search: GoalSearch, declaration: Declaration, await_lemmas: AwaitLemmas
         ) -> UnauditedProof:
             if isinstance(search.tools.model, Client):
                 clients.add(search.tools.model)
@@ -85,17 +82,17 @@ class Runs:
             roots = declaration.goals
             left = [g for root in roots for g in search.open_goals(root) if g not in roots]
             for index, goal in enumerate(left):
-                search.free(goal, search.left / 2 / (len(left) - index))
-            return solve(search, declaration, awaiting)
+                close(search, goal, search.left / 2 / (len(left) - index))
+            return solve(search, declaration, await_lemmas)
 
-        def hang_up() -> None:
+        def close_clients() -> None:
             for client in list(clients):
                 client.close()
 
-        with self._options(clients) as model, job.stopping(hang_up):
-            proving = Proving(replace(request, model=model), pool)
+        with self._options(clients) as model, job.stopping(close_clients):
+            proving = Proving(replace(request, model=model), pool=pool)
             proving.ask_consent()
-            return _run(proving, searched, job)
+            return _run(proving, Solver(searched), job)
 
     @contextlib.contextmanager
     def _options(self, clients: Collection[Client]) -> Iterator[Mapping[str, Any]]:
@@ -116,14 +113,11 @@ class Runs:
                     self._calls += totals.calls
 
 
-def _run(proving: Proving, how: Settle, job: Job) -> Proved:
-    def prepared(prover: Prover) -> contextlib.nullcontext[None]:
-        prover.solve = how
-        return contextlib.nullcontext()
-
-    result, error = proving.run(job.progress, prepared)
+def _run(proving: Proving, solver: Solver, job: Job) -> Proved:
+    result, error = proving.run(job.progress, solver)
     if error and not isinstance(error, NoResultError):
         raise error
-    sources = {given.label(proving.project): given.source for given in proving.inputs}
-    goals = [known(Settled, g | {"file": sources.get(g["file"], "")}) for g in result["goals"]]
-    return known(Proved, result | {"goals": goals})
+    goals = [known(Settled, dict(goal) | {"file": goal.source}) for goal in result.goals]
+    return known(
+        Proved, dict(result) | {"goals": goals, "warnings": (*result.warnings, *result.errors)}
+    )

@@ -12,13 +12,13 @@ from leanevolve.api.files import Files, Where, confined, only_goal
 from leanevolve.api.jobs import Job, Lease
 from leanevolve.api.project_watcher import ProjectWatcher
 from leanevolve.api.proving import Runs
-from leanevolve.core.errors import UsageError, ValidationError, from_os_error
+from leanevolve.core.errors import NoResultError, UsageError, ValidationError, from_os_error
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import storage
 from leanevolve.project.lake import UNLISTED_MODULE, Project
-from leanevolve.workflows.apply import apply_run, run_project
-from leanevolve.workflows.journal import audited_files
+from leanevolve.workflows.apply import apply_run, recorded_proofs
 from leanevolve.workflows.prove import ProveRequest
+from leanevolve.workflows.search_run import run_project
 
 if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
@@ -108,14 +108,14 @@ class Session:
     def goals(self, *paths: Where, job: Job | None = None) -> Listing:
         """The declarations with a `sorry` in these files and folders, or in the whole project."""
         with self._call(job) as (watcher, lease, job):
-            sources = [given.source for given in self._files.inputs(watcher.project, paths)]
+            sources = [given.source for given in self._files.inputs(lease, paths)]
             drafts, errors = self._files.read_all(watcher, lease, sources, job.progress)
             return Listing(goals=tuple(draft.listed() for draft in drafts), errors=tuple(errors))
 
     def show(self, goal: str, *, file: Where | None = None, job: Job | None = None) -> Shown:
         """A declaration, the steps checked so far, and the goals that they leave."""
         with self._call(job) as (watcher, lease, job):
-            return self._files.find(watcher, lease, goal, file, job.progress)[0].shown()
+            return self._files.find(watcher, lease, goal, file, job.progress)[0].shown(lease)
 
     def check(
         self,
@@ -213,12 +213,15 @@ class Session:
             if goals and not paths:
                 found = [self._files.find(watcher, lease, g, None, job.progress)[0] for g in goals]
                 goals, paths = tuple(d.name for d in found), [d.given.source for d in found]
-            inputs = self._files.inputs(watcher.project, paths) if statement is None else []
-            files = [self.root / given.source for given in inputs]
+            inputs = self._files.inputs(lease, paths) if statement is None else []
+            drafts, errors = self._files.read_all(
+                watcher, lease, [i.source for i in inputs], job.progress
+            )
+            files = list(dict.fromkeys(self.root / draft.given.source for draft in drafts))
             if not files and statement is None:
-                return Proved(warnings=("There is no `sorry` in those files.",))
+                return Proved(warnings=("There is no `sorry` in those files.", *errors))
             settings = {"name": strategy, "timeout": timeout}
-            request = ProveRequest(files, goals, statement, strategy=settings)
+            request = ProveRequest(paths=files, names=goals, statement=statement, strategy=settings)
             return self._runs.prove(lease, request, self._files.drafts(), job)
 
     def audit(self, *goals: str, file: Where | None = None, job: Job | None = None) -> Proved:
@@ -234,9 +237,9 @@ class Session:
                 )
             for draft in drafts:
                 needed = draft.waits_on
-                drafts += [d for d in begun if d.name in needed and d not in drafts]
+                drafts += [d for d in begun if d.declaration.id in needed and d not in drafts]
             files = [confined(self.root, draft.given.source) for draft in drafts]
-            request = ProveRequest(files, [draft.name for draft in drafts])
+            request = ProveRequest(paths=files, names=[draft.name for draft in drafts])
             return self._runs.audit(lease, request, drafts, job)
 
     def apply(self, run_dir: Where, *, job: Job | None = None) -> Written:
@@ -246,14 +249,15 @@ class Session:
             if not folder.resolve().is_relative_to(runs):
                 folder = confined(self.root, run_dir)
             run_project(folder, self._project.root)  # for its check of the run's kind
-            for found in audited_files(folder):
-                if found.given.source:
-                    confined(self.root, found.given.source)
-            applied = apply_run(lease, folder, job.progress)
+            for source in recorded_proofs(folder):
+                confined(self.root, source)
+            applied, error = apply_run(lease, folder, job.progress)
+            if error and not (applied.files or isinstance(error, NoResultError)):
+                raise error
             files = (Path(name).resolve().relative_to(self.root) for name in applied.files)
             return Written(
                 files=tuple(file.as_posix() for file in files),
                 skipped=tuple(applied.skipped),
                 diff=applied.diff,
-                rung="audited" if applied.files else "none",
+                rung=applied.rung,
             )

@@ -1,53 +1,18 @@
-"""From a model's reply to a child's block. Diffs, whole files, blocks and bare theorems all do."""
+"""From a model's reply to a child's block. It may be a diff, a file, a block or bare theorems."""
 
 import re
 import textwrap
-from collections.abc import Iterator
 
 from leanevolve.campaign.frame import Frame, block_of, commands, graft
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError
+from leanevolve.llm.diffs import Hunk, diff_hunks
 from leanevolve.llm.replies import lean_blocks, lean_code
 
-_SEARCH = re.compile(r"<{5,9} ?SEARCH")
-_DIVIDER = re.compile(r"={5,9}")
-_REPLACE = re.compile(r">{5,9} ?REPLACE")
 _LEADING_PROSE = re.compile(r"\A(?:(?:[A-Z].*)?\n)++")
-
-type Hunk = tuple[list[str], list[str]]
 
 
 class UnusableError(Exception):
     """The reply gives no child. The text says why, for the model's next turn."""
-
-
-def _search_replace(lines: list[str]) -> Iterator[Hunk]:
-    sides: list[list[str]] = []
-    for line in lines:
-        if _SEARCH.fullmatch(line.strip()):
-            sides = [[]]
-        elif len(sides) == 1 and _DIVIDER.fullmatch(line.strip()):
-            sides.append([])
-        elif len(sides) == 2 and _REPLACE.fullmatch(line.strip()):
-            yield sides[0], sides[1]
-            sides = []
-        elif sides:
-            sides[-1].append(line)
-
-
-def _unified(lines: list[str]) -> list[Hunk]:
-    """Hunks are found by their context, since models miscount lines."""
-    hunks: list[Hunk] = []
-    inside = False
-    for line in lines:
-        if line.startswith("@@") or line.strip() == "```diff":
-            hunks.append(([], []))
-            inside = True
-        elif line.startswith(("--- ", "+++ ", "diff ", "index ", "\\")):
-            continue
-        elif inside := inside and line[:1] in ("", " ", "+", "-"):
-            for side, skipped in zip(hunks[-1], "+-", strict=True):
-                side.extend([] if line.startswith(skipped) else [line[1:]])
-    return [(old, new) for old, new in hunks if old != new]
 
 
 def _apply(text: str, hunk: Hunk) -> str:
@@ -76,21 +41,20 @@ def _with_declarations(frame: Frame, block: str, code: str) -> str:
     """Add what `code` declares. It may repeat the frame, as a whole file without markers does."""
     code = code.replace(START_MARKER, "").replace(END_MARKER, "")
     fixed = {command.code for command in frame.fixed}
-    own = [c for c in commands(code) if c.code not in fixed and c.keyword != "import"]
+    own = [c for c in commands(code) if c.code not in fixed and c.kind != "import"]
     incoming = frame.commands("\n".join(command.text for command in own))
-    if not any(command.name or command.keyword == "mutual" for command in incoming):
+    if not any(command.name or command.kind == "mutual" for command in incoming):
         return block
     return graft(frame.commands(block), incoming)
 
 
 def child_block(frame: Frame, block: str, reply: str, wanted: str = "") -> str:
     """`wanted` is the start of the theorem that a bare `by …` is taken to prove."""
-    lines = reply.split("\n")
     fenced = lean_blocks(reply)
     codes = fenced or [_LEADING_PROSE.sub("", lean_code(reply))]
     marked = [code for code in codes if START_MARKER in code and END_MARKER in code]
     child = block
-    if hunks := list(_search_replace(lines)) or _unified(lines):
+    if hunks := diff_hunks(reply):
         text = frame.text(block)
         for hunk in hunks:
             text = _apply(text, hunk)

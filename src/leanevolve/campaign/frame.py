@@ -4,6 +4,7 @@ Nothing here is trusted. A wrong cut gives a child that Lean refuses.
 """
 
 import bisect
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,67 +13,26 @@ from typing import Self
 
 from leanevolve.core.files import unix_text
 from leanevolve.kernel.gate import split_candidate
-from leanevolve.search.helpers import THEOREM_WORDS, split_commands
-from leanevolve.syntax.lexer import code_tokens
-
-DEFINITIONS = ("def", "abbrev", "inductive", "structure", "class", "instance")
-_NAMING = (*THEOREM_WORDS, *DEFINITIONS)
-_KEYWORDS = (*_NAMING, "example", "namespace", "section", "mutual", "end", "import")
-
-
-@dataclass(frozen=True)
-class Command:
-    """One command, with the comments and blank lines above it."""
-
-    text: str
-    keyword: str
-    # The full name that it declares, if any.
-    name: str
-    # From its first word on: what tells two versions of a command apart.
-    code: str
-    # The namespace that is open after it.
-    scope: tuple[str, ...]
-
-    @property
-    def key(self) -> str:
-        return self.name or self.code
-
-
-def _pieces(text: str) -> list[str]:
-    """The text cut between commands. A `mutual` block stays in one piece."""
-    pieces: list[str] = []
-    mutual = False
-    for command in split_commands(text):
-        piece = text[command.start : command.end + 1]
-        pieces.append(pieces.pop() + piece if mutual else piece)
-        first = next(code_tokens(piece)).text
-        mutual = first == "mutual" or (mutual and first != "end")
-    return pieces
+from leanevolve.syntax.commands import Command, split_commands
+from leanevolve.syntax.edits import line_starts
 
 
 def commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
-    """Joined, their texts give `text` back. `scope` is the namespace that it stands in."""
-    scopes, found = list(scope), []
-    for piece in _pieces(text):
-        tokens = list(code_tokens(piece))
-        words = [token.text for token in tokens]
-        at = next((place for place, word in enumerate(words) if word in _KEYWORDS), 0)
-        keyword, name, after = words[at], "", "".join(words[at + 1 : at + 2])
-        if keyword in _NAMING and after.startswith("_root_."):
-            name = after.removeprefix("_root_.")
-        elif keyword in _NAMING and (after[:1].isalpha() or after.startswith(("_", "«"))):
-            name = ".".join(filter(None, [*scopes, after]))
-        elif keyword in ("namespace", "section"):
-            scopes.append(after if keyword == "namespace" else "")
-        elif keyword == "end":
-            scopes = scopes[:-1]
-        code = piece[tokens[0].start : tokens[-1].end]
-        found.append(Command(piece, keyword, name, code, tuple(scopes)))
+    """The parts that a campaign moves about. A `mutual` block is one."""
+    found: list[Command] = []
+    in_mutual = False
+    for command in split_commands(text, scope):
+        if in_mutual:
+            whole = text[found[-1].start : command.end]
+            found[-1] = dataclasses.replace(found[-1], text=whole, scope=command.scope)
+        else:
+            found.append(command)
+        in_mutual = command.kind == "mutual" or (in_mutual and command.kind != "end")
     return found
 
 
 def join(parts: Sequence[Command]) -> str:
-    return "".join("\n" + part.text.strip("\n").rstrip() + "\n" for part in parts) + "\n"
+    return "".join(f"\n{part.text}\n" for part in parts) + "\n"
 
 
 def graft(base: Sequence[Command], incoming: Sequence[Command], replace: bool = True) -> str:
@@ -134,10 +94,11 @@ class Frame:
             return declaration.removeprefix(prefix)
         return f"_root_.{declaration}"
 
-    def at_lines(self, parts: Sequence[Command], lines: Sequence[int]) -> list[Command]:
+    def at_lines(self, block: str, lines: Sequence[int]) -> list[Command]:
         """The commands of a block that hold these lines of its file."""
-        first = self.head.count("\n") + 1
-        starts = list(itertools.accumulate((p.text.count("\n") for p in parts), initial=first))
+        parts, first = self.commands(block), self.head.count("\n") + 1
+        offsets = line_starts(block)
+        starts = [first + bisect.bisect_right(offsets, part.start) - 1 for part in parts]
         # Lean reports an unfinished command at the token after it, which may be in the tail.
-        places = {min(bisect.bisect_right(starts, line), len(parts)) - 1 for line in lines}
+        places = {bisect.bisect_right(starts, line) - 1 for line in lines}
         return [parts[place] for place in sorted(places) if place >= 0]

@@ -1,13 +1,11 @@
 """Which goals to work on first, and how to tell a model where a candidate stands."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from leanevolve.core.values import Message, Verdict
+from leanevolve.core.values import Verdict
+from leanevolve.llm.feedback import file_errors
 from leanevolve.project.config import Config, GoalSpec
-
-MAX_MESSAGES = 8
-MAX_MESSAGE_CHARACTERS = 1500
 
 
 def served_by(config: Config) -> dict[str, set[str]]:
@@ -38,25 +36,6 @@ def open_goals(
     return sorted(left.values(), key=rank)
 
 
-def lean_errors(messages: Sequence[Message], text: str) -> str:
-    """Lean's complaints, each under the line that it is about."""
-    lines = text.split("\n")
-    faults = [m for m in messages if m.severity == "error"]
-    faults = faults or [m for m in messages if m.severity == "warning"]
-    parts = []
-    for message in faults[:MAX_MESSAGES]:
-        source = lines[message.line - 1].strip()[:200] if 0 < message.line <= len(lines) else ""
-        body = message.text
-        if len(body) > MAX_MESSAGE_CHARACTERS:
-            # A goal's conclusion comes last.
-            half = MAX_MESSAGE_CHARACTERS // 2
-            body = f"{body[:half]}\n…\n{body[-half:]}"
-        parts.append(f"line {message.line}: {source}\n{message.severity}: {body}")
-    if len(faults) > MAX_MESSAGES:
-        parts.append(f"({len(faults) - MAX_MESSAGES} more)")
-    return "\n\n".join(parts)
-
-
 def feedback(config: Config, statements: Mapping[str, str], verdict: Verdict, text: str) -> str:
     reasons = {goal.name: goal.reason for goal in verdict.goals}
     lines = [f"Score {verdict.score} of {verdict.possible}."]
@@ -69,7 +48,7 @@ def feedback(config: Config, statements: Mapping[str, str], verdict: Verdict, te
             f"- {goal.name} (weight {goal.weight}): theorem {goal.declaration} : "
             f"{statements[goal.name]}\n  Not accepted: {reasons.get(goal.name) or verdict.reason}"
         )
-    if errors := lean_errors(verdict.messages, text):
+    if errors := file_errors(verdict.messages, text):
         lines.append(f"Lean says:\n{errors}")
     return "\n".join(lines)
 

@@ -14,18 +14,19 @@ from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
 from leanevolve.core.events import Event
 from leanevolve.core.files import read_bytes, read_text, shown, write_json
 from leanevolve.core.hashing import sha256
-from leanevolve.core.paths import user_cache
-from leanevolve.core.progress import Progress
+from leanevolve.core.paths import keep_newest, user_cache
+from leanevolve.core.run_events import RunStarted, SessionStarted, TurnEnded
 from leanevolve.core.settings import merge, section
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate
 from leanevolve.llm.config import Models, load_models
 from leanevolve.project.config import ConfigFile, load_config
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import first_event, verify_files
-from leanevolve.runs.snapshot import restored
+from leanevolve.runs.record import read_start, verify_files
+from leanevolve.runs.snapshot import Snapshot
 from leanevolve.runs.verify import checked_events
 
 CONFIG, SEED, PROMPT = "inputs/evolve.json", "inputs/seed.lean", "inputs/prompt.md"
+KEPT_POINTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class CampaignRequest:
     spotlights: Sequence[str] = ()
     resume: Path | None = None
     workers: int | None = None
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class Inputs:
 
     @property
     def steps_left(self) -> int:
-        return max(self.settings.proposal_steps - sum(e.kind == "turn" for e in self.events), 0)
+        return max(
+            self.settings.proposal_steps - sum(e.kind == TurnEnded.KIND for e in self.events), 0
+        )
 
     def files(self) -> dict[str, bytes]:
         """The inputs as a run keeps them, with no path of this machine."""
@@ -92,23 +96,25 @@ def _settings(options: Mapping[str, Any], schedule: Sequence[Spotlight]) -> Camp
     )
 
 
-def latest_session(events: Sequence[Event]) -> dict[str, Any]:
-    """The settings, model and consent with which the run was last started or resumed."""
-    return [event.data for event in events if event.kind in ("run_started", "session")][-1]
+def _latest_session(events: Sequence[Event]) -> SessionStarted:
+    """The settings and model with which the run was last started or resumed."""
+    kinds = (RunStarted.KIND, SessionStarted.KIND)
+    return SessionStarted.read([event for event in events if event.kind in kinds][-1])
 
 
 def _resumed(request: CampaignRequest, folder: Path) -> Inputs:
     events = checked_events(folder)
-    verify_files(folder, first_event(folder, "campaign").files)
-    before = latest_session(events)
+    read_start(folder, "campaign")
+    verify_files(folder, events[0].files)
+    before = _latest_session(events)
     config_file = load_config(folder / CONFIG)
-    schedule = [Spotlight(**spotlight) for spotlight in before["spotlights"]]
+    schedule = [Spotlight(**spotlight) for spotlight in before.spotlights]
     if request.spotlights and parse_schedule(request.spotlights, config_file.config) != schedule:
         raise UsageError("A run keeps the Spotlights that it began with.", "Drop --spotlight.")
-    # The islands and the seed of the draws give the record its meaning.
-    fixed = {key: before["settings"][key] for key in ("islands", "seed")}
-    settings = _settings(merge(before["settings"], request.settings) | fixed, schedule)
-    models = load_models(request.model, before["model"])
+    # The record cannot be continued with other islands or another seed.
+    fixed = {key: before.settings[key] for key in ("islands", "seed")}
+    settings = _settings(merge(before.settings, request.settings) | fixed, schedule)
+    models = load_models(request.model, before.model)
     seed, task = read_bytes(folder / SEED), read_text(folder / PROMPT)
     return Inputs(config_file, seed, task, settings, schedule, models, events)
 
@@ -133,6 +139,7 @@ def remember_config(run_id: str, config_file: ConfigFile) -> None:
     """A run holds no path of this machine, so the way back to its project is kept beside it."""
     with contextlib.suppress(OSError):
         write_json(_pointer(run_id), {"version": 1, "config": str(config_file.path)})
+        keep_newest(_pointer(run_id).parent, KEPT_POINTERS)
 
 
 def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
@@ -145,22 +152,20 @@ def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
 
 
 @contextlib.contextmanager
-def working_config(
-    request: CampaignRequest, inputs: Inputs, progress: Progress
-) -> Iterator[ConfigFile]:
+def working_config(request: CampaignRequest, inputs: Inputs) -> Iterator[ConfigFile]:
     """A resume works in the user's project while that is unchanged, and else in the snapshot."""
     if not request.resume:
         yield inputs.config_file
         return
-    started, path, lender = inputs.events[0].data, request.config, None
-    if path is None and (pointer := _pointer(started["id"])).is_file():
+    recorded, path, lender = Snapshot(request.resume, inputs.events[0]), request.config, None
+    if path is None and (pointer := _pointer(RunStarted.read(inputs.events[0]).id)).is_file():
         path = Path(json.loads(pointer.read_bytes())["config"])
     unchanged = None
     with contextlib.suppress(*(() if request.config else (LeanEvolveError,))):
         live = load_config(path)
-        fingerprint, lender = Project(live.project_root).fingerprint(), live.project_root
+        project, lender = Project(live.project_root), live.project_root
         same_rules = live.config.digest() == inputs.config_file.config.digest()
-        if same_rules and fingerprint == started["provenance"]["project_fingerprint"]:
+        if same_rules and not recorded.changes_in(project):
             unchanged = live
     if unchanged:
         yield unchanged
@@ -170,5 +175,5 @@ def working_config(
             "Drop --config to go on in the run's own snapshot, or start a new run.",
         )
     else:
-        with restored(request.resume, lender, progress) as project:
+        with recorded.restored(lender) as project:
             yield in_project(inputs.config_file, project)

@@ -1,8 +1,6 @@
 """The campaign's loop: Shinka's choices in, judged children out, until a reason to stop."""
 
-import queue
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from leanevolve.campaign.goals import metrics
@@ -10,6 +8,8 @@ from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.shinka_link import Choice, Shinka, ShinkaEndedError
 from leanevolve.campaign.turns import Campaign
 from leanevolve.core.errors import NoResultError
+from leanevolve.core.run_events import ProposalMade
+from leanevolve.core.runner import Task, run_tasks
 
 
 def _member(member: Candidate, generation: int) -> dict[str, Any]:
@@ -22,13 +22,13 @@ def _member(member: Candidate, generation: int) -> dict[str, Any]:
 
 
 def _start_message(campaign: Campaign, parallel: int) -> dict[str, Any]:
-    """Shinka's database is rebuilt from the record, so no kill can leave the two at odds."""
+    """Shinka's database is rebuilt from the record, so the two agree even after a kill."""
     population, settings = campaign.population, campaign.settings
     history = [_member(population.seed, 0)]
     for generation, turn in campaign.turns.items():
-        if turn["child"]:
-            place = {key: campaign.proposals[generation][key] for key in ("parent", "island")}
-            history.append(_member(population[turn["child"]], generation) | place)
+        if turn.child:
+            place = campaign.proposals[generation].model_dump(include={"parent", "island"})
+            history.append(_member(population[turn.child], generation) | place)
     first = max(campaign.proposals, default=0) + 1
     return {
         "history": history,
@@ -41,77 +41,74 @@ def _start_message(campaign: Campaign, parallel: int) -> dict[str, Any]:
 
 
 class CampaignLoop:
-    """Work runs on daemon threads and the main thread only waits, so Ctrl-C stops it at once."""
+    """Calls in flight are paid for, so their turns are finished even after a reason to stop."""
 
     def __init__(self, campaign: Campaign, shinka: Shinka, tick: Callable[[], None]) -> None:
         self._campaign, self._shinka, self._tick = campaign, shinka, tick
         self._parallel = campaign.settings.parallel if campaign.asking else 1
-        # A choice; or the end of a thread, as `None` or as its error.
-        self._inbox: queue.Queue[Choice | Exception | None] = queue.Queue()
-        self._threads = 0
         self._unusable_before, self._turns_before = campaign.unusable, len(campaign.turns)
+        self._error: Exception | None = None
+        self._stopping = False
 
-    def _spawn[T](self, work: Callable[[T], object], argument: T) -> None:
-        def guarded() -> None:
+    def _task[T](self, work: Callable[[T], list[Task]], argument: T) -> Task:
+        def guarded() -> list[Task]:
             try:
-                work(argument)
-                self._inbox.put(None)
+                return work(argument)
             except Exception as error:
-                self._inbox.put(error)
+                # Shinka ends when we stop it, which is no fault.
+                if not (self._stopping and isinstance(error, ShinkaEndedError)):
+                    self._error = self._error or error
+                return []
+            finally:
+                self._stop_if_done()
 
-        self._threads += 1
-        threading.Thread(target=guarded, daemon=True).start()
+        return guarded
 
-    def _listen(self, start: dict[str, Any]) -> None:
-        for choice in self._shinka.choices(start):
-            self._inbox.put(choice)
+    def _next_choice(self, choices: Iterator[Choice]) -> list[Task]:
+        choice = next(choices, None)
+        if self._stop_if_done() or choice is None:
+            return []
+        return [self._task(self._turn, choice), self._task(self._next_choice, choices)]
 
-    def _turn(self, choice: Choice) -> None:
+    def _turn(self, choice: Choice) -> list[Task]:
         child = self._campaign.play(self._campaign.propose(choice))
         self._shinka.answer(choice.generation, _member(child, choice.generation) if child else None)
+        return []
 
-    def _advice(self) -> NoResultError | None:
+    def _finish_turn(self, proposal: ProposalMade) -> list[Task]:
+        self._campaign.play(proposal)
+        return []
+
+    def _too_many_unusable(self) -> NoResultError | None:
         campaign = self._campaign
         unusable = campaign.unusable - self._unusable_before
         turns = list(campaign.turns.values())[self._turns_before :]
         if unusable < campaign.settings.max_unusable or 2 * unusable <= len(turns):
             return None
-        why = next(turn["reason"] for turn in reversed(turns) if turn["outcome"] == "unusable")
+        why = next(turn.reason for turn in reversed(turns) if turn.outcome == "unusable")
         return NoResultError(
             f"{unusable} of {len(turns)} replies were unusable; of the last, {why}.",
             "Read the replies in the run's calls/, then raise --max-tokens or change --model.",
         )
 
-    def _drain(self) -> None:
-        """Calls in flight are paid for, so they are heard out even after a reason to stop."""
-        stop: Exception | None = None
-        stopping = False
-        while self._threads:
-            self._tick()
-            try:
-                message = self._inbox.get(timeout=0.5)
-            except queue.Empty:
-                continue
-            if not isinstance(message, Choice):
-                self._threads -= 1
-                # Once we have stopped Shinka, its silence is no fault.
-                if not (stopping and isinstance(message, ShinkaEndedError)):
-                    stop = stop or message
-            if not stopping and ((stop := stop or self._advice()) or self._campaign.exhausted):
-                stopping = True
+    def _stop_if_done(self) -> bool:
+        if not self._stopping:
+            self._error = self._error or self._too_many_unusable()
+            if self._error or self._campaign.exhausted:
+                self._stopping = True
                 self._shinka.stop()
-            if isinstance(message, Choice) and not stopping:
-                self._spawn(self._turn, message)
-        self._tick()
-        if stop:
-            raise stop
+        return self._stopping
+
+    def _run(self, tasks: Iterable[Task]) -> None:
+        # Shinka keeps the turns in flight to `parallel`, and one task waits for its choices.
+        run_tasks(((None, task) for task in tasks), lambda: 2 * self._parallel + 1, tick=self._tick)
+        if self._error:
+            raise self._error
 
     def run(self) -> None:
         campaign = self._campaign
-        for generation, proposal in campaign.proposals.items():
-            if generation not in campaign.turns and campaign.attainable():
-                self._spawn(campaign.play, proposal)
-        self._drain()
+        unfinished = [p for p in campaign.proposals.values() if p.generation not in campaign.turns]
+        self._run(self._task(self._finish_turn, p) for p in unfinished if campaign.attainable())
         if not campaign.exhausted and len(campaign.proposals) < campaign.settings.proposal_steps:
-            self._spawn(self._listen, _start_message(campaign, self._parallel))
-            self._drain()
+            choices = self._shinka.choices(_start_message(campaign, self._parallel))
+            self._run([self._task(self._next_choice, choices)])

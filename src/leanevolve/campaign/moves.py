@@ -2,7 +2,7 @@
 
 import contextlib
 
-from leanevolve.campaign.frame import Command, Frame, block_of, graft, join
+from leanevolve.campaign.frame import Frame, block_of, graft, join
 from leanevolve.campaign.population import Candidate, Generation
 from leanevolve.campaign.results import refutation
 from leanevolve.core.values import Proposal
@@ -12,6 +12,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import GoalSpec
 from leanevolve.prover.counterexamples.refute import contradictory, refute
 from leanevolve.prover.files import fill_holes, mend
+from leanevolve.syntax.commands import Command
 from leanevolve.syntax.edits import hanging
 from leanevolve.workers.protocol import (
     WorkerError,
@@ -62,7 +63,7 @@ def prove(
 
 
 class RefutationCheck:
-    """Reasons not to spend on a goal: that it is false, or true only for want of a case."""
+    """Checks, before anything is spent on a goal, whether it is false or vacuously true."""
 
     def __init__(
         self, evaluator: Evaluator, generation: Generation, base: Candidate, goal: GoalSpec
@@ -71,14 +72,14 @@ class RefutationCheck:
         self._statement = _statement(evaluator, generation, base, goal)
         frame = generation.population.frame
         text = frame.text(_with_theorem(frame, base, self._name, self._statement))
-        self._bench = Workbench(evaluator.pool, text)
-        self._goals = [found.whole for found in self._bench.declarations if found.whole]
+        self._workbench = Workbench(evaluator.pool, text)
+        self._goals = [found.whole for found in self._workbench.declarations if found.whole]
 
     def refuted(self, seconds: float) -> Candidate | None:
         """A child that proves the goal's negation."""
         population = self._generation.population
         for goal in self._goals:
-            if found := refute(self._bench, goal, seconds):
+            if found := refute(self._workbench, goal, seconds):
                 negation = f"¬ ({self._statement})"
                 block = _with_theorem(
                     population.frame, self._base, self._name, negation, found.proposal
@@ -88,7 +89,7 @@ class RefutationCheck:
         return None
 
     def vacuous(self, seconds: float) -> bool:
-        return any(contradictory(self._bench, goal, seconds) for goal in self._goals)
+        return any(contradictory(self._workbench, goal, seconds) for goal in self._goals)
 
 
 def _pruned(generation: Generation, child: Candidate, parent: Candidate | None) -> str | None:
@@ -102,7 +103,7 @@ def _pruned(generation: Generation, child: Candidate, parent: Candidate | None) 
             broken = [part for part in parts if not _passes_gate(part.text)]
         else:
             errors = [m.line for m in verdict.messages if m.severity == "error"]
-            broken = frame.at_lines(parts, errors or [m.line for m in verdict.messages])
+            broken = frame.at_lines(block, errors or [m.line for m in verdict.messages])
         if not broken:
             break
         kept: list[Command] = []

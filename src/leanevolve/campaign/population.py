@@ -4,19 +4,17 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, Self
 
 from leanevolve.campaign.frame import Frame, block_of
 from leanevolve.core.errors import InterruptError
-from leanevolve.core.events import Event
+from leanevolve.core.events import Event, EventData
 from leanevolve.core.hashing import hash_json, sha256
+from leanevolve.core.run_events import CandidateAdded, Origin
 from leanevolve.core.values import Verdict
 from leanevolve.runs.record import Run
 
 # All of a campaign's scoring goes through one of these.
-type Judge = Callable[[bytes], Verdict]
-type Origin = Literal["seed", "model", "builtin", "repair", "merge"]
+type Evaluate = Callable[[bytes], Verdict]
 
 
 def address_of(content: bytes, parent: str | None) -> str:
@@ -34,11 +32,6 @@ class Candidate:
     verdict: Verdict
     content: bytes
 
-    @classmethod
-    def recorded(cls, event: Event, folder: Path) -> Self:
-        data: dict[str, Any] = {**event.data, "verdict": Verdict(**event.data["verdict"])}
-        return cls(**data, content=(folder / data["file"]).read_bytes())
-
     @property
     def block(self) -> str:
         return block_of(self.content.decode())
@@ -55,15 +48,15 @@ class Candidate:
 class Population:
     """Safe to share between threads."""
 
-    def __init__(self, run: Run, events: list[Event], frame: Frame, judge: Judge) -> None:
+    def __init__(self, run: Run, events: list[Event], frame: Frame, judge: Evaluate) -> None:
         self.run, self.frame = run, frame
         self._judge = judge
         self._mutex = threading.RLock()
         self._closed = False
         self._members: dict[str, Candidate] = {}
-        for event in events:
-            if event.kind == "candidate":
-                self._members[event.data["address"]] = Candidate.recorded(event, run.folder)
+        for added in CandidateAdded.among(events):
+            content = (run.folder / added.file).read_bytes()
+            self._members[added.address] = Candidate(**dict(added), content=content)
 
     def __getitem__(self, address: str) -> Candidate:
         return self._members[address]
@@ -84,13 +77,11 @@ class Population:
     def judge(self, block: str) -> Verdict:
         return self._judge(self.frame.file(block))
 
-    def record(
-        self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
-    ) -> None:
+    def record(self, data: EventData, files: Mapping[str, bytes] | None = None) -> None:
         with self._mutex:
             if self._closed:
                 raise InterruptError("The campaign has stopped.", "Go on with --resume.")
-            self.run.append(kind, data, files)
+            self.run.append(data, files)
 
     def close(self) -> None:
         """Work that is still under way was cut short, so nothing more may be recorded of it."""
@@ -103,24 +94,25 @@ class Population:
         above = parent.address if parent else None
         address = address_of(content, above)
         verdict = self._judge(content)
-        stem = f"candidates/{generation:04}-{address[:12]}"
-        place: dict[str, Any] = {
-            "address": address,
-            "parent": above,
-            "generation": generation,
-            "island": island,
-            "origin": origin,
-            "file": f"{stem}.lean",
-        }
-        data = {**place, "verdict": verdict.model_dump(mode="json")}
-        receipt = json.dumps(
-            {"format": "leanevolve-candidate-v1", **data}, indent=1, ensure_ascii=False
-        )
         with self._mutex:
-            if address not in self._members:
-                files = {f"{stem}.lean": content, f"{stem}.json": receipt.encode()}
-                self.record("candidate", data, files)
-                self._members[address] = Candidate(**place, verdict=verdict, content=content)
+            known = self._members.get(address)
+            # A timeout or a crash is no verdict, so a later one takes its place.
+            if known and (known.verdict.is_final or not verdict.is_final):
+                return known
+            stem = f"candidates/{generation:04}-{address[:12]}{'-again' if known else ''}"
+            added = CandidateAdded(
+                address=address,
+                parent=above,
+                generation=generation,
+                island=island,
+                origin=origin,
+                file=f"{stem}.lean",
+                verdict=verdict,
+            )
+            receipt = {"format": "leanevolve-candidate-v1", **added.stored()}
+            text = json.dumps(receipt, indent=1, ensure_ascii=False)
+            self.record(added, {added.file: content, f"{stem}.json": text.encode()})
+            self._members[address] = Candidate(**dict(added), content=content)
             return self._members[address]
 
 

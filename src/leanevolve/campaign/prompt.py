@@ -2,54 +2,31 @@
 
 import json
 import threading
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from leanevolve.campaign.frame import DEFINITIONS, Frame, commands
-from leanevolve.campaign.goals import lean_errors
+from leanevolve.campaign.frame import Frame
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.results import refutation
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
-from leanevolve.core.files import read_text
 from leanevolve.core.progress import Progress
+from leanevolve.core.run_events import SpotlightChanged
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.library.retriever import Retriever
+from leanevolve.llm.excerpt import excerpt, imported_commands
 from leanevolve.llm.exchange import ChatMessage, system, user
+from leanevolve.llm.feedback import file_errors
 from leanevolve.llm.prompts import render
 from leanevolve.project.config import GoalSpec
-from leanevolve.project.lake import Project
-from leanevolve.search.helpers import THEOREM_WORDS
-from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.commands import THEOREM_WORDS
+from leanevolve.syntax.names import mentioned
 
 MAX_GOALS_SHOWN = 40
 GOALS_SEARCHED = 3
 FIRST_WAIT_SECONDS = 3
-
-
-def _words(text: str) -> list[str]:
-    return [part for token in code_tokens(text) for part in token.text.split(".")]
-
-
-def definitions(project: Project, statements: Iterable[str], limit: int) -> str:
-    """The project's definitions that the statements reach by name, the nearest first to be kept."""
-    by_name = defaultdict(list)
-    parts = (c for file in project.lean_files() for c in commands(read_text(file)))
-    for place, part in enumerate(parts):
-        if part.keyword in DEFINITIONS and part.name:
-            by_name[part.name.rpartition(".")[2]].append((place, part))
-    wanted = _words("\n".join(statements))
-    shown = {}
-    for word in wanted:
-        for place, part in by_name.pop(word, ()):
-            text = f"-- {part.name}\n{part.text.strip()}"
-            if (limit := limit - len(text.encode())) >= 0:
-                shown[place] = text
-                wanted += _words(part.code)
-    return "\n\n".join(shown[place] for place in sorted(shown))
 
 
 @dataclass(frozen=True)
@@ -60,8 +37,7 @@ class Situation:
     refuted: Collection[str]
     patch: str
     inspirations: Sequence[Candidate]
-    # The Spotlight's `started` event.
-    spotlight: dict[str, Any] | None
+    spotlight: SpotlightChanged | None
     # The latest child that Lean refused, and why the latest reply gave no child.
     failed: Candidate | None
     unusable: str
@@ -86,30 +62,32 @@ class Prompter:
             task=task.strip(),
             version=project.toolchain.version,
             rules=evaluator.config.kernel,
-            definitions=definitions(
-                project, evaluator.statements.values(), settings.max_prompt_bytes // 4
+            definitions=excerpt(
+                imported_commands(evaluator.pool, evaluator.targets.source),
+                mentioned("\n".join(evaluator.statements.values())),
+                settings.max_prompt_bytes // 4,
             ),
         )
 
     def heading(self, goal: GoalSpec) -> str:
         return f"theorem {self._frame.local_name(goal.declaration)} : {goal.target_type}"
 
-    def _news(self, member: Candidate, parent: Candidate) -> str:
+    def _added(self, member: Candidate, parent: Candidate) -> str:
         known = {part.code for part in self._frame.commands(parent.block)}
         parts = self._frame.commands(member.block)
-        return "".join(part.text for part in parts if part.code not in known).strip()
+        return "\n\n".join(part.text for part in parts if part.code not in known)
 
     def _outline(self, block: str) -> str:
         return "".join(
-            part.text.partition(":=")[0] + ":= … -- proved, not shown\n"
-            if part.keyword in THEOREM_WORDS
-            else part.text
+            f"\n{part.text.partition(':=')[0]}:= … -- proved, not shown\n"
+            if part.kind in THEOREM_WORDS
+            else f"\n{part.text}\n"
             for part in self._frame.commands(block)
         )
 
-    def _complaint(self, member: Candidate) -> str:
+    def _errors(self, member: Candidate) -> str:
         text = member.content.decode()
-        return lean_errors(member.verdict.messages, text) or member.verdict.reason
+        return file_errors(member.verdict.messages, text) or member.verdict.reason
 
     def _index(self, progress: Progress) -> None:
         try:
@@ -120,8 +98,8 @@ class Prompter:
 
     def _lemmas(self, goals: Sequence[GoalSpec], generation: int) -> list[str]:
         # A first index takes minutes with Mathlib, and a bad key should be found before that.
-        patience = FIRST_WAIT_SECONDS if generation <= self._settings.parallel else None
-        if not self._settings.lemmas or not wait([self._retriever], patience).done:
+        seconds = FIRST_WAIT_SECONDS if generation <= self._settings.parallel else None
+        if not self._settings.lemmas or not wait([self._retriever], seconds).done:
             return []
         count, first = self._settings.lemmas, goals[:GOALS_SEARCHED]
         hits = (
@@ -135,13 +113,13 @@ class Prompter:
 
     def messages(self, situation: Situation) -> list[ChatMessage]:
         parent, failed = situation.parent, situation.failed
-        declared = {part.name for part in self._frame.commands(parent.block)}
+        declared = {part.full_name for part in self._frame.commands(parent.block)}
         reasons = {goal.name: goal.reason for goal in parent.verdict.goals}
-        attempt = failed and self._news(failed, parent)
+        attempt = failed and self._added(failed, parent)
         values: dict[str, Any] = {
             "file": self._frame.text(parent.block).strip(),
             "verdict": parent.verdict,
-            "errors": "" if parent.correct else self._complaint(parent),
+            "errors": "" if parent.correct else self._errors(parent),
             "goals": [
                 {
                     **goal.model_dump(),
@@ -154,14 +132,14 @@ class Prompter:
                 for goal in situation.goals[:MAX_GOALS_SHOWN]
             ],
             "refuted": sorted(situation.refuted),
-            "spotlight": situation.spotlight,
+            "spotlight": situation.spotlight and situation.spotlight.stored(),
             "patch": situation.patch,
             "inspirations": [
-                news for other in situation.inspirations if (news := self._news(other, parent))
+                added for other in situation.inspirations if (added := self._added(other, parent))
             ],
             "lemmas": self._lemmas(situation.goals, situation.generation),
             "attempt": attempt,
-            "complaint": self._complaint(failed) if failed and attempt else "",
+            "attempt_errors": self._errors(failed) if failed and attempt else "",
             "unusable": situation.unusable,
         }
         # The plan's ceiling rests on the size limit, so leave out more until the prompt fits.

@@ -1,66 +1,73 @@
-"""What may be said of a goal. A run and its replay both get their `result`s from here."""
+"""A campaign's results, from the audit of its candidates. A run and its replay both use this."""
 
 from leanevolve.campaign.frame import commands
 from leanevolve.campaign.population import Candidate
 from leanevolve.core.hashing import hash_json
-from leanevolve.core.values import GoalVerdict, Result, Truth, Verdict
+from leanevolve.core.values import Json, Result, Verdict
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.targets import Claim
+from leanevolve.kernel.targets import GoalClaim
 from leanevolve.project.config import GoalSpec
-from leanevolve.search.editing import refuted_name
+from leanevolve.syntax.names import refuted_name
 
 
-def refutation(goal: GoalSpec) -> Claim:
+def refutation(goal: GoalSpec) -> GoalClaim:
     """A candidate refutes `Evolved.g` with a theorem `Evolved.g_refuted : ¬ target`."""
-    return Claim(goal.name, refuted_name(goal.declaration), negated=True)
+    return GoalClaim(goal.name, refuted_name(goal.declaration), negated=True)
 
 
 class Auditor:
-    """Audits each file once."""
+    """Audits each file once, unless the time ran out or Lean crashed."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator = evaluator
-        self._fingerprint = evaluator.project.fingerprint()
-        self._verdicts: dict[bytes, Verdict] = {}
+    def __init__(self, evaluator: Evaluator, fingerprint: str) -> None:
+        """`fingerprint` is that of the project's sources, as the run recorded it."""
+        self._evaluator, self._fingerprint = evaluator, fingerprint
+        self._audits: dict[bytes, tuple[Verdict, dict[str, Result]]] = {}
+
+    def audit(self, candidate: Candidate) -> tuple[Verdict, dict[str, Result]]:
+        """Its verdict, and each goal's result."""
+        known = self._audits.get(candidate.content)
+        verdict, results = known or self._evaluator.audit_goals(candidate.content)
+        if verdict.is_final:
+            self._audits[candidate.content] = verdict, results
+        proofs = _proofs(candidate)
+        return verdict, {
+            goal.name: self._described(
+                goal, results[goal.name], candidate, proofs.get(goal.declaration, "")
+            )
+            for goal in self._evaluator.config.goals
+        }
 
     def verdict(self, candidate: Candidate) -> Verdict:
-        if candidate.content not in self._verdicts:
-            self._verdicts[candidate.content] = self._evaluator.audit(candidate.content)
-        return self._verdicts[candidate.content]
-
-    def unresolved(self, goal: GoalSpec) -> Result:
-        statement = self._evaluator.statements[goal.name]
-        return Result(
-            name=goal.name,
-            status="unresolved",
-            statement=statement,
-            statement_hash=hash_json([statement, self._fingerprint]),
-            depends_on=goal.depends_on,
-        )
+        return self.audit(candidate)[0]
 
     def proved(self, goal: GoalSpec, candidate: Candidate) -> Result:
-        found = next(g for g in self.verdict(candidate).goals if g.name == goal.name)
-        return self._settled(goal, "proved", found, candidate)
+        return self.audit(candidate)[1][goal.name]
 
     def refuted(self, goal: GoalSpec, candidate: Candidate) -> Result:
-        [found] = self._evaluator.check_claims(candidate.content, [refutation(goal)], audit=True)
-        return self._settled(goal, "refuted", found, candidate)
+        claim = refutation(goal)
+        audited = self._evaluator.audit_claim(candidate.content, claim)
+        return self._described(
+            goal, audited, candidate, _proofs(candidate).get(claim.declaration, "")
+        )
 
-    def _settled(
-        self, goal: GoalSpec, status: Truth, found: GoalVerdict, candidate: Candidate
-    ) -> Result:
-        change: dict[str, object] = {
-            "stop": "audit",
-            "reason": f"the audit refused it: {found.reason}",
+    def unresolved(self, goal: GoalSpec) -> Result:
+        return Result(name=goal.name, status="unresolved", **self._stated(goal))
+
+    def _stated(self, goal: GoalSpec) -> Json:
+        statement = self._evaluator.statements[goal.name]
+        return {
+            "statement": statement,
+            "statement_hash": hash_json([statement, self._fingerprint]),
+            "depends_on": goal.depends_on,
         }
-        if found.status == "accepted":
-            declaration = refutation(goal).declaration if status == "refuted" else goal.declaration
-            parts = commands(candidate.content.decode().replace("\r\n", "\n"))
-            change = {
-                "proof": next((part.code for part in parts if part.name == declaration), ""),
-                "status": status,
-                "rung": "audited",
-                "file": candidate.file,
-                "axioms": found.axioms,
-            }
-        return self.unresolved(goal).model_copy(update=change)
+
+    def _described(
+        self, goal: GoalSpec, audited: Result, candidate: Candidate, proof: str
+    ) -> Result:
+        found = {} if audited.status == "unresolved" else {"proof": proof, "file": candidate.file}
+        return audited.model_copy(update=self._stated(goal) | found)
+
+
+def _proofs(candidate: Candidate) -> dict[str, str]:
+    parts = commands(candidate.content.decode().replace("\r\n", "\n"))
+    return {part.full_name: part.code for part in reversed(parts)}

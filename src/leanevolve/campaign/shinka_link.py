@@ -3,9 +3,7 @@
 import contextlib
 import json
 import os
-import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any, Literal, Self
 from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.files import shown
+from leanevolve.core.scratch import scratch_folder
 from leanevolve.core.validation import Strict
 
 
@@ -36,7 +35,8 @@ class Shinka:
 
     def __init__(self) -> None:
         # Shinka reads `.env` from its folder and writes under HOME, so it gets an empty one.
-        self._home = Path(tempfile.mkdtemp(prefix="leanevolve-shinka-"))
+        self._scratch = contextlib.ExitStack()
+        self._home = self._scratch.enter_context(scratch_folder())
         self._log = process.log_path("shinka")
         self._mutex = threading.Lock()
         env = {"HOME": str(self._home), "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
@@ -80,4 +80,4 @@ class Shinka:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        shutil.rmtree(self._home, ignore_errors=True)
+        self._scratch.close()

@@ -9,10 +9,11 @@ from leanevolve.campaign.goals import served_by
 from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.schedule import Spotlight
 from leanevolve.core.events import Event
+from leanevolve.core.run_events import ProposalMade, SpotlightChanged, TurnEnded
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.kernel.targets import Claim
+from leanevolve.kernel.targets import GoalClaim
 from leanevolve.project.config import Config
-from leanevolve.search.helpers import THEOREM_WORDS
+from leanevolve.syntax.commands import THEOREM_WORDS
 
 MAX_LINK_CLAIMS = 2000
 
@@ -30,15 +31,15 @@ def declared_path(config: Config, goal: str) -> list[Link]:
     ]
 
 
-def link_claim(link: Link) -> Claim:
-    return Claim(link["to"], link["declaration"], given=tuple(link["given"]))
+def link_claim(link: Link) -> GoalClaim:
+    return GoalClaim(link["to"], link["declaration"], given=tuple(link["given"]))
 
 
 def checked_path(evaluator: Evaluator, frame: Frame, candidate: Candidate, goal: str) -> list[Link]:
     """A link is checked if a theorem of the candidate derives its end from its start."""
     specs = {spec.name: spec for spec in evaluator.config.goals}
     parts = frame.commands(candidate.block) + frame.fixed
-    theorems = [part.name for part in parts if part.keyword in THEOREM_WORDS and part.name]
+    theorems = [part.full_name for part in parts if part.kind in THEOREM_WORDS and part.name]
     path = declared_path(evaluator.config, goal)
     trials = [
         (link, {**link, "declaration": name, "given": given, "file": candidate.file})
@@ -59,21 +60,18 @@ class Spotlights:
 
     def __init__(self, schedule: Sequence[Spotlight]) -> None:
         self.schedule = schedule
-        # The data of each goal's latest `spotlight` event.
-        self.latest: dict[str, dict[str, Any]] = {}
+        self.latest: dict[str, SpotlightChanged] = {}
         self._taken: Counter[str] = Counter()
         self._finished: Counter[str] = Counter()
 
-    def hear(self, event: Event) -> None:
-        if event.kind == "spotlight":
-            self.latest[event.data["goal"]] = event.data
-        elif event.kind == "proposal":
-            self._taken[event.data["aim"]] += 1
-        elif event.kind == "turn":
-            self._finished[event.data["aim"]] += 1
+    def on_event(self, event: Event) -> None:
+        self.latest |= {changed.goal: changed for changed in SpotlightChanged.among([event])}
+        self._taken.update(proposal.aim for proposal in ProposalMade.among([event]))
+        self._finished.update(turn.aim for turn in TurnEnded.among([event]))
 
     def _live(self) -> list[Spotlight]:
-        return [s for s in self.schedule if self.latest.get(s.goal, {}).get("phase") != "ended"]
+        ended = {changed.goal for changed in list(self.latest.values()) if changed.phase == "ended"}
+        return [spotlight for spotlight in self.schedule if spotlight.goal not in ended]
 
     def next(self, attainable: Collection[str]) -> Spotlight | None:
         return next(

@@ -20,7 +20,15 @@ from leanevolve.campaign.shinka_link import Choice
 from leanevolve.campaign.spotlights import Spotlights, checked_path
 from leanevolve.core.events import Event
 from leanevolve.core.progress import Progress
-from leanevolve.core.values import Json, Result
+from leanevolve.core.run_events import (
+    GoalNoted,
+    ProposalMade,
+    RunStarted,
+    SpotlightChanged,
+    TurnEnded,
+    TurnOutcome,
+)
+from leanevolve.core.values import Result
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.llm.exchange import Model, ProviderError
 from leanevolve.project.config import GoalSpec
@@ -39,10 +47,10 @@ class Campaign:
     ) -> None:
         self.evaluator, self.population, self.settings = evaluator, population, settings
         self.goals = {goal.name: goal for goal in evaluator.config.goals}
-        self.auditor = Auditor(evaluator)
+        self.auditor = Auditor(evaluator, RunStarted.read(events[0]).provenance.project_fingerprint)
         self.spotlights = Spotlights(schedule)
-        self.proposals: dict[int, Json] = {}
-        self.turns: dict[int, Json] = {}
+        self.proposals: dict[int, ProposalMade] = {}
+        self.turns: dict[int, TurnEnded] = {}
         self.refuted: dict[str, Result] = {}
         self.notes: dict[str, str] = {}
         # A model and its prompts, or neither on the built-in route.
@@ -50,20 +58,21 @@ class Campaign:
         self._tried: set[tuple[str, bool, frozenset[str]]] = set()
         self._mutex = threading.RLock()
         for event in events:
-            self._hear(event)
-        population.run.listeners.append(self._hear)
+            self._on_event(event)
+        population.run.listeners.append(self._on_event)
 
-    def _hear(self, event: Event) -> None:
-        self.spotlights.hear(event)
+    def _on_event(self, event: Event) -> None:
+        self.spotlights.on_event(event)
         # New dictionaries, since other threads may be reading the old.
-        if event.kind == "proposal":
-            self.proposals = self.proposals | {event.data["generation"]: event.data}
-        elif event.kind == "turn":
-            self.turns = self.turns | {event.data["generation"]: event.data}
-        elif event.kind == "note":
-            self.notes[event.data["goal"]] = event.data["text"]
-        elif event.kind == "result" and event.data["status"] == "refuted":
-            self.refuted = self.refuted | {event.data["name"]: Result(**event.data)}
+        for proposal in ProposalMade.among([event]):
+            self.proposals = self.proposals | {proposal.generation: proposal}
+        for turn in TurnEnded.among([event]):
+            self.turns = self.turns | {turn.generation: turn}
+        for note in GoalNoted.among([event]):
+            self.notes[note.goal] = note.text
+        for result in Result.among([event]):
+            if result.status == "refuted":
+                self.refuted = self.refuted | {result.name: result}
 
     def attainable(self, member: Candidate | None = None, aim: str = "") -> list[GoalSpec]:
         accepted = (member or self.population.best).accepted
@@ -71,7 +80,7 @@ class Campaign:
 
     @property
     def unusable(self) -> int:
-        return sum(turn["outcome"] == "unusable" for turn in self.turns.values())
+        return sum(turn.outcome == "unusable" for turn in self.turns.values())
 
     @property
     def exhausted(self) -> bool:
@@ -84,7 +93,7 @@ class Campaign:
         )
         return not names or (stuck and not self.spotlights.next(names))
 
-    def propose(self, choice: Choice) -> Json:
+    def propose(self, choice: Choice) -> ProposalMade:
         generation = Generation(self.population, choice.generation, choice.island)
         parent = self.population[choice.parent]
         if self.settings.share_proofs:
@@ -94,10 +103,9 @@ class Campaign:
             aim = spotlight.goal if spotlight else ""
             started = self._started(spotlight) if spotlight else None
             goals = self.attainable(parent, aim)
-            proposal = {**choice.model_dump(), "base": parent.address, "aim": aim, "file": ""}
-            files = {}
+            name, files = "", {}
             if self.asking:
-                latest = [*self.turns.values()][-1] if self.turns else {}
+                latest = [*self.turns.values()][-1] if self.turns else None
                 answers = [m for m in self.population.all() if m.origin == "model"]
                 situation = Situation(
                     choice.generation,
@@ -110,21 +118,23 @@ class Campaign:
                     failed=next(
                         (m for m in answers[::-1][: self.settings.parallel] if not m.correct), None
                     ),
-                    unusable=latest["reason"] if latest.get("outcome") == "unusable" else "",
+                    unusable=latest.reason if latest and latest.outcome == "unusable" else "",
                 )
                 messages = self.asking[1].messages(situation)
-                proposal["file"] = name = f"prompts/{choice.generation:04}.json"
+                name = f"prompts/{choice.generation:04}.json"
                 files[name] = json.dumps(messages, indent=1, ensure_ascii=False).encode()
-            self.population.record("proposal", proposal, files)
+            proposal = ProposalMade(**dict(choice), base=parent.address, aim=aim, file=name)
+            self.population.record(proposal, files)
         return proposal
 
-    def play(self, proposal: Json) -> Candidate | None:
+    def play(self, proposal: ProposalMade) -> Candidate | None:
         """Finish a proposal, and return the child that Shinka is to keep."""
-        generation = Generation(self.population, proposal["generation"], proposal["island"])
-        parent, aim = self.population[proposal["base"]], proposal["aim"]
+        generation = Generation(self.population, proposal.generation, proposal.island)
+        parent, aim = self.population[proposal.base], proposal.aim
+        outcome: TurnOutcome
         child, outcome, reason = None, "nothing", ""
         try:
-            if not (self.asking and proposal["file"]):
+            if not (self.asking and proposal.file):
                 child = self._search(generation, parent, aim)
             elif self.attainable():
                 child = self._ask(*self.asking, generation, parent, proposal)
@@ -138,9 +148,15 @@ class Campaign:
             with self._mutex:
                 self._find_refutations(child)
                 child = self._shared(generation, child)
-        turn = {"generation": generation.number, "aim": aim, "reason": reason}
-        turn |= {"outcome": "child" if child else outcome, "child": child and child.address}
-        self.population.record("turn", turn)
+        self.population.record(
+            TurnEnded(
+                generation=generation.number,
+                aim=aim,
+                outcome="child" if child else outcome,
+                reason=reason,
+                child=child.address if child else None,
+            )
+        )
         self.end_spotlights([goal.name for goal in self.attainable()])
         return child
 
@@ -150,12 +166,12 @@ class Campaign:
         prompter: Prompter,
         generation: Generation,
         parent: Candidate,
-        proposal: Json,
+        proposal: ProposalMade,
     ) -> Candidate | None:
-        messages = json.loads((self.population.run.folder / proposal["file"]).read_bytes())
+        messages = json.loads((self.population.run.folder / proposal.file).read_bytes())
         sample = self.settings.seed * MAX_STEPS + generation.number
-        reply = model.complete(messages, "generator", proposal["aim"], sample)
-        first = self.attainable(parent, proposal["aim"])[:1]
+        reply = model.complete(messages, "generator", proposal.aim, sample)
+        first = self.attainable(parent, proposal.aim)[:1]
         wanted = prompter.heading(first[0]) if first else ""
         try:
             block = child_block(self.population.frame, parent.block, reply.text, wanted)
@@ -184,7 +200,7 @@ class Campaign:
             if self._first_try(goal, False, child.accepted):
                 child = moves.prove(self.evaluator, generation, child, goal, seconds) or child
         if aim and aim not in child.accepted and self._first_try(self.goals[aim], True, ()):
-            self._doubt(generation, child, self.goals[aim], seconds)
+            self._try_to_refute(generation, child, self.goals[aim], seconds)
         return None if child is parent else child
 
     def _first_try(self, goal: GoalSpec, negated: bool, accepted: Collection[str]) -> bool:
@@ -198,26 +214,26 @@ class Campaign:
         seconds, seed = self.settings.refute_seconds, self.population.seed
         for goal in self.attainable() if seconds and seed.correct and not self.proposals else ():
             progress(f"Trying to refute {goal.name}")
-            self._doubt(Generation(self.population, 0, 0), seed, goal, seconds)
+            self._try_to_refute(Generation(self.population, 0, 0), seed, goal, seconds)
 
-    def _doubt(
+    def _try_to_refute(
         self, generation: Generation, base: Candidate, goal: GoalSpec, seconds: float
     ) -> None:
-        doubt = moves.RefutationCheck(self.evaluator, generation, base, goal)
-        if child := doubt.refuted(seconds):
+        check = moves.RefutationCheck(self.evaluator, generation, base, goal)
+        if child := check.refuted(seconds):
             self._find_refutations(child)
-        elif goal.name not in self.notes and doubt.vacuous(seconds / 2):
+        elif goal.name not in self.notes and check.vacuous(seconds / 2):
             text = "its hypotheses are contradictory, so it holds vacuously"
-            self.population.record("note", {"goal": goal.name, "text": text})
+            self.population.record(GoalNoted(goal=goal.name, text=text))
 
     def _find_refutations(self, member: Candidate) -> None:
-        declared = {part.name for part in self.population.frame.commands(member.block)}
+        declared = {part.full_name for part in self.population.frame.commands(member.block)}
         for goal in self.goals.values() if member.correct else ():
             claim = refutation(goal)
             if claim.declaration not in declared or goal.name in self.refuted:
                 continue
             if self.evaluator.check_claims(member.content, [claim])[0].status == "accepted":
-                self.population.record("result", self.auditor.refuted(goal, member).model_dump())
+                self.population.record(self.auditor.refuted(goal, member))
 
     def _shared(self, generation: Generation, child: Candidate) -> Candidate:
         """Join a child's new goals with those that were proved while it was being made."""
@@ -228,28 +244,25 @@ class Campaign:
             generation, child, max(others, key=lambda member: member.verdict.score)
         )
 
-    def _started(self, spotlight: Spotlight) -> Json:
+    def _started(self, spotlight: Spotlight) -> SpotlightChanged:
         if spotlight.goal not in self.spotlights.latest:
             frame, best = self.population.frame, self.population.best
-            event = {
-                **spotlight.model_dump(),
-                "phase": "started",
-                "statement": self.evaluator.statements[spotlight.goal],
-                "path": checked_path(self.evaluator, frame, best, spotlight.goal),
-                "status": "unresolved",
-            }
-            self.population.record("spotlight", event)
+            started = SpotlightChanged(
+                **dict(spotlight),
+                phase="started",
+                statement=self.evaluator.statements[spotlight.goal],
+                path=tuple(checked_path(self.evaluator, frame, best, spotlight.goal)),
+            )
+            self.population.record(started)
         return self.spotlights.latest[spotlight.goal]
 
     def end_spotlights(self, attainable: Collection[str]) -> None:
         with self._mutex:
             for spotlight in self.spotlights.over(attainable):
-                event = {**self._started(spotlight), "phase": "ended"}
-                best = self.population.best
-                if spotlight.goal in self.refuted:
-                    event["status"] = "refuted"
-                elif spotlight.goal in best.accepted:
+                started, best = self._started(spotlight), self.population.best
+                result = self.refuted.get(spotlight.goal)
+                if not result and spotlight.goal in best.accepted:
                     result = self.auditor.proved(self.goals[spotlight.goal], best)
-                    self.population.record("result", result.model_dump())
-                    event["status"] = result.status
-                self.population.record("spotlight", event)
+                    self.population.record(result)
+                ended = {"phase": "ended", "status": (result or started).status}
+                self.population.record(started.model_copy(update=ended))

@@ -23,7 +23,7 @@ from leanevolve.core.errors import (
     as_known,
 )
 from leanevolve.core.files import write_json
-from leanevolve.core.paths import keep_newest, new_state_file, user_cache
+from leanevolve.core.paths import new_state_file
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -37,10 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# Each campaign leaves the path of its config in the user cache, for `--resume`.
-KEPT_CAMPAIGN_POINTERS = 1000
 
-type Command = Callable[..., "Outcome"]
+type CommandFunction = Callable[..., "Outcome"]
 
 
 @dataclass(frozen=True)
@@ -86,13 +84,13 @@ def task(
     example: str,
     cost: str = "free",
     group: typer.Typer = app,
-) -> Callable[[Command], Command]:
+) -> Callable[[CommandFunction], CommandFunction]:
     """Register a command; `name` has two words for one in a `group`, as in "plan shinka".
 
     A parameter whose type is a dataclass is spread into one option per field.
     """
 
-    def register(function: Command) -> Command:
+    def register(function: CommandFunction) -> CommandFunction:
         doc = inspect.getdoc(function) or ""
         summary = doc.partition("\n")[0]
         WORKFLOWS[name] = Workflow(name, summary, inputs, outputs, cost, time, example)
@@ -180,8 +178,6 @@ def conclude(name: str, outcome: Outcome, as_json: bool) -> int:
         write_json(new_state_file("receipts", f"{name.replace(' ', '-')}.json"), receipt)
     except (OSError, UnicodeError) as failure:
         print(f"The receipt was not saved: {failure}", file=sys.stderr)
-    if name in ("shinka", "demo"):
-        keep_newest(user_cache() / "campaigns", KEPT_CAMPAIGN_POINTERS)
     if as_json:
         print(json.dumps(receipt, indent=2))
         return exit_class

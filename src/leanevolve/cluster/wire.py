@@ -9,6 +9,7 @@ from leanevolve.core.validation import Strict
 from leanevolve.core.values import UnauditedProof
 from leanevolve.project.config import Config
 from leanevolve.project.lake import Project
+from leanevolve.project.sources import Sources
 from leanevolve.search.settings import StrategySettings
 
 TOPIC = "leanevolve"
@@ -19,7 +20,7 @@ def identity(project: Project) -> dict[str, str]:
     return {
         "LeanEvolve version": version("leanevolve"),
         "toolchain": project.toolchain.identity,
-        "project": project.fingerprint(),
+        "project": Sources.read(project).fingerprint(),
     }
 
 
@@ -32,7 +33,7 @@ class Site(Strict):
     campaign: Config | None = None
 
 
-class Searching(Strict):
+class SearchJob(Strict):
     text: str
     # The file, relative to the project; empty for text that has none.
     source: str
@@ -50,7 +51,7 @@ class RemoteJob(Strict):
 
     ticket: str
     site: Site
-    search: Searching | None = None
+    search: SearchJob | None = None
     # The candidate's bytes, one character each.
     candidate: str | None = None
 
@@ -66,8 +67,8 @@ class Ready(Strict):
     lanes: Annotated[int, Field(ge=1)]
 
 
-class Searched(Strict):
-    settlement: UnauditedProof
+class SearchAnswer(Strict):
+    proof: UnauditedProof
     # The events of the search, for reading only: nothing in them was checked here.
     log: list[dict[str, Any]]
 

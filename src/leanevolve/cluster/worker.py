@@ -17,23 +17,24 @@ from leanevolve.cluster.wire import (
     Ready,
     RemoteCall,
     RemoteJob,
-    Searched,
-    Searching,
+    SearchAnswer,
+    SearchJob,
     Site,
     identity,
 )
 from leanevolve.core.errors import InterruptError, LeanEvolveError, ValidationError
+from leanevolve.core.events import EventData
 from leanevolve.core.paths import LAKEFILES, nearest
 from leanevolve.core.progress import silent
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
-from leanevolve.search.goal_search import Tools
+from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.search.inputs import Input
 from leanevolve.strategies.solve import solve
-from leanevolve.strategies.tools import retrievers, warm_search
+from leanevolve.strategies.tools import retrievers
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.inputs import Input
 
 
 def _own_project(site: Site) -> Project:
@@ -48,7 +49,7 @@ def _own_project(site: Site) -> Project:
     return project
 
 
-class _Kit:
+class _WarmProject:
     def __init__(self, site: Site, project: Project, threads: int) -> None:
         self.site = site
         self.evaluator = site.campaign and Evaluator(
@@ -60,27 +61,27 @@ class _Kit:
         self.pool.size = min(self.pool.size, threads)
         self.retriever = retrievers(project, None, silent)
         # The goals of one file come one by one, and share its reading.
-        self._benches: LRUCache[Input, Workbench] = LRUCache(8)
+        self._workbenches: LRUCache[Input, Workbench] = LRUCache(8)
         self._mutex = threading.Lock()
 
     def workbench(self, given: Input) -> Workbench:
         with self._mutex:
-            workbench = self._benches.get(given)
+            workbench = self._workbenches.get(given)
         workbench = workbench or given.open(self.pool)
         with self._mutex:
-            self._benches[given] = workbench
+            self._workbenches[given] = workbench
         return workbench
 
 
-_kits: dict[str, _Kit] = {}
-_kits_mutex = threading.Lock()
+_projects: dict[str, _WarmProject] = {}
+_projects_mutex = threading.Lock()
 _replies: dict[tuple[str, int], Future[str]] = {}
 
 
-def _kit(site: Site, look_again: bool) -> _Kit:
+def _warm_project(site: Site, look_again: bool) -> _WarmProject:
     worker = get_worker()
-    with _kits_mutex:
-        held = _kits.get(worker.address)
+    with _projects_mutex:
+        held = _projects.get(worker.address)
         if held and held.site == site and not look_again:
             return held
         project = _own_project(site)
@@ -88,12 +89,12 @@ def _kit(site: Site, look_again: bool) -> _Kit:
             held.site = site
             return held
         if held:
-            _kits.pop(worker.address).pool.close()
-        _kits[worker.address] = _Kit(site, project, worker.state.nthreads)
-        return _kits[worker.address]
+            _projects.pop(worker.address).pool.close()
+        _projects[worker.address] = _WarmProject(site, project, worker.state.nthreads)
+        return _projects[worker.address]
 
 
-class _Line:
+class _Channel:
     """One task's way back to the coordinator, for any of the task's threads."""
 
     def __init__(self, ticket: str) -> None:
@@ -120,10 +121,10 @@ class _Line:
         finally:
             del _replies[call.ticket, call.number]
 
-    def record(self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None) -> None:
+    def record(self, data: EventData, files: Mapping[str, bytes] | None) -> None:
         self._check()
         texts = {name: content.decode(errors="replace") for name, content in (files or {}).items()}
-        self.log.append({"kind": kind, "data": dict(data), "files": texts})
+        self.log.append({"kind": data.KIND, "data": data.stored(), "files": texts})
 
 
 def deliver(ticket: str, number: int, answer: str) -> None:
@@ -131,32 +132,32 @@ def deliver(ticket: str, number: int, answer: str) -> None:
         reply.set_result(answer)
 
 
-def _search(kit: _Kit, asked: Searching, line: _Line) -> Searched:
-    workbench = kit.workbench(Input(asked.source, asked.text.encode()))
+def _search(warm: _WarmProject, asked: SearchJob, channel: _Channel) -> SearchAnswer:
+    workbench = warm.workbench(Input(asked.source, asked.text.encode()))
     declaration = next(found for found in workbench.declarations if found.name == asked.declaration)
-    model = RemoteModel(line.send) if asked.with_model else None
-    library = RemoteLibrary(line.send) if asked.with_library else None
-    tools = Tools(asked.settings, model, library, line.record, kit.retriever)
-    search = warm_search(workbench, asked.subject, tools, asked.informal)
+    model = RemoteModel(channel.send) if asked.with_model else None
+    library = RemoteLibrary(channel.send) if asked.with_library else None
+    tools = Tools(asked.settings, model, library, channel.record, warm.retriever)
+    search = GoalSearch(workbench, asked.subject, tools, asked.informal)
     search.grant(asked.usable)
     # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
-    settlement = solve(search, declaration, lambda lemmas: lemmas)
-    return Searched(settlement=settlement, log=line.log)
+    proof = solve(search, declaration, lambda lemmas: lemmas)
+    return SearchAnswer(proof=proof, log=channel.log)
 
 
 def work(text: str) -> str:
-    """The one kind of task: a `Job` in, an `Answer` out."""
+    """The one kind of task: a `RemoteJob` in, a `JobAnswer` out."""
     job = RemoteJob.model_validate_json(text)
     try:
-        kit = _kit(job.site, look_again=job.search is None and job.candidate is None)
+        warm = _warm_project(job.site, look_again=job.search is None and job.candidate is None)
     except LeanEvolveError as error:
         return JobAnswer(refusal=error.message).model_dump_json()
-    value: object = Ready(lanes=kit.pool.size)
+    value: object = Ready(lanes=warm.pool.size)
     try:
         if job.search:
-            value = _search(kit, job.search, _Line(job.ticket))
-        elif kit.evaluator and job.candidate is not None:
-            value = kit.evaluator.evaluate(job.candidate.encode("latin-1"))
+            value = _search(warm, job.search, _Channel(job.ticket))
+        elif warm.evaluator and job.candidate is not None:
+            value = warm.evaluator.evaluate(job.candidate.encode("latin-1"))
     except Exception as fault:
         # As text, since an exception would reach the coordinator as a pickle.
         return JobAnswer(fault=repr(fault)).model_dump_json()

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from leanevolve.core.declarations import Span
-from leanevolve.core.values import Failure, Gap, Goal, Message, Proposal, Step
+from leanevolve.core.values import Failure, Gap, Goal, Message, Proposal, Span, Step
 
 
 def laid_out(proposal: Proposal) -> str:
@@ -40,3 +39,12 @@ class Attempt:
 
 def failed(proposal: Proposal, failure: Failure, text: str, line: int = 1) -> Attempt:
     return Attempt(proposal, failure, (Message(severity="error", line=line, column=0, text=text),))
+
+
+@dataclass(frozen=True)
+class Refutation:
+    """A complete proposal for the negation of a goal, and the values that make the goal false."""
+
+    goal: Goal
+    proposal: Proposal
+    values: str

@@ -1,9 +1,11 @@
 """Reading users' files with clear errors, and writing ours atomically."""
 
+import contextlib
 import json
 import os
 import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +32,18 @@ def read_bytes(path: Path, limit: int = MAX_INPUT_BYTES) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path, limit: int = MAX_INPUT_BYTES) -> str:
-    """The text of a user's file, without its byte-order mark and with its line ends as saved."""
+def decoded(content: bytes, label: str) -> str:
+    """A user's text, without its byte-order mark and with its line ends as saved."""
     try:
-        return read_bytes(path, limit).decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValidationError(
-            f"{shown(path)} is not UTF-8 text (byte {error.start}).", "Save the file as UTF-8."
+            f"{label} is not UTF-8 text (byte {error.start}).", "Save the file as UTF-8."
         ) from None
+
+
+def read_text(path: Path, limit: int = MAX_INPUT_BYTES) -> str:
+    return decoded(read_bytes(path, limit), shown(path))
 
 
 def unix_text(text: str) -> str:
@@ -62,3 +68,12 @@ def write_atomic(path: Path, data: bytes | str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_atomic(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def file_stamps(paths: Iterable[str]) -> dict[str, str]:
+    stamps = dict.fromkeys(paths, "")
+    for path in stamps:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
+            stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return stamps

@@ -22,6 +22,7 @@ from leanevolve.core.values import (
 
 type RunKind = Literal["campaign", "prove", "bench"]
 type RunOutcome = Literal["completed", "no_result", "budget", "interrupted", "failed"]
+type TurnOutcome = Literal["child", "nothing", "unusable", "provider"]
 type Origin = Literal["seed", "model", "builtin", "repair", "merge"]
 
 
@@ -207,6 +208,8 @@ class FileAudited(SubjectEvent):
     original: str
     proved: str = ""
     refuted: str = ""
+    # Its proofs break a module that imports it, so no other file was audited over them.
+    withheld: bool = False
 
 
 class PlanMade(SubjectEvent):
@@ -303,7 +306,7 @@ class TurnEnded(EventData):
 
     generation: int
     aim: str = ""
-    outcome: Literal["child", "nothing", "unusable", "provider"]
+    outcome: TurnOutcome
     reason: str = ""
     child: str | None = None
 

@@ -8,6 +8,7 @@ from leanevolve.core.validation import Strict
 STANDARD_AXIOMS = ("Classical.choice", "Quot.sound", "propext")
 
 type Json = dict[str, Any]
+type Span = tuple[int, int]
 # How far a result was checked. Only `audited` is ever reported as proved.
 type Rung = Literal["none", "elaborated", "kernel_checked", "audited"]
 type Truth = Literal["proved", "refuted", "unresolved"]
@@ -53,6 +54,11 @@ class Verdict(Strict):
     goals: tuple[GoalVerdict, ...]
     messages: tuple[Message, ...] = ()
     seconds: float = 0.0
+
+    @property
+    def is_final(self) -> bool:
+        """A timeout or a crash says nothing about the text, so such a verdict is never reused."""
+        return self.failure not in ("timeout", "crash")
 
 
 class Goal(Strict):

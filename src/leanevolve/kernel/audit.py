@@ -1,157 +1,168 @@
-"""The standalone audit: Lake builds a whole file in a scratch package for a fresh judge."""
+"""The audit. `audit` is the only function that makes a result `proved` or `refuted`.
 
-import contextlib
-import json
-import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+Fresh processes build the whole file, `leanchecker` replays it, and a fresh judge holds each claim
+to a target that was frozen with no proposed text in sight. No verdict is remembered.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import tomli_w
-
-from leanevolve.core import process
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.files import write_atomic
-from leanevolve.core.values import Json
-from leanevolve.project.lake import build_errors, module_parts
-from leanevolve.workers.pool import Pool, Source
-from leanevolve.workers.protocol import (
-    Block,
-    Elaborator,
-    Finding,
-    Judge,
-    KernelRefusalError,
-    WorkerDiedError,
-    WorkerTimeoutError,
-)
-
-_BUILT = Path(".lake/build/lib/lean")
+from leanevolve.core.runner import parallel_map
+from leanevolve.core.values import Result, Rung
+from leanevolve.kernel.builds import Builder, BuildError, Elaborated
+from leanevolve.kernel.targets import TARGETS_MODULE, Targets, checking_file, objection
+from leanevolve.syntax.names import unqualified
+from leanevolve.workers.judge import Claim, Finding
+from leanevolve.workers.protocol import IMPORT_SECONDS, Block, Source
 
 
-class BuildRefusalError(Exception):
-    """Lake did not build the file."""
+@dataclass(frozen=True)
+class Audit:
+    results: list[Result]
+    findings: list[Finding]
+    # The folder of the compiled module, unless the file has errors.
+    output: Path | None
+    rung: Rung = "audited"
 
 
-def _mirror(original: Path, copy: Path, parts: Sequence[str]) -> None:
-    """Link all of `original` into `copy`, apart from the files of the module `parts`."""
-    copy.mkdir(parents=True, exist_ok=True)
-    for entry in original.iterdir() if original.is_dir() else ():
-        if len(parts) > 1 and entry.name == parts[0]:
-            _mirror(entry, copy / entry.name, parts[1:])
-        elif not (len(parts) == 1 and entry.name.startswith(f"{parts[0]}.")):
-            with contextlib.suppress(FileExistsError):
-                (copy / entry.name).symlink_to(entry.resolve())
+def _side_by_side(*work: Callable[[], object]) -> None:
+    parallel_map(lambda each: each(), work, len(work))
 
 
-class Scratch:
-    """A Lake package that sees the project's compiled modules, and cannot write to them."""
+def _checked_export(
+    builder: Builder, module: str, output: Path, deadline: Deadline
+) -> tuple[Sequence[Block], Sequence[str]]:
+    """The blocks and the private names of a compiled module that `leanchecker` accepts."""
+    reply = {}
+    _side_by_side(
+        lambda: reply.update(builder.export(module, output, deadline)),
+        lambda: builder.leanchecker(output, deadline),
+    )
+    return reply["blocks"], reply["names"]
 
-    def __init__(self, pool: Pool, folder: Path) -> None:
-        self._pool = pool
-        self._folder = folder
-        self._toolchain = pool.project.toolchain
 
-    def _lake(self, deadline: Deadline, *arguments: str) -> process.Finished:
-        done = process.run(
-            self._pool.sandbox.wrap([self._toolchain.program("lake"), *arguments], self._folder),
-            cwd=self._folder,
-            env=self._toolchain.environment(),
-            timeout=deadline.left,
-            label="audit",
-            max_memory=self._pool.launcher.max_memory,
+def _examine_edit(
+    builder: Builder, original: Source, edited: Source, claims: Sequence[Claim], seconds: float
+) -> tuple[list[Finding], Path | None]:
+    """The edited file must keep all that the original declares, its examples included."""
+    deadline = Deadline(seconds)
+    built: list[Path | BuildError] = []
+
+    def build() -> None:
+        try:
+            built.append(builder.build(edited, deadline))
+        except BuildError as error:
+            built.append(error)
+
+    with builder.judge(edited.modules) as judge:
+        _side_by_side(build, lambda: builder.original(original, deadline))
+        before, [outcome] = builder.original(original, deadline), built
+        if isinstance(outcome, Path):
+            blocks, _ = _checked_export(builder, edited.module, outcome, deadline)
+            # A compiled module holds no example, so those take a second reading.
+            after = builder.elaborate(edited, deadline) if before.examples else None
+            after = replace(after or Elaborated((), (), (), ()), blocks=blocks)
+        elif before.errors:
+            # Lean stubs a failing proof with `sorry`, but `lean` then writes no module.
+            stubbed = builder.overlay.new_folder()
+            after = builder.elaborate(edited, deadline, stubbed)
+            if new := [e for e in after.errors if len(after.errors) > len(before.errors)]:
+                known = {error.text for error in before.errors}
+                raise BuildError(str(min(new, key=lambda error: error.text in known)))
+            builder.leanchecker(stubbed, deadline)
+        else:
+            raise outcome
+        kept = [*before.blocks, *before.examples]
+        failed = [*before.failed, *after.failed]
+        findings = judge.check(
+            [*after.blocks, *after.examples], claims, deadline.left, kept, failed
         )
-        if done.code is None and deadline.left <= 0:
-            raise WorkerTimeoutError
-        if done.code not in (0, 1) or re.search(r"Lean exited with code (?!1\b)", done.output):
-            raise WorkerDiedError(f"Lean was killed in the audit: {done.output[-300:]}")
-        return done
-
-    def build(self, source: Source, deadline: Deadline, strict: bool = False) -> None:
-        """Build `source` under its own module name, with the options that the project gives it."""
-        module, setup = source.setup["name"], source.setup
-        parts = module_parts(module)
-        for built in self._pool.project.search_path:
-            if not built.resolve().is_relative_to(self._toolchain.prefix):
-                _mirror(built, self._folder / _BUILT, parts)
-        if source.file and len(parts) <= len(source.file.parents):
-            # So that `include_str` finds the file's neighbours.
-            _mirror(source.file.parents[len(parts) - 1], self._folder / "source", parts)
-        write_atomic(self._folder / "source" / f"{'/'.join(parts)}.lean", source.text)
-        arguments = [f"-D{name}={_option(value)}" for name, value in setup["options"].items()]
-        arguments += [f"--load-dynlib={path}" for path in setup["dynlibs"]]
-        arguments += [
-            f"--plugin={p if isinstance(p, str) else p['path']}" for p in setup["plugins"]
-        ]
-        library = {"name": "Audited", "srcDir": "source", "roots": [], "globs": [module]}
-        package = {"name": "audit", "moreLeanArgs": arguments, "lean_lib": [library]}
-        write_atomic(self._folder / "lakefile.toml", tomli_w.dumps(package))
-        flags = ["--wfail"] if strict else []
-        done = self._lake(deadline, "build", "--no-ansi", *flags, f"+{module}:olean")
-        if done.code:
-            raise BuildRefusalError(build_errors(done.output))
-
-    def export(self, module: str, deadline: Deadline) -> Json:
-        """The module's `blocks` and private `names`, read by a process that the judge never is."""
-        path = [self._folder / _BUILT, *self._pool.project.search_path]
-        request = {"op": "export", "module": module, "path": [str(folder) for folder in path]}
-        with contextlib.closing(Elaborator(self._pool.launcher, self._folder)) as reader:
-            return reader.ask(request, deadline.left)
-
-    def leanchecker(self, module: str, deadline: Deadline) -> None:
-        done = self._lake(deadline, "env", "leanchecker", module)
-        if done.code:
-            raise KernelRefusalError(f"leanchecker refuses the file: {done.output[:500]}")
-
-    def elaborate(self, text: str, deadline: Deadline) -> list[Json]:
-        """Lean's messages on `text`, which may import what was built here."""
-        write_atomic(self._folder / "Check.lean", text)
-        done = self._lake(deadline, "env", "lean", "--json", "Check.lean")
-        messages = [json.loads(line) for line in done.stdout.split("\n") if line.startswith("{")]
-        if done.code and not messages:
-            raise BuildRefusalError(done.output[:500])
-        return messages
+    return findings, outcome if isinstance(outcome, Path) else None
 
 
-def _option(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _examine_candidate(
+    builder: Builder,
+    targets: Targets,
+    candidate: Source,
+    claims: Sequence[Claim],
+    allowed: Collection[str],
+    seconds: float,
+) -> tuple[list[Finding], Path]:
+    """The targets are elaborated in the project alone, and the judge reads them first."""
+    frozen = builder.overlay.new_folder()
+    with builder.judge(targets.judged_modules(candidate)) as judge:
+        stated = builder.elaborate(targets.source, Deadline(IMPORT_SECONDS), frozen)
+        for error in stated.errors:
+            raise BuildError(f"a target does not elaborate: {error.text}")
+        deadline = Deadline(seconds)
+        output = builder.build(candidate, deadline, targets.warning_as_error)
+        blocks, private = _checked_export(builder, candidate.module, output, deadline)
+        findings = judge.check([*stated.blocks, *blocks], claims, deadline.left)
+    # Lean's own `example` and `#print axioms` can only refuse, since notation could fool them.
+    setup = {**candidate.setup, "name": "LeanEvolveCheck", "options": {}, "isModule": False}
+    check = replace(candidate, text=checking_file(candidate.module, claims, private), setup=setup)
+    messages = builder.messages(check, deadline, {TARGETS_MODULE: frozen, candidate.module: output})
+    for index, found in enumerate(findings):
+        if not found.fault(allowed) and (why := objection(messages, index, allowed)):
+            findings[index] = Finding(holds=False, reason=why)
+    return findings, output
 
 
-@contextlib.contextmanager
-def scratch(pool: Pool) -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="leanevolve-audit-") as folder:
-        yield Scratch(pool, Path(folder).resolve())
+def waiting(result: Result, lemmas: Collection[str], failed: bool = False) -> Result:
+    names = tuple(sorted(set(map(unqualified, lemmas))))
+    cause = "rests on `sorry` or has an error" if failed else "rests on `sorry`"
+    return result.stopped("waits", f"waits on {', '.join(names)}, which still {cause}", names)
 
 
-def allowing_holes(source: Source) -> Source:
-    """A project may make warnings errors, and an open `sorry` is a warning."""
-    if "warningAsError" not in f"{source.setup['options']} {source.text}":
-        return source
-    options = {**source.setup["options"], "weak.warn.sorry": False}
-    return replace(source, setup={**source.setup, "options": options})
+def refused(result: Result, why: object) -> Result:
+    return result.stopped("audit", f"the audit refused it: {str(why)[:500]}")
 
 
-def audit_edit(pool: Pool, original: Source, edited: str, claims: Sequence[Json]) -> list[Finding]:
-    """Judge `claims` about an edited file, which must keep all that the original declared."""
-    original = allowing_holes(original)
-    module = original.setup["name"]
+def how_to_allow(axioms: Collection[str]) -> str:
+    quoted = ", ".join(f'"{axiom}"' for axiom in axioms)
+    return f"to allow that, add {quoted} to `allowed_axioms` under [kernel] in leanevolve.toml"
 
-    def constants(text: str, deadline: Deadline, recheck: bool) -> Sequence[Block]:
-        with scratch(pool) as package, ThreadPoolExecutor(1) as beside:
-            package.build(replace(original, text=text), deadline)
-            checked = beside.submit(package.leanchecker, module, deadline) if recheck else None
-            blocks: Sequence[Block] = package.export(module, deadline)["blocks"]
-            if checked:
-                checked.result()
-            return blocks
 
-    def attempt() -> list[Finding]:
-        deadline = Deadline(pool.settings.file_seconds)
-        judge = Judge(pool.launcher, original.modules)
-        with contextlib.closing(judge), ThreadPoolExecutor(1) as beside:
-            before = beside.submit(constants, original.text, deadline, False)
-            after = constants(edited, deadline, True)
-            return judge.check(after, claims, deadline.left, before.result())
+def audit(
+    builder: Builder,
+    base: Source | Targets,
+    file: Source,
+    claims: Sequence[tuple[Result, Claim]],
+    allowed: Collection[str],
+    seconds: float,
+) -> Audit:
+    """Judge claims about `file`: an edit of the user's file `base`, or a campaign's candidate.
 
-    return pool.retrying(attempt)
+    Each claim comes with its unresolved result. A fault of the whole file raises `BuildError`,
+    `KernelRefusalError` or `WorkerError`.
+    """
+    asked = [claim for _, claim in claims]
+    findings, output = builder.pool.retrying(
+        lambda: (
+            _examine_edit(builder, base, file, asked, seconds)
+            if isinstance(base, Source)
+            else _examine_candidate(builder, base, file, asked, allowed, seconds)
+        )
+    )
+    # A user may allow an axiom of their own file. A candidate's is never allowed.
+    own = allowed if isinstance(base, Source) else ()
+    results = []
+    for (result, claim), found in zip(claims, findings, strict=True):
+        fault, forbidden = found.fault(allowed, own), found.forbidden(allowed, own)
+        if not fault:
+            settled = {
+                "status": "refuted" if claim.negated else "proved",
+                "rung": "audited",
+                "stop": "",
+                "axioms": tuple(sorted([*found.imported, *found.declared])),
+            }
+            results.append(result.model_copy(update=settled))
+        elif found.unfinished and isinstance(base, Source):
+            results.append(waiting(result, found.waits_on(file.module), failed=output is None))
+        elif forbidden and isinstance(base, Source):
+            results.append(refused(result, f"{fault}; {how_to_allow(forbidden)}"))
+        else:
+            results.append(refused(result, fault))
+    return Audit(results, findings, output)

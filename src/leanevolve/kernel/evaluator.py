@@ -1,10 +1,8 @@
 """Scoring a campaign's candidates: gate, elaborate, judge and, when asked, audit."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,24 +13,33 @@ from leanevolve.core.errors import InfrastructureError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.progress import Progress, silent
-from leanevolve.core.values import Failure, GoalStatus, GoalVerdict, Json, Message, Rung, Verdict
+from leanevolve.core.values import (
+    Failure,
+    GoalStatus,
+    GoalVerdict,
+    Json,
+    Message,
+    Result,
+    Rung,
+    Verdict,
+)
 from leanevolve.kernel import gate
-from leanevolve.kernel.audit import BuildRefusalError, scratch
-from leanevolve.kernel.targets import TARGETS_MODULE, Claim, Targets, objection
+from leanevolve.kernel.audit import audit, refused
+from leanevolve.kernel.builds import BuildError, building
+from leanevolve.kernel.targets import GoalClaim, Targets
 from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
+from leanevolve.project.sources import Sources
 from leanevolve.workers.batches import map_by_descent
-from leanevolve.workers.pool import Lane, Pool, Source
+from leanevolve.workers.judge import Finding, KernelRefusalError
+from leanevolve.workers.pool import Lane, Pool
 from leanevolve.workers.protocol import (
     IMPORT_SECONDS,
     Block,
-    Finding,
-    Judge,
-    KernelRefusalError,
+    Source,
     WorkerDiedError,
     WorkerFaultError,
     WorkerTimeoutError,
-    claim,
 )
 
 
@@ -43,6 +50,12 @@ class _Judgement:
     reason: str = ""
     findings: Sequence[Finding] = ()
     messages: tuple[Message, ...] = ()
+    # What the audit made of each claim, if there was one.
+    results: Sequence[Result] = ()
+
+
+def _unresolved(goal: str) -> Result:
+    return Result(name=goal, status="unresolved")
 
 
 class Evaluator:
@@ -59,13 +72,10 @@ class Evaluator:
         self.statements = {goal.name: goal.target_type for goal in self.config.goals}
         try:
             progress("Building the project")
-            self.project.build()
             given = self.config.imports
             self.imports = list(self.project.root_modules() if given is None else given)
-            self._context = [self.project.fingerprint(), self.config.digest()]
-            progress("Freezing the targets")
-            self._targets = Targets(self.imports, self.config.goals)
-            self._frozen = self._freeze(shown(config_file.path))
+            self._frozen = self._freeze(shown(config_file.path), progress)
+            self._context = [Sources.read(self.project).fingerprint(), self.config.digest()]
         except BaseException:
             self.pool.close()
             raise
@@ -76,13 +86,15 @@ class Evaluator:
     def __exit__(self, *_: object) -> None:
         self.pool.close()
 
-    def _freeze(self, config: str) -> Sequence[Block]:
+    def _freeze(self, config: str, progress: Progress) -> Sequence[Block]:
         def work(lane: Lane) -> Json:
             request = {**source.request("check"), "policy": None, "lint": False, "exact": True}
             return lane.elaborator.ask(request, IMPORT_SECONDS)
 
         try:
-            self._targets_source = source = self.pool.source(self._targets.text)
+            self.targets = Targets(self.pool, self.imports, self.config)
+            source = self.targets.source
+            progress("Freezing the targets")
             reply = self.pool.run(source, work, source.modules)
         except WorkerFaultError as fault:
             raise ValidationError(
@@ -94,7 +106,7 @@ class Evaluator:
                 f"Lean did not start: {fault}", "Run `leanevolve doctor`."
             ) from None
         for message in (Message(**found) for found in reply["messages"]):
-            goal = self._targets.goal_at(message.line)
+            goal = self.targets.goal_at(message.line)
             if message.severity == "error":
                 raise ValidationError(
                     f'The target of goal "{goal.name}" does not elaborate: {message.text}',
@@ -110,34 +122,47 @@ class Evaluator:
         digest = sha256(candidate)
         with self._mutex:
             known = self._verdicts.get(digest)
-        verdict = known or self._verdict(candidate, audit=False)
-        if verdict.failure not in ("timeout", "crash"):
+        verdict = known or self._verdict(candidate, audited=False)[0]
+        if verdict.is_final:
             with self._mutex:
                 self._verdicts[digest] = verdict
         return verdict
 
     def audit(self, candidate: bytes) -> Verdict:
-        """The verdict of fresh processes, through Lake."""
-        return self._verdict(candidate, audit=True)
+        """The verdict of fresh processes."""
+        return self.audit_goals(candidate)[0]
+
+    def audit_goals(self, candidate: bytes) -> tuple[Verdict, dict[str, Result]]:
+        """That verdict, and each goal's result."""
+        verdict, judgement = self._verdict(candidate, audited=True)
+        audited = {result.name: result for result in judgement.results}
+        return verdict, {
+            goal.name: audited[goal.name]
+            if goal.status == "accepted"
+            else refused(_unresolved(goal.name), goal.reason)
+            for goal in verdict.goals
+        }
+
+    def audit_claim(self, candidate: bytes, claim: GoalClaim) -> Result:
+        judgement = self._judge(candidate, [claim], audited=True)
+        return next(iter(judgement.results), refused(_unresolved(claim.goal), judgement.reason))
 
     def evaluate_many(
         self,
         candidates: Sequence[bytes],
-        audit: bool = False,
+        audited: bool = False,
         done: Callable[[Verdict], object] = lambda _: None,
     ) -> list[Verdict]:
-        judge = self.audit if audit else self.evaluate
+        judge = self.audit if audited else self.evaluate
         return map_by_descent(judge, candidates, self.pool.size, done)
 
-    def check_claims(
-        self, candidate: bytes, claims: Sequence[Claim], audit: bool = False
-    ) -> list[GoalVerdict]:
-        return self._goal_verdicts(claims, self._judge(candidate, claims, audit))
+    def check_claims(self, candidate: bytes, claims: Sequence[GoalClaim]) -> list[GoalVerdict]:
+        return self._goal_verdicts(claims, self._judge(candidate, claims, audited=False))
 
-    def _verdict(self, candidate: bytes, audit: bool) -> Verdict:
+    def _verdict(self, candidate: bytes, audited: bool) -> tuple[Verdict, _Judgement]:
         started = time.monotonic()
-        claims = [Claim(goal.name, goal.declaration) for goal in self.config.goals]
-        judgement = self._judge(candidate, claims, audit)
+        claims = [GoalClaim(goal.name, goal.declaration) for goal in self.config.goals]
+        judgement = self._judge(candidate, claims, audited)
         goals = {goal.name: goal for goal in self._goal_verdicts(claims, judgement)}
         for spec in self.config.in_dependency_order():
             waiting = [name for name in spec.depends_on if goals[name].status != "accepted"]
@@ -157,9 +182,11 @@ class Evaluator:
             goals=tuple(goals.values()),
             messages=judgement.messages,
             seconds=round(time.monotonic() - started, 3),
-        )
+        ), judgement
 
-    def _goal_verdicts(self, claims: Sequence[Claim], judgement: _Judgement) -> list[GoalVerdict]:
+    def _goal_verdicts(
+        self, claims: Sequence[GoalClaim], judgement: _Judgement
+    ) -> list[GoalVerdict]:
         status: GoalStatus
         if judgement.failure:
             status = "unresolved" if judgement.failure in ("timeout", "crash") else "refused"
@@ -176,27 +203,29 @@ class Evaluator:
             )
         return verdicts
 
-    def _judge(self, candidate: bytes, claims: Sequence[Claim], audit: bool) -> _Judgement:
+    def _judge(self, candidate: bytes, claims: Sequence[GoalClaim], audited: bool) -> _Judgement:
         try:
             text = gate.admit_candidate(candidate, self.config.candidate.max_bytes)
             source = self.pool.source(text)
-            modules = list(dict.fromkeys(self._targets_source.modules + source.modules))
+            modules = self.targets.judged_modules(source)
             related = {hash(paragraph) for paragraph in source.text.split("\n\n")}
             # The gate on Lean's parse is part of the warm check, so an audit needs it too.
             warm = self.pool.run(
                 source, lambda lane: self._warm(lane, source, claims), modules, related
             )
-            if not audit or warm.failure:
+            if not audited or warm.failure:
                 return warm
-            with self._audits:
-                findings = self.pool.retrying(lambda: self._standalone(source, modules, claims))
-            return replace(warm, rung="audited", findings=findings)
+            asked = [(_unresolved(claim.goal), self.targets.claim(claim)) for claim in claims]
+            allowed, seconds = self._rules.allowed_axioms, self._rules.timeout_seconds
+            with self._audits, building(self.pool) as builder:
+                done = audit(builder, self.targets, source, asked, allowed, seconds)
+            return replace(warm, rung=done.rung, findings=done.findings, results=done.results)
         except gate.GateError as refusal:
             return _Judgement(failure="gate", reason=str(refusal))
         except (WorkerFaultError, ValidationError) as fault:
             return _Judgement(failure="error", reason=f"the imports do not load: {fault}")
-        except BuildRefusalError as refusal:
-            return _Judgement(failure="error", reason=f"Lake does not build it: {refusal}")
+        except BuildError as refusal:
+            return _Judgement(failure="error", reason=f"Lean does not build it: {refusal}")
         except KernelRefusalError as refusal:
             return _Judgement("elaborated", "kernel", str(refusal))
         except WorkerTimeoutError:
@@ -205,14 +234,7 @@ class Evaluator:
         except WorkerDiedError as death:
             return _Judgement(failure="crash", reason=str(death))
 
-    def _requests(self, claims: Sequence[Claim]) -> list[Json]:
-        frozen = self._targets.constants
-        return [
-            claim(c.declaration, frozen[c.goal], c.negated, (frozen[name] for name in c.given))
-            for c in claims
-        ]
-
-    def _warm(self, lane: Lane, source: Source, claims: Sequence[Claim]) -> _Judgement:
+    def _warm(self, lane: Lane, source: Source, claims: Sequence[GoalClaim]) -> _Judgement:
         deadline = Deadline(self._rules.timeout_seconds)
         strict = self._rules.warning_as_error
 
@@ -228,7 +250,9 @@ class Evaluator:
                 reason = str(faults[0]).partition("\n")[0]
                 return _Judgement("none", "error", reason, messages=tuple(faults[:50]))
             blocks = [*self._frozen, *reply["blocks"]]
-            findings = lane.judge.check(blocks, self._requests(claims), deadline.left)
+            findings = lane.judge.check(
+                blocks, list(map(self.targets.claim, claims)), deadline.left
+            )
             return _Judgement("kernel_checked", findings=findings, messages=tuple(messages[:50]))
 
         try:
@@ -236,28 +260,3 @@ class Evaluator:
         except KernelRefusalError:
             # Reuse is a shortcut, so it must never be the reason for a refusal.
             return check(exact=True)
-
-    def _standalone(
-        self, source: Source, modules: Sequence[str], claims: Sequence[Claim]
-    ) -> list[Finding]:
-        module = source.setup["name"]
-        setup = {**self._targets_source.setup, "name": TARGETS_MODULE}
-        judge = Judge(self.pool.launcher, modules)
-        with contextlib.closing(judge), scratch(self.pool) as package:
-            package.build(replace(self._targets_source, setup=setup), Deadline(IMPORT_SECONDS))
-            frozen = package.export(TARGETS_MODULE, Deadline(IMPORT_SECONDS))["blocks"]
-            deadline = Deadline(self._rules.timeout_seconds)
-            package.build(source, deadline, strict=self._rules.warning_as_error)
-            with ThreadPoolExecutor(1) as beside:
-                rechecked = beside.submit(package.leanchecker, module, deadline)
-                built = package.export(module, deadline)
-                blocks = [*frozen, *built["blocks"]]
-                findings = judge.check(blocks, self._requests(claims), deadline.left)
-                text = self._targets.check_text(module, claims, built["names"])
-                messages = package.elaborate(text, deadline)
-                rechecked.result()
-        allowed = self._rules.allowed_axioms
-        for index, found in enumerate(findings):
-            if not found.fault(allowed) and (why := objection(messages, index, allowed)):
-                findings[index] = Finding(holds=False, reason=why)
-        return findings

@@ -40,7 +40,7 @@ _OPTIONS = _words("""
 
 
 def parse_policy(holes: bool) -> dict[str, list[str]]:
-    """What `lean/Worker/Gate.lean` lets through. Whatever is not listed is refused."""
+    """What `lean/Judge/Gate.lean` lets through. Whatever is not listed is refused."""
     return {
         "commands": [f"Lean.Parser.Command.{kind}" for kind in _COMMANDS] + _OTHER_COMMANDS,
         # Aesop's `tactic` rules, `eval%` and `polyrith` run code or call a server.

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from leanevolve.core.values import Json
-from leanevolve.project.config import GoalSpec
+from leanevolve.core.values import Message
+from leanevolve.project.config import Config, GoalSpec
+from leanevolve.workers.judge import Claim
+from leanevolve.workers.pool import Pool
+from leanevolve.workers.protocol import Source
 
 TARGETS_MODULE = "LeanEvolveTargets"
 # The universe names that a target may use.
@@ -15,7 +18,7 @@ _PREAMBLE = ["set_option autoImplicit false", f"universe {' '.join(UNIVERSES)}"]
 
 
 @dataclass(frozen=True)
-class Claim:
+class GoalClaim:
     """`declaration` proves the goal's target, or its negation, from the targets of `given`."""
 
     goal: str
@@ -27,7 +30,8 @@ class Claim:
 class Targets:
     """Each target is the type of an axiom. A proof that uses one is outside every policy."""
 
-    def __init__(self, imports: Sequence[str], goals: Sequence[GoalSpec]) -> None:
+    def __init__(self, pool: Pool, imports: Sequence[str], config: Config) -> None:
+        goals, self.warning_as_error = config.goals, config.kernel.warning_as_error
         self.constants = {goal.name: f"_leanevolve_target_{i}" for i, goal in enumerate(goals)}
         lines = [f"import {module}" for module in imports] + _PREAMBLE
         self._first_lines: list[tuple[int, GoalSpec]] = []
@@ -36,43 +40,52 @@ class Targets:
             lines += f"axiom {self.constants[goal.name]} : (\n{goal.target_type}\n)".split("\n")
             if re.fullmatch(r"[\w.']+", goal.target_type):
                 lines.append(f"#print {goal.target_type}")
-        self.text = "\n".join(lines) + "\n"
+        source = pool.source("\n".join(lines) + "\n")
+        self.source = replace(source, setup={**source.setup, "name": TARGETS_MODULE})
+
+    def judged_modules(self, candidate: Source) -> list[str]:
+        return list(dict.fromkeys(self.source.modules + candidate.modules))
+
+    def claim(self, asked: GoalClaim) -> Claim:
+        given = tuple(self.constants[name] for name in asked.given)
+        return Claim(asked.declaration, self.constants[asked.goal], asked.negated, given)
 
     def goal_at(self, line: int) -> GoalSpec:
         earlier = [goal for first, goal in self._first_lines if first <= line]
         return earlier[-1] if earlier else self._first_lines[0][1]
 
-    def check_text(self, module: str, claims: Sequence[Claim], private: Sequence[str]) -> str:
-        """A file with three lines a claim, after two of imports: its name, type and axioms."""
-        lines = [f"import {TARGETS_MODULE}", f"import {module}"]
-        for index, claim in enumerate(claims):
-            name = f"``_root_.{claim.declaration}"
-            if f"_private.{module}.0.{claim.declaration}" in private:
-                name = f"Lean.Name.num `_private.{module} 0 ++ `{claim.declaration}"
-            types = [f"type_of% @{self.constants[goal]}" for goal in (*claim.given, claim.goal)]
-            target = " → ".join(f"({text})" for text in types[:-1]) + (" → " if claim.given else "")
-            target += f"{'¬' if claim.negated else ''} ({types[-1]})"
-            constant = f"$(Lean.mkCIdent ({name})):ident"
-            lines += [
-                f'macro "check{index}" : command => `(noncomputable example : {target} := '
-                f"by with_unfolding_all exact @{constant}) "
-                f'macro "axioms{index}" : command => `(#print axioms {constant})',
-                f"check{index}",
-                f"axioms{index}",
-            ]
-        return "\n".join(lines) + "\n"
+
+def checking_file(module: str, claims: Sequence[Claim], private: Sequence[str]) -> str:
+    """A file with three lines a claim, after two of imports: its name, type and axioms."""
+    lines = [f"import {TARGETS_MODULE}", f"import {module}"]
+    for index, claim in enumerate(claims):
+        name = f"``_root_.{claim.declaration}"
+        if f"_private.{module}.0.{claim.declaration}" in private:
+            name = f"Lean.Name.num `_private.{module} 0 ++ `{claim.declaration}"
+        types = [f"type_of% @{constant}" for constant in (*claim.given, claim.target)]
+        target = " → ".join(f"({text})" for text in types[:-1]) + (" → " if claim.given else "")
+        target += f"{'¬' if claim.negated else ''} ({types[-1]})"
+        constant = f"$(Lean.mkCIdent ({name})):ident"
+        lines += [
+            f'macro "check{index}" : command => `(noncomputable example : {target} := '
+            f"by with_unfolding_all exact @{constant}) "
+            f'macro "axioms{index}" : command => `(#print axioms {constant})',
+            f"check{index}",
+            f"axioms{index}",
+        ]
+    return "\n".join(lines) + "\n"
 
 
-def objection(messages: Sequence[Json], index: int, allowed: Sequence[str]) -> str:
-    """What Lean's messages on `Targets.check_text` hold against claim `index`, if anything."""
+def objection(messages: Sequence[Message], index: int, allowed: Collection[str]) -> str:
+    """What Lean's messages on `checking_file` hold against claim `index`, if anything."""
     first = 3 * index + 3
-    own = [m for m in messages if m["pos"]["line"] < 3 or first <= m["pos"]["line"] < first + 3]
+    own = [m for m in messages if m.line < 3 or first <= m.line < first + 3]
     for message in own:
-        if message["severity"] == "error":
-            return f"Lean refuses it against its target: {message['data'][:300]}"
+        if message.severity == "error":
+            return f"Lean refuses it against its target: {message.text[:300]}"
     for message in own:
-        if message["pos"]["line"] == first + 2 and "axioms" in message["data"]:
-            listed = re.search(r"depends on axioms: \[(.*)\]", message["data"], re.DOTALL)
+        if message.line == first + 2 and "axioms" in message.text:
+            listed = re.search(r"depends on axioms: \[(.*)\]", message.text, re.DOTALL)
             names = [name.strip() for name in listed[1].split(",")] if listed else []
             extra = [name for name in names if re.sub(r"\.\{.*", "", name) not in allowed]
             return f"`#print axioms` reports {json.dumps(extra)}" if extra else ""

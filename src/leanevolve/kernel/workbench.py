@@ -4,31 +4,34 @@ The holes are frozen when the file is read, before any proposal. A goal lives in
 last used it, and is rebuilt from its recipe in any other.
 """
 
-import bisect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leanevolve.core.attempts import Attempt, failed, laid_out
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.declarations import Offsets, Span, read_declaration
-from leanevolve.core.hashing import hash_json
-from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Step
+from leanevolve.core.hashing import hash_json, sha256
+from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Span, Step
 from leanevolve.kernel import gate
-from leanevolve.kernel.audit import allowing_holes
+from leanevolve.kernel.audit import how_to_allow
+from leanevolve.kernel.builds import allowing_holes
+from leanevolve.kernel.declarations import Offsets, read_commands, read_declarations
+from leanevolve.project.lake import UNLISTED_MODULE
+from leanevolve.workers.judge import Claim, KernelRefusalError
 from leanevolve.workers.pool import Lane, Pool
 from leanevolve.workers.protocol import (
+    IMPORT_SECONDS,
     Block,
-    KernelRefusalError,
     WorkerError,
     WorkerFaultError,
     WorkerTimeoutError,
-    claim,
 )
 
 MAX_PROPOSAL_CHARACTERS = 2**18
 _STEP = "_step"
+# The name that the elaborator gives to a `sorry` inside a goal's statement.
+_INNER_HOLE = "_hole."
 
 
 @dataclass(frozen=True)
@@ -54,17 +57,13 @@ class Workbench:
         self.source = allowing_holes(pool.source(text, file))
         self._frozen: dict[str, _Frozen] = {}
         reply = pool.run(self.source, self._scan, related=[self.source.text])
+        text, module = self.source.text, self.source.module
+        # Files that are no modules share one module name, so their text tells them apart.
+        self.module = f"{module}-{sha256(text)[:12]}" if module == UNLISTED_MODULE else module
         self.errors = tuple(Message(**message) for message in reply["messages"])
-        offsets = Offsets(self.source.text)
-        breaks = [found.start() for found in re.finditer("\n", self.source.text)]
-        self.declarations = tuple(
-            read_declaration(
-                found,
-                offsets,
-                lambda offset: bisect.bisect_left(breaks, offset) + 1,
-                lambda goal: self._freeze(goal, goal["key"]).goal,
-            )
-            for found in reply["declarations"]
+        self.commands = read_commands(text, reply["commands"])
+        self.declarations = read_declarations(
+            text, reply, self.module, lambda goal: self._freeze(goal, goal["key"]).goal
         )
 
     def _scan(self, lane: Lane) -> Json:
@@ -90,6 +89,10 @@ class Workbench:
     def goal(self, goal_id: str) -> Goal:
         return self._frozen[goal_id].goal
 
+    def forget(self, goal_ids: Iterable[str]) -> None:
+        for goal_id in goal_ids:
+            self._frozen.pop(goal_id, None)
+
     def _ask(self, lane: Lane, frozen: _Frozen, request: Json, seconds: float) -> Json:
         request = {**request, "goal": frozen.key}
         reply = lane.elaborator.ask(request, seconds)
@@ -107,9 +110,34 @@ class Workbench:
         modules = self.source.modules if judged else None
         return self.pool.run(self.source, work, modules, [self.source.text, frozen.context])
 
-    def warm(self, goal: Goal) -> None:
-        """Have a worker read the file as far as the goal, so that a search need not pay for it."""
-        self.ask(goal, "attempt", trials=[], policy=gate.parse_policy(holes=True))
+    def forbidden_axioms(self, goal: Goal) -> list[str]:
+        """The axioms outside the policy that the goal's statement needs, and so any proof does.
+
+        It also has a lane read the file and start its judge, so that no search pays for that.
+        """
+        frozen, allowed = self._frozen[goal.id], self.pool.settings.allowed_axioms
+
+        def work(lane: Lane) -> list[str]:
+            request = {"op": "attempt", "trials": [], "policy": gate.parse_policy(holes=True)}
+            self._ask(lane, frozen, request, 30)
+            claim = Claim(frozen.constant, frozen.constant)
+            [found] = lane.judge.check(frozen.blocks, [claim], IMPORT_SECONDS)
+            return found.forbidden(allowed, [*allowed, frozen.constant])
+
+        try:
+            return self._on_lane(frozen, work, judged=True)
+        except (WorkerError, KernelRefusalError):
+            return []
+
+    def references(self, goal: Goal, proposal: Proposal, seconds: float) -> list[list[int]]:
+        """For each helper, where the identifiers that Lean resolves to it end in `laid_out`."""
+        trial = {"final": False, "references": True, "heartbeats": None, "seconds": seconds}
+        request = {"policy": gate.parse_policy(holes=True), "stop": False}
+        trials = [] if _gate_refusal(proposal) else [dict(proposal) | trial]
+        reply = self.ask(goal, "attempt", seconds, trials=trials, **request) or {"results": []}
+        offsets = Offsets(laid_out(proposal))
+        found = (ends for result in reply["results"] for ends in result.get("references", ()))
+        return [sorted(set(map(offsets.of, ends))) for ends in found]
 
     def ask(self, goal: Goal, op: str, seconds: float = 30, **arguments: object) -> Json | None:
         """Put one of the elaborator's questions about a goal; `None` if it has no answer."""
@@ -160,7 +188,7 @@ class Workbench:
         frozen = self._frozen[goal.id]
         refusals = [_gate_refusal(proposal) for proposal in proposals]
         admitted = [p for p, refusal in zip(proposals, refusals, strict=True) if not refusal]
-        limits = {"final": final, "heartbeats": heartbeats, "seconds": each}
+        limits = {"final": final, "references": False, "heartbeats": heartbeats, "seconds": each}
         request = {"op": "attempt", "policy": gate.parse_policy(holes=True), "stop": stop}
 
         def work(lane: Lane) -> list[Attempt]:
@@ -248,14 +276,17 @@ class Workbench:
         try:
             # A proof found just inside its time still gets its check.
             seconds = max(deadline.left, 10)
-            [found] = lane.judge.check(blocks, [claim(_STEP, goal.constant)], seconds)
+            [found] = lane.judge.check(blocks, [Claim(_STEP, goal.constant)], seconds)
         except KernelRefusalError as refusal:
             return failed(attempt.proposal, "kernel", str(refusal))
         allowed = self.pool.settings.allowed_axioms
         axioms = [name for name in found.imported if name != "sorryAx" or not found.unfinished]
         permitted = [*allowed, *(p.constant for p in assumable if p.constant != goal.constant)]
         if fault := found._replace(imported=axioms, unfinished=()).fault(allowed, permitted):
-            return failed(attempt.proposal, "kernel", fault)
+            forbidden = found.forbidden(allowed, permitted)
+            advice = f"; {how_to_allow(forbidden)}" if forbidden else ""
+            return failed(attempt.proposal, "kernel", fault + advice)
+        lemmas = [(m, name) for m, name in found.unfinished if not name.startswith(_INNER_HOLE)]
         used = [premise.goal for premise in goal.inherited if premise.constant in found.declared]
         premises = tuple(dict.fromkeys([*attempt.premises, *used]))
         step = Step(
@@ -264,7 +295,7 @@ class Workbench:
             premises=tuple(premise.id for premise in premises),
             gaps=attempt.gaps,
             rest=attempt.rest,
-            waits_on=found.waits_on,
+            waits_on=found._replace(unfinished=lemmas).waits_on(self.module),
             axioms=tuple(sorted(axioms)),
         )
         return replace(attempt, premises=premises, step=step)

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
-from leanevolve.core.files import write_atomic
+from leanevolve.core.files import file_stamps, write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
 from leanevolve.core.paths import bundled, user_cache
 from leanevolve.core.progress import Progress
 from leanevolve.project.lake import Project
-from leanevolve.project.watching import file_stamps, source_paths
+from leanevolve.project.watching import source_paths
 
 # Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
 VERSION = 3

@@ -14,6 +14,7 @@ import pydantic
 from leanevolve.core.files import write_atomic
 from leanevolve.core.hashing import sha256
 from leanevolve.core.paths import state_dir
+from leanevolve.core.run_events import ModelCalled, RunStarted
 from leanevolve.llm.exchange import Totals
 from leanevolve.llm.routes import Completion
 from leanevolve.runs.record import Run, read_events
@@ -28,21 +29,19 @@ class CallLog:
         # The answered calls from before a resume, which may be asked again at no charge.
         self._earlier: Counter[str] = Counter()
         self._files: dict[str, str] = {}
-        for event in read_events(run.folder):
-            if event.kind == "run_started":
-                self.run_id: str = event.data["id"]
-            elif event.kind == "model_call":
-                self._add(event.data)
-                if not event.data["error"]:
-                    self._earlier[event.data["request"]] += 1
-                    self._files[event.data["request"]] = event.data["file"]
+        self.run_id = RunStarted.read(next(read_events(run.folder))).id
+        for call in ModelCalled.among(read_events(run.folder)):
+            self._add(call)
+            if not call.error:
+                self._earlier[call.request] += 1
+                self._files[call.request] = call.file
 
-    def _add(self, call: Mapping[str, Any]) -> None:
-        call = {**call, "calls": 1}
+    def _add(self, call: ModelCalled) -> None:
+        amounts = {**dict(call), "calls": 1}
         with self._mutex:
-            for subject in (None, call["subject"]):
+            for subject in (None, call.subject):
                 before = dataclasses.asdict(self.totals(subject))
-                sums = {name: round(value + call[name], 9) for name, value in before.items()}
+                sums = {name: round(value + amounts[name], 9) for name, value in before.items()}
                 self._totals[subject] = Totals(**sums)
 
     def totals(self, subject: str | None) -> Totals:
@@ -78,15 +77,15 @@ class CallLog:
         saved = {"request": asked, "reply": completion.text, "completion": rest}
         content = json.dumps(saved, indent=1, ensure_ascii=False).encode()
         file = f"calls/{sha256(content)[:20]}.json"
-        data = {
+        data = ModelCalled(
             **call,
-            "returned_model": completion.model,
-            "fingerprint": completion.fingerprint,
-            "input_tokens": completion.usage.input_tokens,
-            "cached_tokens": completion.usage.cached_tokens,
-            "output_tokens": completion.usage.output_tokens,
-            "cut_off": completion.cut_off,
-            "file": file,
-        }
+            returned_model=completion.model,
+            fingerprint=completion.fingerprint,
+            input_tokens=completion.usage.input_tokens,
+            cached_tokens=completion.usage.cached_tokens,
+            output_tokens=completion.usage.output_tokens,
+            cut_off=completion.cut_off,
+            file=file,
+        )
         self._add(data)
-        self._run.append("model_call", data, {file: content})
+        self._run.append(data, {file: content})

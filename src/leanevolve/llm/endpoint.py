@@ -23,8 +23,8 @@ from leanevolve.llm.routes import (
     POLL_SECONDS,
     Completion,
     TransientError,
+    abridged,
     estimated_usage,
-    excerpt,
     transcript,
     without_tools,
 )
@@ -108,7 +108,7 @@ class EndpointRoute:
         if (error := answer.exception()) is None:
             return answer.result()
         cause = error.__cause__ or error
-        reason = excerpt(self._scrub(str(cause))) or type(cause).__name__
+        reason = abridged(self._scrub(str(cause))) or type(cause).__name__
         failure = TransientError(f"Cannot reach {self._target.label}: {reason}", CHECK_ENDPOINT)
         unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
         failure.fatal = isinstance(cause, unsent)
@@ -127,7 +127,7 @@ class EndpointRoute:
         choices = _field(data, "choices")
         if not isinstance(choices, list):
             raise ProviderError(
-                f"The answer of {self._target.label} is no chat completion: {excerpt(str(data))}",
+                f"The answer of {self._target.label} is no chat completion: {abridged(str(data))}",
                 "Check --base-url, which for most servers ends in /v1.",
             )
         choice = _first(choices)

@@ -1,103 +1,60 @@
 """What a model is shown of the user's project: the text before a hole, and what that reaches."""
 
-import functools
+import contextlib
 import textwrap
+import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-from leanevolve.project.lake import Project
-from leanevolve.search.helpers import (
-    THEOREM_WORDS,
-    last_part,
-    mentioned,
-    proof_start,
-    split_commands,
-)
-from leanevolve.syntax.lexer import HOLES, code_tokens
+from cachetools import LRUCache
+
+from leanevolve.core.files import unix_text
+from leanevolve.kernel.declarations import read_commands
+from leanevolve.syntax.commands import DEFINING_WORDS, PROOF_WORDS, Command
+from leanevolve.syntax.names import last_part, mentioned
+from leanevolve.workers.pool import Pool
+from leanevolve.workers.protocol import Source, WorkerError
 
 MAX_IMPORTED_CHARACTERS = 2 * 10**6
-PROOF_WORDS = (*THEOREM_WORDS, "example")
-DEFINING_WORDS = ("def", "abbrev", "inductive", "structure", "class", "instance", "opaque")
-_SCOPE_WORDS = ("import", "namespace", "section", "end", "open", "variable", "universe", "mutual")
+_SCOPE_WORDS = ("import", "namespace", "section", "end", "open", "variable", "universe")
+_DEFINING = (*DEFINING_WORDS, "mutual")
+
+_parsed: LRUCache[tuple[str, str], list[Command]] = LRUCache(512)
+_parsed_mutex = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Piece:
-    """One command of Lean text."""
-
-    text: str
-    # Its keyword if it declares something, and otherwise its first word.
-    kind: str
-    # As written; empty for an example.
-    name: str
-    # Where its keyword and its name are, and where its proof starts if it has a `:=`.
-    heading: tuple[int, int]
-    value: int | None
-    module: str = ""
-
-    @functools.cached_property
-    def words(self) -> set[str]:
-        return mentioned(self.text)
-
-    @property
-    def unfinished(self) -> bool:
-        return not HOLES.isdisjoint(self.words)
-
-    @property
-    def is_abbreviation(self) -> bool:
-        """Whether it is a definition that does not call itself, so that unfolding it ends."""
-        body = self.text[self.value or 0 :]
-        return self.kind in ("def", "abbrev") and last_part(self.name) not in mentioned(body)
-
-    @property
-    def statement(self) -> str:
-        return " ".join(self.text[self.heading[1] : self.value].split())
-
-    @property
-    def shown(self) -> str:
-        proved = self.kind in PROOF_WORDS and self.value
-        return f"{self.text[: self.value]} by ..." if proved else self.text
+def _module_commands(pool: Pool, importer: Source, module: str, text: str) -> list[Command]:
+    """A worker that has imported the module knows its notation, and so can parse it."""
+    with _parsed_mutex:
+        if (module, text) not in _parsed:
+            request = importer.request("commands") | {"text": text}
+            reply = pool.run(importer, lambda lane: lane.elaborator.ask(request, 120))
+            _parsed[module, text] = read_commands(text, reply["commands"], module)
+        return _parsed[module, text]
 
 
-def pieces(text: str, module: str = "") -> list[Piece]:
-    found = []
-    for command in split_commands(text):
-        own = text[command.start : command.end].strip("\n").rstrip()
-        tokens = list(code_tokens(own))
-        declaring = (i for i, t in enumerate(tokens) if t.text in (*PROOF_WORDS, *DEFINING_WORDS))
-        keyword, *after = tokens[next(declaring, 0) :]
-        named = after and keyword.text != "example" and after[0].text not in ":([{"
-        name = after[0] if named else keyword._replace(text="")
-        value = proof_start(own, command._replace(keyword=keyword.start, end=len(own)))
-        found.append(Piece(own, keyword.text, name.text, (keyword.start, name.end), value, module))
+def imported_commands(pool: Pool, source: Source) -> list[Command]:
+    """The commands of the project's own modules that `source` imports, the nearest last."""
+    graph, room = pool.import_graph(), MAX_IMPORTED_CHARACTERS
+    queue = graph.imported_by(source.text)
+    found: list[Command] = []
+    for path in queue:
+        if room > 0 and path in graph.modules:
+            text = unix_text(path.read_bytes().decode(errors="replace"))
+            with contextlib.suppress(WorkerError):
+                found[:0] = _module_commands(pool, source, graph.modules[path], text)
+            queue += [imported for imported in graph.imports(path) if imported not in queue]
+            room -= len(text)
     return found
 
 
-_module_pieces = functools.lru_cache(512)(pieces)
-
-
-def imported_pieces(project: Project, imports: Sequence[str]) -> list[Piece]:
-    """The commands of the project's own modules under these imports, the nearest last."""
-    unread = {module: path for path, module in project.modules().items()}
-    queue, room = list(imports), MAX_IMPORTED_CHARACTERS
-    found: list[Piece] = []
-    for module in queue:
-        if room > 0 and (path := unread.pop(module, None)):
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            own, room = _module_pieces(text, module), room - len(text)
-            queue += [piece.text.split()[-1] for piece in own if "import" in piece.words]
-            found[:0] = [piece for piece in own if "import" not in piece.words]
-    return found
-
-
-def excerpt(known: Sequence[Piece], wanted: Collection[str], limit: int) -> str:
+def excerpt(known: Sequence[Command], wanted: Collection[str], limit: int) -> str:
     """At most about `limit` characters: the definitions that `wanted` reaches come first."""
     definitions: dict[str, list[int]] = {}
-    for index, piece in enumerate(known):
-        if piece.kind in DEFINING_WORDS:
+    for index, command in enumerate(known):
+        if command.kind in _DEFINING:
             # An instance is reached through the names in its type.
-            names = mentioned(piece.statement) if piece.kind == "instance" else ()
-            for name in {last_part(piece.name), *names}:
+            types = mentioned(command.statement) if command.kind == "instance" else ()
+            for name in {*map(last_part, command.names), *types}:
                 definitions.setdefault(name, []).append(index)
     reached: list[int] = []
     queue = sorted(wanted)
@@ -108,14 +65,14 @@ def excerpt(known: Sequence[Piece], wanted: Collection[str], limit: int) -> str:
     modules = {"", *(known[index].module for index in reached)}
     scopes = [
         index
-        for index, piece in enumerate(known)
-        if piece.module in modules and piece.kind not in (*PROOF_WORDS, *DEFINING_WORDS)
+        for index, command in enumerate(known)
+        if command.module in modules and command.kind not in (*PROOF_WORDS, *_DEFINING)
     ]
-    local = [i for i, piece in enumerate(known) if not piece.module and piece.kind != "example"]
+    local = [i for i, c in enumerate(known) if not c.module and c.kind != "example"]
     essential = [i for i in scopes if not known[i].module and known[i].kind in _SCOPE_WORDS]
     chosen: dict[int, str] = {}
     for index in dict.fromkeys([*essential[:40], *reached, *reversed(scopes), *reversed(local)]):
-        if len(text := known[index].shown) <= limit:
+        if len(text := known[index].without_proof) <= limit:
             chosen[index] = text
             limit -= len(text) + 2
     parts, module = [], ""

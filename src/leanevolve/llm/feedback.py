@@ -1,7 +1,9 @@
-"""Lean's refusals, as a model should hear them."""
+"""Lean's errors as a model is shown them."""
+
+from collections.abc import Sequence
 
 from leanevolve.core.attempts import Attempt, laid_out
-from leanevolve.core.values import Proposal
+from leanevolve.core.values import Message, Proposal
 from leanevolve.llm.excerpt import clipped
 from leanevolve.syntax.edits import hanging
 
@@ -14,17 +16,27 @@ def written(proposal: Proposal) -> str:
     return f"{proposal.helpers}\n\nby\n  {hanging(proposal.proof, 2)}".lstrip("\n")
 
 
-def lean_errors(attempt: Attempt) -> list[str]:
-    """Each error with the line that it is about, since a model's lines are numbered otherwise."""
-    errors = attempt.errors[:MAX_ERRORS]
-    if attempt.failure != "error":
-        return [clipped(error.text, MAX_MESSAGE) for error in errors]
-    lines = laid_out(attempt.proposal).split("\n")
-    quoted = ("".join(lines[error.line - 1 : error.line]).strip()[:200] for error in errors)
-    return [
-        (f"At `{line}`: " if line not in ("", "by") else "") + clipped(error.text, MAX_MESSAGE)
-        for line, error in zip(quoted, errors, strict=True)
-    ]
+def lean_errors(messages: Sequence[Message], text: str, limit: int = MAX_ERRORS) -> list[str]:
+    """The errors or, with none, the warnings. Each quotes its line of `text`."""
+    lines = text.split("\n")
+    errors = [message for message in messages if message.severity == "error"]
+    shown = []
+    for message in (errors or [m for m in messages if m.severity == "warning"])[:limit]:
+        line = "".join(lines[message.line - 1 : message.line]).strip()[:200]
+        place = f"At `{line}`: " if line not in ("", "by") else ""
+        shown.append(place + clipped(message.text, MAX_MESSAGE))
+    return shown
+
+
+def attempt_errors(attempt: Attempt) -> list[str]:
+    """Only an error of Lean's own is about a line."""
+    return lean_errors(attempt.errors, laid_out(attempt.proposal) * (attempt.failure == "error"))
+
+
+def file_errors(messages: Sequence[Message], text: str) -> str:
+    """The errors of a whole file, with the numbers of their lines."""
+    located = [m.model_copy(update={"text": str(m)}) for m in messages]
+    return "\n\n".join(lean_errors(located, text, 2 * MAX_ERRORS))
 
 
 def in_brief(text: str) -> str:

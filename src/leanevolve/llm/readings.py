@@ -6,17 +6,17 @@ becomes a helper theorem that must give the goal.
 
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from leanevolve.core.values import Proposal
-from leanevolve.llm.excerpt import PROOF_WORDS, Piece, pieces
 from leanevolve.llm.replies import fenced_blocks, json_object, lean_blocks, lean_code
-from leanevolve.prover.files import as_tactics
-from leanevolve.search.helpers import last_part, mentioned, merge, without_unused
+from leanevolve.syntax.commands import PROOF_WORDS, Command, split_commands
 from leanevolve.syntax.edits import hanging
 from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import last_part, mentioned
+from leanevolve.syntax.proofs import as_tactics, without_unused
 
 # Tags of the blocks in which a model asks for something.
 REQUESTS = ("search", "lookup")
@@ -34,11 +34,9 @@ class GoalContext:
     # The theorem that holds the goal.
     owner: str
     # The theorems that are declared there. A reply that repeats one is not declaring it.
-    declared: Sequence[Piece] = ()
+    declared: Sequence[Command] = ()
     # Helpers from earlier replies, by name, which a reply may use without repeating them.
     kept: Mapping[str, str] = field(default_factory=dict)
-    # Names that a helper cannot have.
-    taken: Collection[str] = ()
 
 
 class Reading(NamedTuple):
@@ -58,41 +56,41 @@ def code_blocks(reply: str) -> list[str]:
     return blocks[-MAX_BLOCKS:]
 
 
-def _tail(piece: Piece) -> int:
+def _tail(command: Command) -> int:
     """Where a proof of the goal begins, if one follows this command with no heading."""
     previous, flush = "", False
-    for token in code_tokens(piece.text):
-        if token.start > piece.heading[0] and piece.text[token.start - 1] == "\n":
+    for token in code_tokens(command.text):
+        if token.start > command.heading[0] and command.text[token.start - 1] == "\n":
             if token.text == "by" and previous not in (":=", "=>"):
                 return token.start
             # Once a theorem's own proof stands at the margin, only `by` can end it.
             flush = flush or previous in (":=", "by")
-            in_proof = token.start >= (piece.value or 0)
+            in_proof = token.start >= (command.value or 0)
             if in_proof and not flush and token.text not in _CONTINUING:
                 return token.start
         previous = token.text
-    return len(piece.text)
+    return len(command.text)
 
 
 class _Block:
     """The theorems of a block, and the proof after them that has no heading."""
 
     def __init__(self, code: str) -> None:
-        found = pieces(code)
+        found = [command for command in split_commands(code) if command.kind != "mutual"]
         self.tail = code if all(p.kind not in (*PROOF_WORDS, "import") for p in found) else ""
         if found and not self.tail:
             text, cut = found[-1].text, _tail(found[-1])
             found[-1], self.tail = replace(found[-1], text=text[:cut].rstrip()), text[cut:]
         # Prompts show a proved theorem with `...` for its proof, and models copy that.
         self.theorems = [p for p in found if p.kind in PROOF_WORDS and not p.text.endswith("...")]
-        opens = (piece.text for piece in found if piece.kind == "open")
+        opens = (command.text for command in found if command.kind == "open")
         self.opens = [line for line in opens if re.fullmatch(r"open [\w. ]+(?<! in)", line)]
 
 
-def _theorem(piece: Piece, name: str = "") -> str:
+def _theorem(command: Command, name: str = "") -> str:
     """Spelt so that it needs no Mathlib."""
-    start, end = piece.heading
-    return f"{piece.text[:start]}theorem {name or piece.name}{piece.text[end:]}"
+    start, end = command.heading
+    return f"{command.text[:start]}theorem {name or command.name}{command.text[end:]}"
 
 
 def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
@@ -128,12 +126,13 @@ def _reopened(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
 
 def with_kept(proposal: Proposal, kept: Mapping[str, str]) -> Proposal:
     """The proposal after each of `kept` that it needs and does not declare."""
-    own = {last_part(piece.name) for piece in pieces(proposal.helpers)}
+    own = {helper.name for helper in split_commands(proposal.helpers)}
     needed: list[str] = []
 
     def gather(text: str) -> None:
-        for name in sorted((mentioned(text) & kept.keys()) - own):
-            if name not in own:
+        words = mentioned(text)
+        for name in sorted(kept):
+            if last_part(name) in words and name not in own:
                 own.add(name)
                 gather(kept[name])
                 needed.append(kept[name])
@@ -148,25 +147,25 @@ def assuming(names: Iterable[str]) -> str:
     return "".join(f"have := @{name}\n" for name in names) + "sorry"
 
 
-def _meanings(block: _Block, place: GoalContext) -> Iterator[tuple[list[str], str, bool]]:
+def _meanings(block: _Block, context: GoalContext) -> Iterator[tuple[list[str], str, bool]]:
     """Helpers, a proof, and whether that is a likely meaning."""
-    declared = {(last_part(piece.name), piece.statement) for piece in place.declared}
+    declared = {(last_part(command.name), command.statement) for command in context.declared}
     theorems = [p for p in block.theorems if (last_part(p.name), p.statement) not in declared]
     if block.tail:
-        helpers = [_theorem(piece) for piece in theorems if piece.name]
-        for proof, likely in _tactics(block.tail, place.state):
+        helpers = [_theorem(command) for command in theorems if command.name]
+        for proof, likely in _tactics(block.tail, context.state):
             yield helpers, proof, likely
         return
-    owners = [i for i, p in enumerate(theorems) if last_part(p.name) == place.owner]
+    owners = [i for i, p in enumerate(theorems) if last_part(p.name) == context.owner]
     for index in owners[-1:] or reversed(range(len(theorems))[-2:]):
         main, likely = theorems[index], bool(owners) or index == len(theorems) - 1
         before = [p for p in theorems[:index] if p.name and p.name != main.name]
-        helpers = [_theorem(piece) for piece in before]
+        helpers = [_theorem(command) for command in before]
         if main.value and main.text[main.value :].strip():
-            for proof, plain in _tactics(f":= {main.text[main.value :]}", place.state):
+            for proof, plain in _tactics(f":= {main.text[main.value :]}", context.state):
                 # Under another name, it may be a helper, and its errors here mean nothing.
                 yield helpers, proof, likely and plain and (bool(owners) or not main.name)
-                yield from ((helpers, *other) for other in _reopened(proof, place.state))
+                yield from ((helpers, *other) for other in _reopened(proof, context.state))
         # This reading lets the reply name its own variables, match on them and call itself.
         name = main.name or "restated"
         yield [*helpers, _theorem(main, name)], f"intros\napply {name} <;> assumption", likely
@@ -174,28 +173,28 @@ def _meanings(block: _Block, place: GoalContext) -> Iterator[tuple[list[str], st
             yield [*helpers, _theorem(main)], assuming(p.name for p in [*before, main]), True
 
 
-def readings(blocks: Sequence[str], place: GoalContext) -> list[Reading]:
+def readings(blocks: Sequence[str], context: GoalContext) -> list[Reading]:
     """Later blocks first, since models correct themselves as they go."""
     parsed = [_Block(textwrap.dedent(code)) for code in blocks]
-    theorems = [piece for block in parsed for piece in block.theorems if piece.name]
-    kept = {**place.kept, **{last_part(piece.name): _theorem(piece) for piece in theorems}}
-    for name in (place.owner, *(last_part(piece.name) for piece in place.declared)):
-        kept.pop(name, None)
+    theorems = [command for block in parsed for command in block.theorems if command.name]
+    kept = {**context.kept, **{command.name: _theorem(command) for command in theorems}}
+    # The reply's own theorem may stand under its namespaces.
+    kept = {name: text for name, text in kept.items() if last_part(name) != context.owner}
+    for command in context.declared:
+        kept.pop(command.name, None)
     whole = [
         block
         for block in parsed
         if re.match(r"by\b", block.tail)
-        or any(last_part(piece.name) in ("", place.owner) for piece in block.theorems)
+        or any(last_part(command.name) in ("", context.owner) for command in block.theorems)
     ]
     found: dict[Proposal, bool] = {}
     main = (whole or parsed)[-1:]
     for block in dict.fromkeys([*main, *reversed(parsed)]):
         for opens in ("", "".join(f"{line} in\n" for line in block.opens)):
-            for helpers, proof, likely in _meanings(block, place):
+            for helpers, proof, likely in _meanings(block, context):
                 given = Proposal(helpers="\n\n".join(opens + h for h in helpers), proof=proof)
-                renamed: dict[str, str] = {}
-                proof = opens + merge(renamed, with_kept(given, kept), place.taken)
-                proposal = Proposal(helpers="\n\n".join(renamed.values()), proof=proof)
+                proposal = with_kept(given, kept).model_copy(update={"proof": opens + proof})
                 found.setdefault(proposal, likely and block in main)
     # A helper that is wrong must not spoil a proof that does without it.
     for proposal in [proposal for proposal, likely in found.items() if likely]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leanevolve.llm.exchange import AccessError, ContextFullError, RefusedError
-from leanevolve.llm.routes import TransientError, excerpt
+from leanevolve.llm.routes import TransientError, abridged
 from leanevolve.llm.target import Target
 
 BAD_KEY = r"api[ _]key[ _](not valid|invalid|expired)|(incorrect|invalid|pass a valid) api key"
@@ -69,7 +69,7 @@ class Refusal:
 
     def error(self, target: Target) -> Exception:
         status, key = self.status, target.spec.api_key_env or "api_key_env"
-        message = f"The provider of {target.label} answered HTTP {status}: {excerpt(self.said)}"
+        message = f"The provider of {target.label} answered HTTP {status}: {abridged(self.said)}"
         set_key = f"Set {key} to a key for this model, in the environment or in .env."
         if status == 401 or (status in (400, 403) and self._says(BAD_KEY)):
             # The message often quotes part of the key, which no scrubbing would recognise.

@@ -82,7 +82,7 @@ def transcript(messages: Sequence[ChatMessage]) -> str:
     return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in plain) + "\n"
 
 
-def excerpt(text: str, limit: int = 400) -> str:
+def abridged(text: str, limit: int = 400) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else f"{line[: limit // 2]} … {line[-limit // 2 :]}"
 
@@ -131,7 +131,7 @@ class CommandRoute:
             )
         if code:
             raise (AccessError if code in SHELL_CANNOT_RUN else ProviderError)(
-                f"The model command ended with status {code}: {excerpt(complaint or text)}",
+                f"The model command ended with status {code}: {abridged(complaint or text)}",
                 "Run the command by hand with a prompt on standard input, and correct it.",
             )
         usage = estimated_usage(prompt, text, self._target.spec.max_tokens)

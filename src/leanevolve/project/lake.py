@@ -1,28 +1,33 @@
 """A Lake project, used as it stands: we build it and ask Lake about it, and never update it."""
 
+import contextlib
 import json
 import os
 import re
-import tempfile
 import threading
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from leanevolve.core import process
 from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
-from leanevolve.core.files import read_text, shown, write_atomic
-from leanevolve.core.hashing import hash_file, hash_json
+from leanevolve.core.files import file_stamps, read_text, shown, write_atomic
+from leanevolve.core.hashing import sha256
 from leanevolve.core.paths import EVENTS, LAKEFILES, nearest, user_cache
+from leanevolve.core.scratch import scratch_folder
+from leanevolve.project import data_files
 from leanevolve.project.toolchain import Toolchain, find_toolchain
+from leanevolve.syntax.names import name_parts
 
 BUILD_SECONDS = 6 * 3600
 MANIFEST = "lake-manifest.json"
 CONFIGURATION_FILES = (*LAKEFILES, MANIFEST, "lean-toolchain")
 # The module name of text that is not one of the project's files.
 UNLISTED_MODULE = "LeanEvolveCandidate"
+# Under --verbose, Lake reports each module that it built or found up to date.
+_BUILT_LINE = re.compile(r"^([✔ℹ⚠]) \[\d+/\d+\] \w+ (.+?)(?: \([\d.]+m?s\))?$", re.MULTILINE)
 # Lake prints `a.b` and `a.b.c` as keys of one table, which is not TOML. `setup` gets the options.
 _OPTION_LINE = re.compile(r"^(?:\w*[oO]ptions = |[^=\[\n]*\.).*", re.MULTILINE)
 
@@ -32,8 +37,12 @@ def build_errors(output: str) -> str:
     return output[max(output.find("error:"), 0) :][:2000]
 
 
-def module_parts(module: str) -> list[str]:
-    return [quoted or bare for quoted, bare in re.findall(r"«(.*?)»|([^.]+)", module)]
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
 
 
 class Project:
@@ -76,21 +85,35 @@ class Project:
         pin = self.root / "lean-toolchain"
         return find_toolchain(read_text(pin) if pin.is_file() else None)
 
+    def _run_lake(self, *arguments: str, stdin: str = "") -> process.Finished:
+        with self._lake_mutex:
+            folder = self.root / ".lake"
+            is_ours = not folder.exists()
+            try:
+                done = process.run(
+                    [self.toolchain.program("lake"), "--keep-toolchain", "--no-ansi", *arguments],
+                    cwd=self.root,
+                    # With Lake's artifact cache on, no `.olean` would else be on the search path.
+                    env=self.toolchain.environment() | {"LAKE_RESTORE_ARTIFACTS": "true"},
+                    timeout=BUILD_SECONDS,
+                    label=f"lake-{arguments[0]}",
+                    stdin=stdin,
+                )
+            finally:
+                if is_ours:
+                    with contextlib.suppress(OSError):
+                        write_atomic(folder / ".gitignore", "*\n")
+        if done.code is None or done.code < 0:
+            raise InfrastructureError(f"Lake did not finish in {shown(self.root)}.", self._recovery)
+        return done
+
+    @property
+    def _recovery(self) -> str:
+        return f"Run `lake build` in {shown(self.root)} and fix the first error."
+
     def lake(self, *arguments: str, stdin: str = "") -> str:
         """Lake's standard output. A failure is the project's, and says where."""
-        with self._lake_mutex:
-            done = process.run(
-                [self.toolchain.program("lake"), "--keep-toolchain", "--no-ansi", *arguments],
-                cwd=self.root,
-                # With Lake's artifact cache on, no `.olean` would else be on the search path.
-                env=self.toolchain.environment() | {"LAKE_RESTORE_ARTIFACTS": "true"},
-                timeout=BUILD_SECONDS,
-                label=f"lake-{arguments[0]}",
-                stdin=stdin,
-            )
-        recovery = f"Run `lake build` in {shown(self.root)} and fix the first error."
-        if done.code is None or done.code < 0:
-            raise InfrastructureError(f"Lake did not finish in {shown(self.root)}.", recovery)
+        done, recovery = self._run_lake(*arguments, stdin=stdin), self._recovery
         if marked := re.search(r"error: (.+\.lean):1:0: expected token", done.output):
             recovery = f"Save {marked[1]} as UTF-8 with no byte-order mark, which Lean cannot read."
         if done.code:
@@ -105,11 +128,20 @@ class Project:
         if targets or self.configuration.get("defaultTargets"):
             self.lake("build", *targets)
 
+    def build_modules(self, modules: Collection[str]) -> dict[str, bool]:
+        """Build what can be built. For each module that was, whether Lean gave no warning."""
+        if not modules:
+            return {}
+        targets = (f"+{module}" for module in modules)
+        done = self._run_lake("build", "--verbose", "--log-level=warning", *targets)
+        marks = {name_parts(name): mark for mark, name in _BUILT_LINE.findall(done.output)}
+        return {m: marks[name_parts(m)] != "⚠" for m in modules if name_parts(m) in marks}
+
     @cached_property
     def configuration(self) -> dict[str, Any]:
         """The lakefile as Lake understands it, whichever language it is written in."""
-        with tempfile.TemporaryDirectory() as scratch:
-            translated = Path(scratch) / "lakefile.toml"
+        with scratch_folder() as scratch:
+            translated = scratch / "lakefile.toml"
             self.lake("translate-config", "toml", str(translated))
             return tomllib.loads(_OPTION_LINE.sub("", read_text(translated)))
 
@@ -129,7 +161,7 @@ class Project:
         modules: list[str] = []
         for library in self._libraries(default_only=True):
             roots = library.get("roots", [library["name"]])
-            files = [self._source_dir(library) / f"{'/'.join(module_parts(r))}.lean" for r in roots]
+            files = [self._source_dir(library) / f"{'/'.join(name_parts(r))}.lean" for r in roots]
             if roots and all(file.is_file() for file in files):
                 modules += roots
             else:
@@ -161,21 +193,31 @@ class Project:
         """Build a header's imports, and get the module name, options and plugins that Lake uses.
 
         Text with no file of its own is set up as a root module of the default library would be.
+        The `stamp` tells builds of the imports apart.
         """
         setup = self._setup_file(file or self.root / "Unlisted.lean", header)
         if setup["name"] == "_unknown":
-            setup |= {"name": UNLISTED_MODULE, "options": self._default_options}
+            # Lake does not know a module by a path that goes through a symbolic link.
+            name = self.modules().get(file) if file and file.resolve() != file else None
+            options = self._library_options(name) if name else self.default_options
+            setup |= {"name": name or UNLISTED_MODULE, "options": options}
         setup["options"] = self._flag_options(setup["name"]) | setup["options"]
-        return setup
+        # Lean finds modules on the search path, and Lake's list of them can be megabytes long.
+        stamp = sha256(ascii(file_stamps(_strings(setup["importArts"]))))
+        return setup | {"importArts": {}, "stamp": stamp}
 
-    def _flag_options(self, module: str) -> dict[str, str]:
-        """Lake passes these to Lean as arguments, so they are not among a setup's options."""
+    def _owner(self, module: str) -> list[dict[str, Any]]:
+        """The library or program that has the module, or else the default library, if any."""
         owners = [
             target
             for target in self._targets()
             if any(f"{module}.".startswith(f"{root}.") for root in target["roots"])
         ]
-        tables = [self.configuration, *(owners[-1:] or self._libraries(default_only=True)[:1])]
+        return owners[-1:] or self._libraries(default_only=True)[:1]
+
+    def _flag_options(self, module: str) -> dict[str, str]:
+        """Lake passes these to Lean as arguments, so they are not among a setup's options."""
+        tables = [self.configuration, *self._owner(module)]
         words = [
             w for key in ("weakLeanArgs", "moreLeanArgs") for t in tables for w in t.get(key, [])
         ]
@@ -187,15 +229,34 @@ class Project:
         )
         return setup
 
-    @cached_property
-    def _default_options(self) -> dict[str, Any]:
-        own = (p for lib in self._libraries(default_only=True) for p in self._library_files(lib))
-        file = next(own, self.root / "Unlisted.lean")
+    def _library_options(self, module: str) -> dict[str, Any]:
+        """The options of the module's library, which Lake gives only for one of its files."""
+        files = (path for target in self._owner(module) for path in self._library_files(target))
+        file = next((p for p in files if p.resolve() == p), self.root / "Unlisted.lean")
         return dict(self._setup_file(file, {"imports": [], "isModule": False})["options"])
+
+    @cached_property
+    def default_options(self) -> dict[str, Any]:
+        return self._library_options(UNLISTED_MODULE)
+
+    def default_root_file(self) -> Path | None:
+        """Where the default library's first root module is, or would be."""
+        for library in self._libraries(default_only=True):
+            root = (library.get("roots") or [library["name"]])[0]
+            return self._source_dir(library) / f"{'/'.join(name_parts(root))}.lean"
+        return None
+
+    def precompiled_libraries(self) -> list[set[Path]]:
+        everything = self.configuration.get("precompileModules")
+        return [
+            set(self._library_files(target))
+            for target in self._targets()
+            if everything or target.get("precompileModules")
+        ]
 
     def _library_files(self, library: dict[str, Any]) -> Iterator[Path]:
         for root in library.get("roots") or [library["name"]]:
-            stem = self._source_dir(library).joinpath(*module_parts(root))
+            stem = self._source_dir(library).joinpath(*name_parts(root))
             yield from (p for p in [stem.with_name(stem.name + ".lean")] if p.is_file())
             yield from sorted(stem.rglob("*.lean"))
 
@@ -213,52 +274,39 @@ class Project:
             if not self._in_run(path)
         }
 
-    def lean_files(self) -> list[Path]:
-        return list(self.modules())
-
     def _in_run(self, path: Path) -> bool:
         run = nearest(path.parent, EVENTS)
         return run is not None and not self.root.is_relative_to(run)
 
-    def sources(self) -> list[Path]:
-        """Every file of the project's own that a build reads."""
-        settings = (self.root / name for name in CONFIGURATION_FILES)
-        declared = self.configuration.get("input_file", [])
-        inputs = [(self.root / file.get("path", file["name"])).resolve() for file in declared]
-        own = [*settings, *(path for path in inputs if path.is_relative_to(self.root))]
-        return [path for path in own if path.is_file()] + self.lean_files()
+    def sources(self, only: Collection[Path] | None = None) -> list[Path]:
+        """The project's own files that a build reads: of `only` these Lean files, or of all."""
+        modules = [path for path in self.modules() if only is None or path in only]
+        settings = [path for name in CONFIGURATION_FILES if (path := self.root / name).is_file()]
+        declared = [
+            *self.configuration.get("input_file", []),
+            *self.configuration.get("input_dir", []),
+        ]
+        inputs = (Path(os.path.normpath(self.root / d.get("path", d["name"]))) for d in declared)
+        data = [file for path in inputs for file in data_files.files_in(path, self.root)]
+        if (lakefile := self.root / "lakefile.lean") in settings:
+            data += data_files.read_by_lakefile(lakefile)
+        reading = [p for p in only or modules if p.is_relative_to(self.root) and p.is_file()]
+        data += (file for path in reading for file in data_files.read_by_module(path, self.root))
+        return list(dict.fromkeys([*settings, *data, *modules]))
 
     def _packages(self) -> list[dict[str, Any]]:
         _ = self.search_path  # Lake has then checked the manifest, or written the first one
         manifest = self.root / MANIFEST
         return json.loads(read_text(manifest)).get("packages", []) if manifest.exists() else []
 
+    @cached_property
     def path_dependencies(self) -> dict[str, "Project"]:
-        return {
-            package["name"]: Project(self.root / package["dir"])
-            for package in self._packages()
-            if package["type"] == "path"
-        }
+        by_path = (package for package in self._packages() if package["type"] == "path")
+        return {package["name"]: Project(self.root / package["dir"]) for package in by_path}
 
     def with_path_dependencies(self) -> list["Project"]:
-        return [self, *self.path_dependencies().values()]
+        return [self, *self.path_dependencies.values()]
 
-    def dependencies(self) -> dict[str, str]:
-        """Each dependency's revision or, for one given by path, the hash of its sources."""
-        revisions = {p["name"]: p["rev"] for p in self._packages() if p["type"] != "path"}
-        return revisions | {
-            name: hash_json(project.source_hashes())
-            for name, project in self.path_dependencies().items()
-        }
-
-    def source_hashes(self) -> dict[str, str]:
-        # The manifest is covered by `dependencies`, and Lake may rewrite it.
-        return {
-            Path(os.path.relpath(path, self.root)).as_posix(): hash_file(path)
-            for path in self.sources()
-            if path.name != MANIFEST
-        }
-
-    def fingerprint(self) -> str:
-        """Covers sources, options, dependencies and toolchain; never outputs or the location."""
-        return hash_json([self.source_hashes(), self.dependencies(), self.toolchain.identity])
+    def revisions(self) -> dict[str, str]:
+        """The revision of each dependency that comes from git."""
+        return {p["name"]: p["rev"] for p in self._packages() if p["type"] != "path"}

@@ -1,21 +1,11 @@
-"""Noticing that files have changed, for a `stat` each."""
+"""Noticing that files have changed, at the cost of one `stat` call for each."""
 
-import contextlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from leanevolve.core.files import file_stamps
 from leanevolve.core.paths import LOCAL_SETTINGS, SHARED_SETTINGS, workspace
 from leanevolve.project.lake import CONFIGURATION_FILES, Project
-
-
-def file_stamps(paths: Iterable[str]) -> dict[str, str]:
-    stamps = dict.fromkeys(paths, "")
-    for path in stamps:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
-            stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return stamps
 
 
 def source_paths(project: Project) -> set[str]:

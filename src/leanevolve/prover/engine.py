@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.process import log_path
+from leanevolve.core.process import write_log
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.counterexamples import samples
@@ -95,7 +95,7 @@ def _ran_out(move: Move, attempt: Attempt) -> bool:
 
 
 def report_fault(error: Exception) -> None:
-    log_path("prover").write_text("".join(traceback.format_exception(error)), encoding="utf-8")
+    write_log("prover", "".join(traceback.format_exception(error)).encode(errors="replace"))
 
 
 def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:

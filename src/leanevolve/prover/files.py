@@ -1,16 +1,19 @@
-"""The free provers on a whole file's text, for campaigns. Whoever asks judges what comes back."""
+"""The built-in prover on a whole file's text, for campaigns. The caller judges what comes back."""
 
-import textwrap
+from collections.abc import Mapping
 
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.values import Proposal, UnauditedProof
+from leanevolve.core.files import unix_text
+from leanevolve.core.values import Proposal
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.search.editing import Settled, proof_edits
+from leanevolve.prover import automation
+from leanevolve.search.editing import Searched, proof_edits
 from leanevolve.search.goal_search import GoalSearch, Tools
-from leanevolve.search.helpers import answers_to, proof_start, split_commands
 from leanevolve.search.settings import StrategySettings
-from leanevolve.strategies.solve import blank_result, fills_every_hole, fills_of
+from leanevolve.search.unaudited import unaudited_proof
+from leanevolve.syntax.commands import THEOREM_WORDS, split_commands
 from leanevolve.syntax.edits import Edit, apply_edits, line_starts
+from leanevolve.syntax.proofs import as_tactics
 from leanevolve.workers.pool import Pool
 
 
@@ -22,17 +25,18 @@ def fill_holes(pool: Pool, text: str, seconds: float) -> str:
 def mend(pool: Pool, text: str, seconds: float) -> str | None:
     """`text` with each broken proof repaired, or `None` unless all of them can be."""
     time = Deadline(seconds)
-    broken = Workbench(pool, text)
-    text = broken.source.text
-    lines = line_starts(text)
-    errors = [lines[error.line - 1] + error.column for error in broken.errors]
+    text = unix_text(text)
+    workbench, lines = Workbench(pool, text), line_starts(text)
+    errors = [lines[error.line - 1] + error.column for error in workbench.errors]
     edits, drafts = [], {}
+    # Lean's own command ends at a syntax error, and the rest of the proof is wanted too.
     for command in split_commands(text):
-        start = proof_start(text, command) if command.name else None
-        if start is not None and any(start <= error <= command.end for error in errors):
+        start = command.start + (command.value or 0)
+        has_proof = command.kind in THEOREM_WORDS and command.value
+        if has_proof and any(start <= error <= command.end for error in errors):
             edits.append(Edit(start, command.end, " by\n  sorry"))
-            drafts[command.name] = as_tactics(text[start : command.end])
-    workbench = Workbench(pool, apply_edits(text, edits)) if edits else broken
+            drafts[command.full_name] = as_tactics(text[start : command.end])
+    workbench = Workbench(pool, apply_edits(text, edits)) if edits else workbench
     if workbench.errors or not workbench.declarations:
         return None
     mended = _filled(workbench, drafts, time)
@@ -40,32 +44,16 @@ def mend(pool: Pool, text: str, seconds: float) -> str | None:
     return None if after.errors or after.declarations else mended
 
 
-def as_tactics(value: str) -> str:
-    """What follows a theorem's `:=`, as a tactic block at the left margin."""
-    first, _, rest = value.strip().partition("\n")
-    if first.split()[:1] != ["by"]:
-        return f"exact {value.strip()}"
-    inline = first.removeprefix("by").strip()
-    # After a first tactic on the line of `by`, the next lines either align with it or continue it.
-    continues = inline.endswith(("with", "by", "=>", "<;>", ",", ":="))
-    return "\n".join(filter(None, [inline, rest if continues else textwrap.dedent(rest)]))
-
-
-def _filled(workbench: Workbench, drafts: dict[str, str], time: Deadline) -> str:
-    settled: list[Settled] = []
+def _filled(workbench: Workbench, drafts: Mapping[str, str], time: Deadline) -> str:
+    searched: list[Searched] = []
     for index, declaration in enumerate(workbench.declarations):
         share = max(time.left / (len(workbench.declarations) - index), 0.1)
         search = GoalSearch(workbench, declaration.name, Tools(StrategySettings(timeout=share)))
-        search.grant([done.name for done, settlement in settled if settlement.complete])
-        draft = next((d for n, d in drafts.items() if answers_to(declaration.name, n)), "")
+        search.grant([done.id for done, found in searched if found.complete])
         for goal in declaration.goals:
             search.add_goal(goal)
-            if draft:
-                search.mend(goal, Proposal(proof=draft), search.left * 0.7)
-            search.builtin(goal, search.left)
-        fills = fills_of(search, declaration)
-        complete = fills_every_hole(fills, declaration)
-        result = blank_result(workbench, declaration)
-        settled.append((declaration, UnauditedProof(result=result, fills=fills, complete=complete)))
-    edits = proof_edits(workbench.source.text, settled)
-    return apply_edits(workbench.source.text, [edit for some in edits.values() for edit in some])
+            if draft := drafts.get(declaration.name):
+                automation.mend_proof(search, goal, Proposal(proof=draft), search.left * 0.7)
+            automation.by_prover(search, goal, search.left)
+        searched.append((declaration, unaudited_proof(search, declaration)))
+    return apply_edits(workbench.source.text, proof_edits(workbench, searched))

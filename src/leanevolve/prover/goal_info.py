@@ -1,7 +1,7 @@
-"""What Lean tells the prover about a goal (`lean/Worker/Inspect.lean`)."""
+"""What Lean tells the prover about a goal (`lean/Prover/Inspect.lean`)."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.printed_term import PrintedTerm, words
+from leanevolve.syntax.names import qualified
 
 _SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
 _DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
@@ -46,7 +47,8 @@ class Definition:
 @dataclass(frozen=True)
 class LemmaInfo:
     name: str
-    full_name: str
+    # Its module, which is empty for the file in hand, and its name there.
+    full_name: Sequence[str]
     own: bool
     unfinished: bool
     # The tactics that use it unasked, and those that could use it at the goal.
@@ -156,7 +158,7 @@ class Inspector:
         deadline: Deadline,
         usable: Collection[str],
     ) -> None:
-        self._bench, self._deadline, self._usable = workbench, deadline, usable
+        self._workbench, self._deadline, self._usable = workbench, deadline, usable
         project = workbench.pool.project
         self._roots = [
             module.name.partition(".")[0]
@@ -173,18 +175,19 @@ class Inspector:
         seconds = self._deadline.left
         if seconds <= 0:
             return None
-        reply = self._bench.ask(
+        reply = self._workbench.ask(
             goal, "inspect", seconds, about=about, roots=self._roots, **arguments
         )
         return reply and reply["answer"]
 
     def allows(self, lemma: LemmaInfo) -> bool:
-        names = (lemma.name, lemma.full_name)
-        return not lemma.unfinished or any(name in self._usable for name in names)
+        module, name = lemma.full_name
+        identity = qualified(module or self._workbench.module, name)
+        return not lemma.unfinished or identity in self._usable
 
     def permits(self, goal: Goal, script: str) -> bool:
         """Whether a proof that Lean came up with keeps clear of what must not be used."""
-        step = self._bench.submit(goal, Proposal(proof=script), self._deadline.left).step
+        step = self._workbench.submit(goal, Proposal(proof=script), self._deadline.left).step
         return bool(step and {*step.waits_on} <= {*self._usable})
 
     def erased(self, tactic: str) -> list[str]:

@@ -12,14 +12,15 @@ from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Schema, Store
 from leanevolve.prover import builtin
-from leanevolve.search.assemble import assemble
-from leanevolve.search.graph import ProofGraph
-from leanevolve.search.helpers import mentioned, merge, without_unused
+from leanevolve.search.assemble import assemble, merge
+from leanevolve.search.goal_search import GoalSearch
 from leanevolve.syntax.edits import bullet, hanging
+from leanevolve.syntax.names import mentioned
+from leanevolve.syntax.proofs import without_unused
 
 OFFERED = 8
 CONSIDERED = 200
-# Each `{}` takes the names of the schemas on offer.
+# Each `{}` takes the names of the applicable schemas.
 _COMBINATIONS = (
     "simp only [{}]",
     "intros\nsolve_by_elim [{}]",
@@ -29,8 +30,11 @@ _COMBINATIONS = (
 )
 
 
-def keep(library: Store, workbench: Workbench, graph: ProofGraph, root: Goal, origin: str) -> None:
+def keep(search: GoalSearch, root: Goal) -> None:
     """Store each closed goal under `root` whose proof stands without the steps above it."""
+    library, workbench, graph = search.tools.library, search.workbench, search.graph
+    if library is None:
+        return
     for goal, step in graph.walk(root.id):
         if step is None or not graph.closed(goal.id) or graph.waits_on(goal.id):
             continue
@@ -41,7 +45,7 @@ def keep(library: Store, workbench: Workbench, graph: ProofGraph, root: Goal, or
             else workbench.ask(goal, "describe", hints=[])
         )
         if facts and facts["statement"]:
-            proposal = assemble(graph, goal.id)
+            proposal = assemble(workbench, graph, goal.id)
             intros = f"intro {' '.join(facts['intros'])}\n" if facts["intros"] else ""
             library.add(
                 facts["statement"],
@@ -50,7 +54,7 @@ def keep(library: Store, workbench: Workbench, graph: ProofGraph, root: Goal, or
                 opens=[f"open {namespace}" for namespace in facts["opens"]],
                 constants=facts["constants"],
                 levels=facts["universes"],
-                origin=origin,
+                origin=search.subject,
             )
 
 
@@ -71,7 +75,7 @@ class ApplicableSchemas:
     """The relevant schemas that can be stated at a goal."""
 
     def __init__(self, library: Store, workbench: Workbench, goal: Goal, seconds: float) -> None:
-        self._library = library
+        self._library, self._workbench, self._goal = library, workbench, goal
         facts = workbench.ask(goal, "describe", hints=[]) or {"constants": [], "opens": []}
         self._open = {f"open {namespace}" for namespace in facts["opens"]}
         near = library.relevant(goal.state, CONSIDERED, facts["constants"])
@@ -100,11 +104,10 @@ class ApplicableSchemas:
         used = [schema.name for schema in self.schemas if schema.name in named]
         helpers: dict[str, str] = {}
         for schema in self._library.get(*used):
-            if schema.name not in helpers:
-                own = merge(helpers, Proposal(helpers=schema.helpers, proof=schema.proof))
-                helpers[schema.name] = self._theorem(schema, own)
+            text = f"{schema.helpers}\n\n{self._theorem(schema, schema.proof)}".strip()
+            merge(self._workbench, self._goal, Proposal(helpers=text, proof="skip"), helpers)
         self._library.mark_used(used)
-        proof = merge(helpers, proposal)
+        proof = merge(self._workbench, self._goal, proposal, helpers)
         return without_unused(Proposal(proof=proof, helpers="\n\n".join(helpers.values())))
 
 
@@ -113,15 +116,15 @@ def applications(
 ) -> list[Proposal]:
     """For each schema whose conclusion unifies with the goal, the step that applies it."""
     time = Deadline(seconds)
-    offer = ApplicableSchemas(library, workbench, goal, time.left)
+    applicable = ApplicableSchemas(library, workbench, goal, time.left)
     stubs = [
-        Proposal(helpers=offer.stub(schema), proof=proof)
-        for schema in offer.schemas
+        Proposal(helpers=applicable.stub(schema), proof=proof)
+        for schema in applicable.schemas
         for proof in _applying(schema)
     ]
     tried = workbench.try_each(goal, stubs, time.left, stop=False)
     fitting = {a.proposal.helpers: a.proposal.proof for a in reversed(tried) if not a.failure}
-    return [offer.completed(Proposal(proof=proof)) for proof in reversed(fitting.values())]
+    return [applicable.completed(Proposal(proof=proof)) for proof in reversed(fitting.values())]
 
 
 def _applying(schema: Schema) -> list[str]:
@@ -130,25 +133,25 @@ def _applying(schema: Schema) -> list[str]:
 
 
 def close_with(library: Store, workbench: Workbench, goal: Goal, seconds: float) -> Proposal | None:
-    """A whole proof of the goal from the schemas on offer, with only those that it needs."""
+    """A whole proof of the goal from the applicable schemas, with only those that it needs."""
     time = Deadline(seconds)
-    offer = ApplicableSchemas(library, workbench, goal, time.left)
-    if not offer.schemas:
+    applicable = ApplicableSchemas(library, workbench, goal, time.left)
+    if not applicable.schemas:
         return None
     # The search runs with the statements alone; only the schemas that it uses are proved again.
-    stubs = Proposal(helpers="\n\n".join(map(offer.stub, offer.schemas)), proof="skip")
+    stubs = Proposal(helpers="\n\n".join(map(applicable.stub, applicable.schemas)), proof="skip")
     for attempt in workbench.try_each(goal, [stubs], time.left):
         if attempt.rest:
-            found = _combine(workbench, workbench.goal(attempt.rest[0]), offer, time, depth=2)
-            return found and offer.completed(found)
+            found = _combine(workbench, workbench.goal(attempt.rest[0]), applicable, time, depth=2)
+            return found and applicable.completed(found)
     return None
 
 
 def _combine(
-    workbench: Workbench, goal: Goal, offer: ApplicableSchemas, time: Deadline, depth: int
+    workbench: Workbench, goal: Goal, applicable: ApplicableSchemas, time: Deadline, depth: int
 ) -> Proposal | None:
-    every = [schema.name for schema in offer.schemas]
-    basic = [schema.name for schema in offer.schemas if schema in offer.basic]
+    every = [schema.name for schema in applicable.schemas]
+    basic = [schema.name for schema in applicable.schemas if schema in applicable.basic]
     each = max(0.3, time.left / 6)
 
     def closing(proofs: Sequence[str]) -> str | None:
@@ -157,7 +160,9 @@ def _combine(
         )
         return next((attempt.proposal.proof for attempt in tried if attempt.closes), None)
 
-    if direct := closing([proof for schema in offer.schemas[:2] for proof in _applying(schema)]):
+    if direct := closing(
+        [proof for schema in applicable.schemas[:2] for proof in _applying(schema)]
+    ):
         return Proposal(proof=direct)
     choices = [basic, every] if basic and basic != every else [every]
     for names, template in itertools.product(choices, _COMBINATIONS):
@@ -167,7 +172,7 @@ def _combine(
                 names = fewer if fewer and closing([template.format(", ".join(fewer))]) else names
             return Proposal(proof=template.format(", ".join(names)))
     # Otherwise a schema, or a split, may leave parts that other schemas or the prover close.
-    openings = [proof for schema in offer.schemas for proof in _applying(schema)]
+    openings = [proof for schema in applicable.schemas for proof in _applying(schema)]
     openings += ["and_intros", "intros\nand_intros", f"simp only [{', '.join(every)}]"]
     tried = workbench.try_each(goal, [Proposal(proof=proof) for proof in openings], time.left, each)
     if tried and tried[-1].closes:
@@ -177,13 +182,13 @@ def _combine(
         helpers: dict[str, str] = {}
         proofs = []
         for part in map(workbench.goal, attempt.rest):
-            found = _combine(workbench, part, offer, Deadline(time.left / 2), depth - 1)
+            found = _combine(workbench, part, applicable, Deadline(time.left / 2), depth - 1)
             found = found or (
                 builtin.prove(workbench, part, time.left / 2) if time.left > 0 else None
             )
             if not found:
                 break
-            proofs.append(merge(helpers, found))
+            proofs.append(merge(workbench, part, found, helpers))
         else:
             lines = [attempt.proposal.proof, *(proofs if len(proofs) == 1 else map(bullet, proofs))]
             return Proposal(proof="\n".join(lines), helpers="\n\n".join(helpers.values()))

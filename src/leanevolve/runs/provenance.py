@@ -5,10 +5,10 @@ import platform
 import shutil
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from leanevolve.core import process
-from leanevolve.project.lake import Project
+from leanevolve.core.run_events import Provenance
+from leanevolve.project.sources import Sources
 
 PACKAGES = ("leanevolve", "shinka-evolve", "openai", "genai-prices")
 
@@ -25,13 +25,14 @@ def git(folder: Path, *arguments: str) -> str | None:
     return done.stdout.strip() if done.code == 0 else None
 
 
-def provenance(project: Project) -> dict[str, Any]:
+def provenance(sources: Sources) -> Provenance:
+    project = sources.project
     commit = git(project.root, "rev-parse", "HEAD")
     changed = commit and git(project.root, "status", "--porcelain", "--untracked-files=no", ".")
-    return {
-        "toolchain": project.toolchain.identity,
-        "project_fingerprint": project.fingerprint(),
-        "dependencies": project.dependencies(),
-        "packages": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
-        "git": {"commit": commit, "dirty": bool(changed)} if commit else None,
-    }
+    return Provenance(
+        toolchain=project.toolchain.identity,
+        project_fingerprint=sources.fingerprint(),
+        dependencies=sources.dependencies(),
+        packages={"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        git={"commit": commit, "dirty": bool(changed)} if commit else None,
+    )

@@ -1,29 +1,32 @@
 """A run folder: a hash chain in `events.jsonl`, the files its events name, and an inventory."""
 
-import json
+import contextlib
 import os
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import filelock
 import pydantic
 
-from leanevolve.core.errors import InterruptError, UsageError, ValidationError
-from leanevolve.core.events import Event, broken, next_event, verified
+from leanevolve.core.errors import InterruptError, LeanEvolveError, UsageError, ValidationError
+from leanevolve.core.events import Event, EventData, broken, next_event, verified
 from leanevolve.core.files import shown, write_atomic, write_json
 from leanevolve.core.hashing import hash_file, sha256
-from leanevolve.core.paths import EVENTS, INVENTORY
+from leanevolve.core.paths import EVENTS, INVENTORY, ignore_in_git
+from leanevolve.core.run_events import ModelCalled, RunFinished, RunKind, RunResumed, RunStarted
 from leanevolve.core.settings import storage
+from leanevolve.core.validation import validate
 
 FORMAT = "leanevolve-run-v1"
 # Working state that a resume needs and a replay does not. It is outside the record.
 WORK = ".work"
 
-type RunKind = Literal["campaign", "prove", "bench"]
+# How many earlier runs a new one looks at for files that it can share.
+_SHARED_RUNS = 8
 
 
 def read_events(folder: Path) -> Iterator[Event]:
@@ -53,14 +56,22 @@ def read_events(folder: Path) -> Iterator[Event]:
         yield event
 
 
-def first_event(folder: Path, kind: str) -> Event:
-    """The `run_started` event of a run that must be of this kind."""
+def read_start(folder: Path, kind: RunKind) -> RunStarted:
+    """How a run began. It must be of this kind."""
     first = next(read_events(folder), None)
-    if first is None or first.data["kind"] != kind:
+    if first is None or first.data.get("kind") != kind:
         raise UsageError(
             f"{shown(folder)} is not a {kind} run.", "`leanevolve campaigns` lists the runs."
         )
-    return first
+    return validate(
+        RunStarted,
+        {k: v for k, v in first.data.items() if k in RunStarted.model_fields},
+        shown(folder),
+    )
+
+
+def _is_source(name: str) -> bool:
+    return name.startswith(("snapshot", "inputs/"))
 
 
 def inventory_of(last: Event, files: Mapping[str, str]) -> dict[str, Any]:
@@ -92,6 +103,10 @@ class Run:
         self.listeners: list[Callable[[Event], None]] = []
         self._last: Event | None = None
         self._files: dict[str, str] = {}
+        self.kind: RunKind
+        self.model_calls, self.spend_usd, self.spend_known = 0, 0.0, True
+        # Copies of the user's files in this run and in recent ones, by their hash.
+        self._copies: dict[str, Path] = {}
         self._sealed = False
         self._mutex = threading.RLock()
         self._lock = filelock.FileLock(self.work / "lock", thread_local=False)
@@ -103,31 +118,56 @@ class Run:
             ) from None
 
     @classmethod
-    def create(
-        cls, kind: RunKind, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
-    ) -> Self:
-        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{kind}-{secrets.token_hex(3)}"
-        run = cls(storage().runs / name)
-        run.append("run_started", {"format": FORMAT, "id": name, "kind": kind, **data}, files)
+    def create(cls, start: RunStarted, files: Mapping[str, bytes] | None = None) -> Self:
+        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{start.kind}-{secrets.token_hex(3)}"
+        runs = storage().runs
+        earlier = sorted(runs.glob(f"*/{EVENTS}"))[-_SHARED_RUNS:]
+        run = cls(runs / name)
+        run.kind = start.kind
+        ignore_in_git(run.folder)
+        for log in earlier:
+            with contextlib.suppress(LeanEvolveError, OSError, StopIteration):
+                run._note_copies(log.parent, next(read_events(log.parent)))
+        run.append(start.model_copy(update={"format": FORMAT, "id": name}), files)
         return run
 
     @classmethod
     def resume(cls, folder: Path, kind: RunKind) -> Self:
-        first_event(folder, kind)
+        read_start(folder, kind)
         run = cls(folder.absolute())
+        run.kind = kind
         for event in read_events(folder):
-            run._last = event
-            run._files.update(event.files)
+            run._note(event)
         verify_files(folder, run._files)
         with (folder / EVENTS).open("rb") as lines:
             os.truncate(folder / EVENTS, sum(len(line) for line in lines if line.endswith(b"\n")))
         (folder / INVENTORY).unlink(missing_ok=True)
-        run.append("run_resumed", {})
+        run.append(RunResumed())
         return run
 
-    def append(
-        self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
-    ) -> Event:
+    def _note_copies(self, folder: Path, event: Event) -> None:
+        self._copies |= {d: folder / name for name, d in event.files.items() if _is_source(name)}
+
+    def _note(self, event: Event) -> None:
+        self._last = event
+        self._files.update(event.files)
+        for call in ModelCalled.among([event]):
+            self.model_calls += 1
+            self.spend_usd += call.cost_usd
+            self.spend_known &= call.priced
+
+    def _store(self, name: str, content: bytes, digest: str) -> None:
+        """A copy of one of the user's files is a hard link to an equal copy, if there is one."""
+        path = self.folder / name
+        if _is_source(name) and (copy := self._copies.setdefault(digest, path)) != path:
+            with contextlib.suppress(OSError):
+                if not copy.is_symlink() and copy.read_bytes() == content:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    return path.hardlink_to(copy)
+            self._copies[digest] = path
+        return write_atomic(path, content)
+
+    def append(self, data: EventData, files: Mapping[str, bytes] | None = None) -> Event:
         """Store the files, then the event that vouches for them. A recorded file never changes."""
         digests = {name: sha256(content) for name, content in (files or {}).items()}
         with self._mutex:
@@ -136,10 +176,10 @@ class Run:
                 raise InterruptError("The run has stopped.", "Go on with --resume.")
             for name, content in (files or {}).items():
                 if name not in self._files:
-                    write_atomic(self.folder / name, content)
+                    self._store(name, content, digests[name])
                 elif self._files[name] != digests[name]:
                     raise ValueError(f"{name} is already recorded with other content")
-            event = next_event(self._last, kind, json.loads(json.dumps(data)), digests)
+            event = next_event(self._last, data.KIND, data.stored(), digests)
             with (self.folder / EVENTS).open("ab", buffering=0) as log:
                 end = log.tell()
                 line = event.model_dump_json().encode() + b"\n"
@@ -149,19 +189,22 @@ class Run:
                 except OSError:
                     log.truncate(end)  # a full disk must not leave half a line before the next
                     raise
-            self._last = event
-            self._files.update(digests)
+            self._note(event)
             for listener in self.listeners:
                 listener(event)
             return event
 
-    def finish(self, outcome: str, summary: Mapping[str, Any]) -> str:
+    def finish(self, summary: RunFinished) -> str:
         """Seal the run and return its digest, the hash of its last event."""
         with self._mutex:
-            last = self.append("run_finished", {"outcome": outcome, **summary})
+            last = self.append(summary)
             self._sealed = True
             write_json(self.folder / INVENTORY, inventory_of(last, self._files))
             return last.hash
+
+    @property
+    def length(self) -> int:
+        return self._last.seq + 1 if self._last else 0
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ from leanevolve.core.errors import ValidationError
 from leanevolve.core.events import Event, broken
 from leanevolve.core.files import shown
 from leanevolve.core.paths import EVENTS, INVENTORY
-from leanevolve.runs.record import Run, RunKind, inventory_of, read_events, verify_files
+from leanevolve.core.run_events import RunFinished, RunKind
+from leanevolve.runs.record import Run, inventory_of, read_events, verify_files
 
 # Views of a run that may be written beside it, and are no part of the record.
 VIEWS = ("report.html", "wiki")
@@ -74,7 +75,7 @@ def verify(folder: Path, digest: str | None = None) -> Sealed:
     """Raise for the first thing that differs. `digest` is one that the caller already trusts."""
     events = list(read_events(folder))
     sealed = Sealed(events, recorded_files(events))
-    finished = bool(events) and events[-1].kind == "run_finished"
+    finished = bool(events) and events[-1].kind == RunFinished.KIND
     if (folder / INVENTORY).is_file():
         _check_inventory(folder, sealed)
     elif finished:

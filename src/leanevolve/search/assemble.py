@@ -1,37 +1,96 @@
 """From the best steps under a goal to one proposal. Goals that are still open stay `sorry`."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Container, Sequence
 
-from leanevolve.core.values import Gap, Proposal
+from leanevolve.core.attempts import laid_out
+from leanevolve.core.values import Gap, Goal, Proposal
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.search.graph import ProofGraph
-from leanevolve.search.helpers import last_part, merge, split_commands, without_unused
+from leanevolve.syntax.commands import split_commands
 from leanevolve.syntax.edits import Edit, any_of, apply_edits, bullet, edited_span, filling
+from leanevolve.syntax.names import last_part, mentioned, suffixed
+from leanevolve.syntax.proofs import edited_proposal, without_unused
+
+RENAME_SECONDS = 120
 
 
-def assemble(graph: ProofGraph, goal: str) -> Proposal:
-    proposal = _assemble(graph, goal)
+def renamed(
+    workbench: Workbench,
+    goal: Goal,
+    proposal: Proposal,
+    names: Container[str],
+    taken: Collection[str],
+) -> Proposal:
+    """The proposal with fresh names for those of its helpers that are in `names`.
+
+    Lean says which identifiers mean a helper, so a field or a variable that is spelt alike stays.
+    """
+    helpers, text = split_commands(proposal.helpers), laid_out(proposal)
+    used, edits = {*map(last_part, taken), *mentioned(text)}, []
+    references = workbench.references(goal, proposal, RENAME_SECONDS)
+    for helper, ends in zip(helpers, references, strict=False):
+        if helper.name in names:
+            old = last_part(helper.name)
+            new = next(n for i in itertools.count(2) if (n := suffixed(old, f"_{i}")) not in used)
+            used.add(new)
+            edits += [Edit(end - len(old), end, new) for end in ends if text.endswith(old, 0, end)]
+    return edited_proposal(proposal, edits)
+
+
+def merge(
+    workbench: Workbench,
+    goal: Goal,
+    proposal: Proposal,
+    known: dict[str, str],
+    taken: Collection[str] = (),
+) -> str:
+    """Add the helpers of a proposal at `goal` to `known`, by name, and return its proof.
+
+    A helper that is known already is shared. One whose name is in use gets another.
+    """
+    while True:
+        helpers = split_commands(proposal.helpers)
+        clashing = {
+            h.name for h in helpers if known.get(h.name, h.text) != h.text or h.name in taken
+        }
+        earlier = proposal
+        if clashing:
+            proposal = renamed(workbench, goal, proposal, clashing, [*known, *taken])
+        if proposal == earlier:
+            known.update({h.name: h.text for h in helpers if h.name not in known})
+            return proposal.proof
+
+
+def assemble(workbench: Workbench, graph: ProofGraph, goal: str) -> Proposal:
+    proposal = _assemble(workbench, graph, goal)
     return without_unused(proposal) if graph.closed(goal) else proposal
 
 
-def _assemble(graph: ProofGraph, goal: str) -> Proposal:
+def _assemble(workbench: Workbench, graph: ProofGraph, goal: str) -> Proposal:
     step = graph.best_step(goal)
     if step is None:
         return Proposal(proof="sorry")
     text = step.proposal.helpers
     commands = split_commands(text)
-    own = {last_part(command.name) for command in commands}
+    own = {command.name for command in commands}
     helpers: dict[str, str] = {}
 
     def proofs(goals: Sequence[str]) -> list[str]:
-        return [merge(helpers, _assemble(graph, premise), own) for premise in goals]
+        return [
+            merge(workbench, graph.goals[g], _assemble(workbench, graph, g), helpers, own)
+            for g in goals
+        ]
 
     def fill(part: str, gap: Gap) -> Edit:
         return filling(part, gap.start, gap.end, gap.position, any_of(proofs(gap.goals)))
 
-    for start, end, name, _ in commands:
-        gaps = [gap for gap in step.gaps if gap.part == "helpers" and start <= gap.start < end]
+    for helper in commands:
+        gaps = (
+            g for g in step.gaps if g.part == "helpers" and helper.start <= g.start < helper.end
+        )
         edits = [fill(text, gap) for gap in gaps]
-        helpers[last_part(name)] = edited_span(text, (start, end), edits).strip("\n")
+        helpers[helper.name] = edited_span(text, (helper.start, helper.end), edits)
     proof = step.proposal.proof
     proof = apply_edits(proof, [fill(proof, gap) for gap in step.gaps if gap.part == "proof"])
     rest = proofs(step.rest)

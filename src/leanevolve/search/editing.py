@@ -1,16 +1,18 @@
-"""What a settlement changes in a file: holes are replaced and theorems inserted, nothing else."""
+"""What a proof changes in a file: holes are replaced and theorems inserted, and nothing else."""
 
-import bisect
-import codecs
-import re
 from collections.abc import Iterable, Sequence
 
-from leanevolve.core.declarations import Declaration
-from leanevolve.core.values import Disproof, UnauditedProof
-from leanevolve.search.helpers import answers_to, made_private, mentioned, merge
-from leanevolve.syntax.edits import Edit, any_of, apply_edits, filling, hanging
+from leanevolve.core.values import UnauditedProof
+from leanevolve.kernel.declarations import Declaration
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.search.assemble import merge
+from leanevolve.syntax.edits import Edit, any_of, edited_span, filling, hanging
+from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import refuted_name
+from leanevolve.syntax.proofs import made_private
 
-type Settled = tuple[Declaration, UnauditedProof]
+# A declaration, and what the search found for it.
+type Searched = tuple[Declaration, UnauditedProof]
 
 
 def _inserted(text: str, declaration: Declaration, theorems: Iterable[str]) -> list[Edit]:
@@ -22,51 +24,59 @@ def _inserted(text: str, declaration: Declaration, theorems: Iterable[str]) -> l
     return [Edit(start, start, hanging(block, column) + " " * column)] if block else []
 
 
-def proof_edits(text: str, settled: Sequence[Settled]) -> dict[Declaration, list[Edit]]:
-    taken = mentioned(text)
-    edits: dict[Declaration, list[Edit]] = {}
-    for declaration, settlement in settled:
+def _names_in(text: str) -> set[str]:
+    """Each name that the file spells, with and without its first namespaces.
+
+    A helper under one of them could clash with a declaration, or change what the name means.
+    """
+    parts = {tuple(token.text.split(".")) for token in code_tokens(text)}
+    return {".".join(name[start:]) for name in parts for start in range(len(name))}
+
+
+def proof_edits(workbench: Workbench, searched: Sequence[Searched]) -> list[Edit]:
+    text, edits = workbench.source.text, []
+    has_helpers = any(p.helpers for _, found in searched for f in found.fills for p in f.proposals)
+    taken = _names_in(text) if has_helpers else set()
+    for declaration, found in searched:
         helpers: dict[str, str] = {}
         fills = []
-        for fill in settlement.fills:
+        for fill in found.fills:
             hole = declaration.holes[fill.hole]
-            proof = any_of([merge(helpers, proposal, taken) for proposal in fill.proposals])
-            fills.append(filling(text, *hole.span, hole.position, proof))
-        edits[declaration] = (
-            _inserted(text, declaration, map(made_private, helpers.values())) + fills
-        )
+            runs = zip(hole.restatements, hole.goals, fill.proposals, strict=True)
+            proof = any_of([first + merge(workbench, g, p, helpers, taken) for first, g, p in runs])
+            if hole.position == "goals":
+                proof = "all_goals" + ("\n  " if "\n" in proof else " ") + hanging(proof, 2)
+            fills.append(
+                filling(text, *hole.span, "term" if hole.position == "term" else "tactic", proof)
+            )
+        edits += _inserted(text, declaration, map(made_private, helpers.values())) + fills
         taken.update(helpers)
     return edits
 
 
-def refutation_edits(text: str, declaration: Declaration, disproof: Disproof) -> list[Edit]:
-    """Insert `theorem T_refuted : ¬ …` before the false theorem `T`."""
-    written = (
-        text[slice(*declaration.identifier)].partition(".{")[0] if declaration.identifier else ""
-    )
-    plain = written and answers_to(declaration.name, written)
-    name = refuted_name(written if plain else f"_root_.{declaration.name}")
-    helpers: dict[str, str] = {}
-    proof = merge(helpers, disproof.proposal, mentioned(text))
-    theorem = f"theorem {name} : {hanging(disproof.statement, 4)} := by\n  {hanging(proof, 2)}"
-    return _inserted(text, declaration, [*helpers.values(), theorem])
+def edited_declaration(text: str, declaration: Declaration, edits: Iterable[Edit]) -> str:
+    """The declaration's command with its proofs, after its helpers."""
+    start, end = declaration.command
+    return edited_span(text, (start, end), (e for e in edits if start <= e.start < end))
 
 
-def refuted_name(name: str) -> str:
-    return f"{name[:-1]}_refuted»" if name.endswith("»") else f"{name}_refuted"
+def refutation_edits(workbench: Workbench, searched: Sequence[Searched]) -> list[Edit]:
+    """Insert `theorem T_refuted : ¬ …` before each false theorem `T`."""
+    text, edits = workbench.source.text, []
+    taken = _names_in(text)
+    for declaration, found in searched:
+        negation = declaration.whole and workbench.negation(declaration.whole)
+        if negation and found.disproof:
+            helpers: dict[str, str] = {}
+            proof = hanging(merge(workbench, negation, found.disproof.proposal, helpers, taken), 2)
+            name = refuted_name(declaration.written or f"_root_.{declaration.name}")
+            theorem = f"theorem {name} : {hanging(found.disproof.statement, 4)} := by\n  {proof}"
+            edits += _inserted(text, declaration, [*helpers.values(), theorem])
+            taken.update(helpers)
+    return edits
 
 
-def as_saved(original: bytes, edits: Iterable[Edit]) -> bytes:
-    """Apply edits of the text as Lean reads it to the file as saved, keeping its line ends."""
-    text = original.decode("utf-8-sig")
-    # Where Lean's text has each line end that is two characters in the file.
-    doubled = [found.start() - i for i, found in enumerate(re.finditer("\r\n", text))]
-
-    def moved(edit: Edit) -> Edit:
-        start, end = (at + bisect.bisect_left(doubled, at) for at in edit[:2])
-        nearest = max(text.find("\n", start), text.rfind("\n", 0, start))
-        crlf = nearest > 0 and text[nearest - 1] == "\r"
-        return Edit(start, end, edit.text.replace("\n", "\r\n") if crlf else edit.text)
-
-    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    return mark + apply_edits(text, map(moved, edits)).encode()
+def removal(text: str, declaration: Declaration) -> Edit:
+    """The edit that takes a declaration out, with the blank lines after it."""
+    start, end = declaration.command
+    return Edit(start, len(text) - len(text[end:].lstrip("\n")), "")

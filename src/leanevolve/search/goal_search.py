@@ -1,20 +1,20 @@
-"""The search for one declaration: the moves that every strategy shares, over one graph."""
+"""The state of the search for one declaration: its graph of steps, its clock and its record."""
 
 import re
 import textwrap
 import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
-from leanevolve.core.attempts import Attempt
+from leanevolve.core.attempts import Attempt, Refutation
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.values import Goal, Message, Proposal
+from leanevolve.core.events import EventData
+from leanevolve.core.run_events import AttemptRefused, GoalAdded, StepAdded, SubjectEvent
+from leanevolve.core.values import Goal, Message, Proposal, Step
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.exchange import Model
-from leanevolve.prover import builtin, schemas
-from leanevolve.prover.counterexamples import refute
 from leanevolve.search.graph import ProofGraph
 from leanevolve.search.salvage import repairs, with_holes
 from leanevolve.search.settings import StrategySettings
@@ -23,11 +23,9 @@ if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
 
 # The most that one proposal may take, and the least that it is given.
-CHECK_SECONDS = (120.0, 10.0)
-# The built-in prover's first try, before the library is opened.
-QUICK_SECONDS = 1.5
+MAX_CHECK_SECONDS, MIN_CHECK_SECONDS = 120.0, 10.0
 
-type Record = Callable[[str, Mapping[str, Any], Mapping[str, bytes] | None], object]
+type Record = Callable[[EventData, Mapping[str, bytes] | None], object]
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,8 @@ class Tools:
     settings: StrategySettings = field(default_factory=StrategySettings)
     model: Model | None = None
     library: Store | None = None
-    # Takes an event's kind, data and files, as `Run.append` does.
-    record: Record = lambda kind, data, files: None
+    # Takes an event's data and files, as `Run.append` does.
+    record: Record = lambda data, files: None
     # The lemma search for a list of imported modules. It is built on first use.
     retriever: "Callable[[tuple[str, ...]], Retriever] | None" = None
 
@@ -70,7 +68,7 @@ class GoalSearch:
         self.informal = informal
         self.graph = ProofGraph()
         self.deadline = Deadline(tools.timeout)
-        # The user's open lemmas that a proof may rest on.
+        # The user's open lemmas that a proof may rest on, each as `module:name`.
         self.usable: frozenset[str] = frozenset()
         # What a strategy leaves for the result: where it got to, and why it gave up.
         self.stage = ""
@@ -78,8 +76,8 @@ class GoalSearch:
         self.claimed: bool | None = None
         self.attempts = 0
         self.error_classes: list[str] = []
-        self.counterexamples: dict[str, refute.Refutation] = {}
-        self._mutex = threading.RLock()
+        self.counterexamples: dict[str, Refutation] = {}
+        self.mutex = threading.RLock()
 
     @property
     def left(self) -> float:
@@ -88,39 +86,43 @@ class GoalSearch:
     @property
     def check_seconds(self) -> float:
         """The time for one proposal."""
-        return max(min(self.left, CHECK_SECONDS[0]), CHECK_SECONDS[1])
+        return max(min(self.left, MAX_CHECK_SECONDS), MIN_CHECK_SECONDS)
 
     def grant(self, lemmas: Collection[str]) -> None:
         self.usable = frozenset(lemmas)
         self.graph.grant(lemmas)
 
-    def record(
-        self, kind: str, data: Mapping[str, Any], files: Mapping[str, bytes] | None = None
-    ) -> None:
-        self.tools.record(kind, {"subject": self.subject, **data}, files)
+    def record(self, data: SubjectEvent, files: Mapping[str, bytes] | None = None) -> None:
+        self.tools.record(data.model_copy(update={"subject": self.subject}), files)
 
-    def add_goal(self, goal: Goal, root: str = "") -> None:
-        with self._mutex:
+    def add_goal(self, goal: Goal, root: Literal["", "hole", "negation"] = "") -> None:
+        with self.mutex:
             if self.graph.add_goal(goal):
-                self.record("goal", {**goal.model_dump(), "root": root})
+                self.record(GoalAdded(**dict(goal), root=root))
+
+    def add_step(self, step: Step) -> None:
+        """Add a step that the kernel has checked."""
+        with self.mutex:
+            self.graph.add_step(step)
+            self.record(StepAdded(**dict(step)))
 
     def closed(self, goal: Goal) -> bool:
-        with self._mutex:
+        with self.mutex:
             return self.graph.closed(goal.id)
 
     def open_goals(self, goal: Goal) -> list[Goal]:
         """What is left under the best steps from `goal`."""
-        with self._mutex:
+        with self.mutex:
             return self.graph.open_goals(goal.id)
 
     def submit(self, goal: Goal, proposal: Proposal, origin: str) -> Attempt:
-        """The only way into the graph. A failed attempt is recorded too."""
+        """Have the kernel check a proposal, and add its step. A failed attempt is recorded too."""
         proof, helpers = (
             textwrap.dedent(t).strip("\n") for t in (proposal.proof, proposal.helpers)
         )
         proposal = Proposal(proof=proof, helpers=helpers)
         attempt = self.workbench.submit(goal, proposal, self.check_seconds)
-        with self._mutex:
+        with self.mutex:
             self.attempts += 1
             self.add_goal(goal)
             for premise in attempt.premises if attempt.step else ():
@@ -130,76 +132,39 @@ class GoalSearch:
                 cycle = Message(severity="error", line=1, column=0, text=text)
                 attempt = replace(attempt, failure="error", step=None, messages=(cycle,))
             if attempt.step:
-                self.graph.add_step(attempt.step)
-                self.record("step", {**attempt.step.model_dump(), "origin": origin})
+                step = attempt.step.model_copy(update={"origin": origin})
+                attempt = replace(attempt, step=step)
+                self.add_step(step)
                 if self.closed(goal):
                     self.stage = self.stage or origin
                 return attempt
             self.error_classes.append(error_class(attempt))
-        self.record(
-            "attempt",
-            {
-                "origin": origin,
-                "goal": goal.id,
-                "proposal": proposal.model_dump(),
-                "failure": attempt.failure,
-                "error_class": error_class(attempt),
-                "messages": [m.model_dump() | {"text": m.text[:4000]} for m in attempt.messages],
-            },
+        refusal = AttemptRefused(
+            origin=origin,
+            goal=goal.id,
+            proposal=proposal,
+            failure=attempt.failure,
+            error_class=error_class(attempt),
+            messages=tuple(m.model_copy(update={"text": m.text[:4000]}) for m in attempt.messages),
         )
+        self.record(refusal)
         return attempt
 
-    def builtin(self, goal: Goal, seconds: float) -> bool:
-        """Try the built-in prover, and say whether the goal is now closed."""
-        seconds = min(seconds, self.left)
-        self.add_goal(goal)
-        if not self.closed(goal) and seconds > 0:
-            found = builtin.prove(self.workbench, goal, seconds, usable=self.usable)
-            if found:
-                self.submit(goal, found, "builtin")
-        return self.closed(goal)
-
-    def recombine(self, goal: Goal, seconds: float) -> bool:
-        """Try to close the goal with schemas from the library."""
-        library = self.tools.library
-        if library and (
-            found := schemas.close_with(library, self.workbench, goal, min(seconds, self.left))
-        ):
-            self.submit(goal, found, "library")
-        return self.closed(goal)
-
-    def free(self, goal: Goal, seconds: float) -> bool:
-        """All that costs nothing: the built-in prover and the library."""
-        time = Deadline(min(seconds, self.left))
-        library = self.tools.library
-        if library and library.relevant(goal.state, 1):
-            quick = min(QUICK_SECONDS, time.left / 4)
-            if self.builtin(goal, quick) or self.recombine(goal, time.left / 2):
-                return True
-        return self.builtin(goal, time.left)
-
-    def refute(self, goal: Goal, seconds: float, root: str = "") -> refute.Refutation | None:
-        """A counterexample whose proof the kernel has checked, if there is a small one."""
-        found = refute.examine(self.workbench, goal, min(seconds, self.left))
-        if isinstance(found, refute.Suspicion) and root:
-            self.diagnosis = f"it evaluates to false when {found.values}, but that is not proved"
-        if not isinstance(found, refute.Refutation):
-            return None
-        self.add_goal(found.goal, root)
+    def add_refutation(self, goal: Goal, found: Refutation) -> bool:
+        """Mark the goal as false, if the kernel accepts the proof of its negation."""
         stage = self.stage
         self.submit(found.goal, found.proposal, "counterexample")
         self.stage = stage
-        if not self.closed(found.goal):
-            return None
-        with self._mutex:
-            self.graph.refuted.add(goal.id)
-            self.counterexamples[goal.id] = found
-        return found
+        with self.mutex:
+            if self.closed(found.goal):
+                self.graph.refuted.add(goal.id)
+                self.counterexamples[goal.id] = found
+            return goal.id in self.counterexamples
 
     def salvage(self, goal: Goal, failed: Attempt, seconds: float) -> Attempt | None:
         """Keep what works of a failed proof: mend a step, or cut the failing parts into holes.
 
-        Returns the checked step, whose holes have not been tried yet; `close_premises` does that.
+        Returns the checked step, whose holes have not been tried yet.
         """
         time = Deadline(min(seconds, self.left))
         mended = self.workbench.try_each(
@@ -212,24 +177,3 @@ class GoalSearch:
         best = best or with_holes(self.workbench, goal, failed, time)
         attempt = self.submit(goal, best, "salvage") if best else None
         return attempt if attempt and attempt.step else None
-
-    def close_premises(self, attempt: Attempt, seconds: float) -> list[Goal]:
-        """Give each hole of a step to the free provers. Returns those that stay open."""
-        time = Deadline(min(seconds, self.left))
-        pending = [premise for premise in attempt.premises if not self.closed(premise)]
-        for index, premise in enumerate(pending):
-            self.free(premise, time.left / (len(pending) - index))
-        return [premise for premise in pending if not self.closed(premise)]
-
-    def mend(
-        self, goal: Goal, proposal: Proposal, seconds: float, origin: str = "draft"
-    ) -> Attempt:
-        """Submit a proof, salvage it if it fails, and give its holes to the free provers.
-
-        Returns the first attempt; `open_goals` says what is left.
-        """
-        time = Deadline(seconds)
-        first = self.submit(goal, proposal, origin)
-        if working := first if first.step else self.salvage(goal, first, time.left):
-            self.close_premises(working, time.left)
-        return first

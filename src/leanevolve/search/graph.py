@@ -1,11 +1,11 @@
 """Goals are OR-nodes and steps are AND-edges. With no cycle, closure is well founded."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Self
 
 from leanevolve.core.events import Event
-from leanevolve.core.validation import known
+from leanevolve.core.run_events import GoalAdded, StepAdded
 from leanevolve.core.values import Goal, Step
 
 
@@ -27,14 +27,34 @@ class ProofGraph:
         """The graph of a run. `granted` names the lemmas that steps may wait on and be closed."""
         graph = cls(granted)
         for event in events:
-            if event.kind == "goal":
-                graph.add_goal(Goal(**{key: event.data[key] for key in Goal.model_fields}))
-            elif event.kind == "step":
-                step = known(Step, event.data)
-                # A resumed search may take another way, which the first would make a cycle.
-                if not graph.would_cycle(step):
-                    graph.add_step(step)
+            if event.kind == GoalAdded.KIND:
+                graph.add_goal(GoalAdded.read(event).goal)
+            # A resumed search may take another way, which the first would make a cycle.
+            elif event.kind == StepAdded.KIND and not graph.would_cycle(
+                step := StepAdded.read(event).step
+            ):
+                graph.add_step(step)
         return graph
+
+    def restricted(self, root: str, chosen: Mapping[str, Step]) -> "ProofGraph":
+        """The goals under `root` with one step each: a closed goal's best, else the chosen one."""
+        graph, pending = ProofGraph(self._granted), [root]
+        while pending:
+            if graph.add_goal(self.goals[goal := pending.pop()]):
+                step = self.best_step(goal) if self.closed(goal) else chosen.get(goal)
+                graph.steps[goal] = [step] if step else []
+                pending += step.premises if step else ()
+        return graph
+
+    def forget(self, goal: str) -> None:
+        """Drop a goal, its steps and the steps that lead to it."""
+        for above in self._parents.pop(goal, set()) & self.steps.keys():
+            self.steps[above] = [step for step in self.steps[above] if goal not in step.premises]
+        for step in self.steps.pop(goal):
+            for premise in step.premises:
+                self._parents.get(premise, set()).discard(goal)
+        del self.goals[goal]
+        self._closures.clear()
 
     def grant(self, lemmas: Collection[str]) -> None:
         self._granted = frozenset(lemmas)
@@ -71,8 +91,19 @@ class ProofGraph:
         for goal in self.ancestors(step.goal):
             self._closures.pop(goal, None)
 
+    def _is_trivial(self, goal: str) -> bool:
+        """Whether one line from the built-in prover or the library closes it."""
+        return any(
+            step.origin in ("builtin", "library")
+            and not (step.premises or step.waits_on or "\n" in step.proposal.proof)
+            for step in self.steps[goal]
+        )
+
     def step_closure(self, step: Step) -> Fraction:
-        parts = [self.closure(premise) for premise in step.premises]
+        """The mean over its premises. Trivial ones weigh nothing, so padding earns nothing."""
+        parts = [
+            self.closure(premise) for premise in step.premises if not self._is_trivial(premise)
+        ]
         parts += [Fraction(0) for lemma in step.waits_on if lemma not in self._granted]
         return sum(parts, Fraction(0)) / len(parts) if parts else Fraction(1)
 
@@ -104,6 +135,14 @@ class ProofGraph:
             below = [premise for premise in step.premises if premise not in seen] if step else []
             seen.update(below)
             pending += reversed(below)
+
+    def depth(self, goal: str) -> int:
+        """The most steps from this goal down to another, along the best steps."""
+        depths = {goal: 0}
+        for found, step in self.walk(goal):
+            for premise in step.premises if step else ():
+                depths.setdefault(premise, depths[found.id] + 1)
+        return max(depths.values())
 
     def open_goals(self, goal: str) -> list[Goal]:
         return [found for found, step in self.walk(goal) if step is None]

@@ -8,12 +8,13 @@ from rapidfuzz import fuzz, process
 
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.declarations import Span
-from leanevolve.core.values import Goal, Proposal
+from leanevolve.core.values import Goal, Proposal, Span
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.search.helpers import last_part, mentioned, proof_start, split_commands
-from leanevolve.syntax.edits import Edit, apply_edits
+from leanevolve.syntax.commands import split_commands
+from leanevolve.syntax.edits import Edit
 from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import last_part, mentioned
+from leanevolve.syntax.proofs import edited_proposal
 
 MAX_CUTS = 12
 _STAND_INS = ("simp_all", "simp", "omega", "grind", "simp at *", "intros", "constructor", "split")
@@ -25,8 +26,6 @@ _LOOSER = (
     ("exact ", "simpa using "),
     ("exact ", "apply "),
 )
-# Marks the seam between helpers and proof while both are edited as one text.
-_SEAM = "\nby\n"
 
 
 class _Fault(NamedTuple):
@@ -50,16 +49,6 @@ def _first_fault(attempt: Attempt) -> _Fault | None:
         if start <= offset < end
     )
     return _Fault(text, offset, error.text, max(around, key=lambda rest: rest[0][0], default=()))
-
-
-def _edited(attempt: Attempt, text: str, edit: Edit) -> Proposal:
-    seam = len(attempt.proposal.helpers)
-    if edit.start <= seam:
-        helpers = apply_edits(text[:seam], [edit._replace(end=min(edit.end, seam))])
-        return Proposal(helpers=helpers, proof=attempt.proposal.proof)
-    start = seam + len(_SEAM)
-    shifted = Edit(max(0, edit.start - start), edit.end - start, edit.text)
-    return Proposal(helpers=attempt.proposal.helpers, proof=apply_edits(text[start:], [shifted]))
 
 
 def _column(text: str, offset: int) -> int:
@@ -130,7 +119,7 @@ def repairs(attempt: Attempt, context: str) -> list[Proposal]:
     if entry and fault.text[: fault.offset].rstrip("← ")[-1:] in "[,":
         edits.insert(0, Edit(len(fault.text[: fault.offset].rstrip("← ")), entry.end(), " "))
     edits = [*_respellings(fault, context), *edits, *_with_cited_lemmas(fault)]
-    return [_edited(attempt, fault.text, edit) for edit in edits]
+    return [edited_proposal(attempt.proposal, [edit]) for edit in edits]
 
 
 def _stated_value(text: str, span: Span) -> int | None:
@@ -169,12 +158,11 @@ def _cut(attempt: Attempt, fault: _Fault) -> Edit | None:
 
 def _whole_helper(attempt: Attempt, fault: _Fault) -> Edit | None:
     """A helper's term proof becomes a hole. One whose statement is wrong is dropped."""
-    for command in split_commands(attempt.proposal.helpers):
-        if command.start <= fault.offset <= command.end:
-            value = proof_start(fault.text, command)
-            if value is not None and value <= fault.offset:
-                return Edit(value, command.end, " sorry")
-            return Edit(command.start, command.end, "")
+    for helper in reversed(split_commands(attempt.proposal.helpers)):
+        if helper.start <= fault.offset:
+            if helper.value is not None and helper.start + helper.value <= fault.offset:
+                return Edit(helper.start + helper.value, helper.end, " sorry")
+            return Edit(helper.start, helper.end, "")
     return None
 
 
@@ -187,7 +175,7 @@ def with_holes(
         edit = fault and _cut(attempt, fault)
         if not fault or not edit or time.left <= 0:
             return None
-        proposal = _edited(attempt, fault.text, edit)
+        proposal = edited_proposal(attempt.proposal, [edit])
         if proposal == attempt.proposal:
             return None
         attempt = workbench.submit(goal, proposal, time.left)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.llm.excerpt import clipped, pieces
+from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import (
     ChatMessage,
     ContextFullError,
@@ -19,10 +19,11 @@ from leanevolve.llm.exchange import (
 from leanevolve.llm.feedback import written
 from leanevolve.llm.readings import REQUESTS, code_blocks
 from leanevolve.llm.replies import fenced_blocks
-from leanevolve.search.helpers import answers_to, last_part, mentioned
 from leanevolve.strategies.common.drafts import Draft, proved_helpers
 from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.strategies.common.prompt_context import MAX_STATE
+from leanevolve.syntax.commands import split_commands
+from leanevolve.syntax.names import answers_to, last_part, mentioned
 
 NEARLY_FULL = 0.85
 MAX_REQUESTS = 6
@@ -117,8 +118,8 @@ class Agent:
 
     def _look(self, request: str, text: str) -> str:
         session, text = self.session, text.strip()
-        named = (piece for piece in reversed(session.known) if answers_to(text, piece.name))
-        own = (piece.shown for piece in named if not session.pending(piece))
+        named = (command for command in reversed(session.known) if answers_to(text, command.name))
+        own = (command.without_proof for command in named if not session.pending(command))
         if request == "lookup" and (found := next(own, "") or session.lemmas.lookup(text)):
             return clipped(found, MAX_STATE)
         hits = session.lemmas.find(text) if request == "search" else session.lemmas.near(text)
@@ -157,12 +158,14 @@ class Agent:
             self.drafts.append(draft)
         # One block may hold the theorems of several holes.
         while session.search.closed(outcome.goal) and not session.done:
-            if not any(session.volunteered(hole, reply.text, "prover") for hole in self._holes):
+            if not any(
+                session.take_if_complete(hole, reply.text, "prover") for hole in self._holes
+            ):
                 break
         if outcome.attempt:
             drafted = self.draft.proposal().helpers
             self.kept |= (proved := proved_helpers(drafted))
-            waiting = {last_part(piece.name) for piece in pieces(drafted)} - proved.keys()
+            waiting = {command.name for command in split_commands(drafted)} - proved.keys()
             self.kept |= proved_helpers(outcome.attempt.proposal.helpers, outcome.attempt, waiting)
         return outcome.faults if adopted else outcome.feedback
 
@@ -177,13 +180,15 @@ class Agent:
 
     def _status(self, feedback: str, kept: list[str], changed: bool = True, notes: str = "") -> str:
         session, holes, proposal = self.session, self._holes, self.draft.proposal()
-        unproved = (p.text for p in pieces(proposal.helpers) if p.text not in self.kept.values())
+        unproved = (
+            p.text for p in split_commands(proposal.helpers) if p.text not in self.kept.values()
+        )
         draft = Proposal(helpers="\n\n".join(unproved), proof=proposal.proof)
         message = session.prompt(
             "agent_status",
             feedback=feedback,
             notes=notes,
-            kept=[piece.shown for text in kept for piece in pieces(text)],
+            kept=[command.without_proof for text in kept for command in split_commands(text)],
             draft=clipped(written(draft), 2 * MAX_STATE) if changed else "",
             holes=[clipped(goal.state, MAX_STATE // 2) for goal in holes],
             lemmas=self._unseen(session.lemmas.about(holes[0])[:8]) if holes and changed else [],

@@ -3,9 +3,9 @@
 import re
 
 from leanevolve.llm.exchange import user
-from leanevolve.llm.feedback import lean_errors
+from leanevolve.llm.feedback import attempt_errors
 from leanevolve.llm.prompts import render
-from leanevolve.search.goal_search import CHECK_SECONDS
+from leanevolve.search.goal_search import MAX_CHECK_SECONDS
 from leanevolve.strategies.common.model_session import ModelSession
 
 
@@ -43,9 +43,9 @@ def _formalized(session: ModelSession, prose: str) -> bool:
         reply = session.model.complete(messages, "formalizer")
         errors = []
         if found := session.read([session.root], reply.text):
-            attempt = session.workbench.submit(session.root, found[1].proposal, CHECK_SECONDS[0])
+            attempt = session.workbench.submit(session.root, found[1].proposal, MAX_CHECK_SECONDS)
             if attempt.closes and attempt.step and not attempt.step.waits_on:
                 return True
-            errors = lean_errors(attempt)
+            errors = attempt_errors(attempt)
         messages = [*messages, reply.message(), user(render("claim_repair", errors=errors))]
     return False

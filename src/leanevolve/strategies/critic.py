@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Literal
 
 from leanevolve.core.attempts import Attempt
-from leanevolve.llm.excerpt import pieces
 from leanevolve.search.goal_search import error_class
 from leanevolve.search.settings import PlanSettings
+from leanevolve.syntax.commands import split_commands
 
 type Action = Literal["give_up", "replan", "formalize", "retrieve", "generate"]
 
@@ -32,7 +32,7 @@ def _in_statement(attempt: Attempt) -> bool:
     helpers = attempt.proposal.helpers
     for error in attempt.errors[:1]:
         offset = sum(len(line) + 1 for line in helpers.split("\n")[: error.line - 1]) + error.column
-        return any(0 <= offset - helpers.find(p.text) < (p.value or 0) for p in pieces(helpers))
+        return any(0 <= offset - p.start < (p.value or 0) for p in split_commands(helpers))
     return False
 
 

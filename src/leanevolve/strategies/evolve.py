@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from leanevolve.core.run_events import RoundPlayed
 from leanevolve.core.values import Goal, Step
-from leanevolve.llm.excerpt import clipped, pieces
+from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.feedback import written
 from leanevolve.prover import schemas
 from leanevolve.strategies.common.drafts import Draft
 from leanevolve.strategies.common.model_session import ModelSession, ReplyOutcome
+from leanevolve.syntax.commands import split_commands
 
 # A parent with a quarter more closure is drawn e times as often.
 TEMPERATURE = 0.25
@@ -29,7 +31,7 @@ def cell_of(draft: Draft) -> Cell:
     words = re.findall(r"[a-z_]+", opening.proposal.proof) if opening else []
     tactic = next((word for word in words if not word.startswith(("intro", "rintro"))), "")
     kind = "helpers" if opening and opening.proposal.helpers else tactic
-    depth = max(depth for _, _, depth in draft.walk())
+    depth = draft.graph.depth(draft.root.id)
     return min(depth, MAX_DEPTH), min(len(draft.open_goals), MAX_WIDTH), kind
 
 
@@ -79,9 +81,15 @@ class Evolution:
             self._keep_schemas(steps)
             self.archive = self.archive.refiled()
             best = max(draft.closure for draft in self.archive.cells.values())
-            facts = {"operator": operator, "accepted": len(steps), "closure": float(best)}
-            cells = len(self.archive.cells)
-            self.search.record("round", {"round": number, "goal": goal.id, "cells": cells, **facts})
+            played = RoundPlayed(
+                round=number,
+                goal=goal.id,
+                cells=len(self.archive.cells),
+                operator=operator,
+                accepted=len(steps),
+                closure=float(best),
+            )
+            self.search.record(played)
 
     def _operator(self, goal: Goal) -> str:
         """What costs nothing goes first. Empty if no operator applies."""
@@ -137,11 +145,15 @@ class Evolution:
             failed=failed and failed.attempt and written(failed.attempt.proposal),
             feedback=failed and failed.feedback,
             others=[] if failed else [clipped(written(s.proposal), 1000) for s in others],
-            kept=[piece.shown for text in self._kept.values() for piece in pieces(text)],
+            kept=[
+                command.without_proof
+                for text in self._kept.values()
+                for command in split_commands(text)
+            ],
         )
         reply = session.model.complete(messages)
         # A proof of the whole theorem is welcome wherever it was asked for.
-        if goal != session.root and session.volunteered(session.root, reply.text, "prover"):
+        if goal != session.root and session.take_if_complete(session.root, reply.text, "prover"):
             return []
         outcome = session.take([goal], reply, kept=self._kept, holes=self.limits.decomposition)
         self._failures.pop(goal.id, None)
@@ -156,9 +168,7 @@ class Evolution:
         if search.tools.library and not self.session.done:
             goals = (search.graph.goals[g] for step in steps for g in (step.goal, *step.premises))
             for goal in filter(search.closed, goals):
-                schemas.keep(
-                    search.tools.library, search.workbench, search.graph, goal, search.subject
-                )
+                schemas.keep(search, goal)
                 self._recombined.clear()
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from leanevolve.core.run_events import CriticDecided, PlanMade
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.llm.excerpt import clipped
-from leanevolve.llm.feedback import in_brief, lean_errors, written
+from leanevolve.llm.feedback import attempt_errors, in_brief, written
 from leanevolve.llm.replies import complete_json, lean_code
+from leanevolve.prover import automation
 from leanevolve.prover.counterexamples import refute
 from leanevolve.strategies import critic
 from leanevolve.strategies.common.lemma_search import unknown_names
@@ -92,13 +94,13 @@ class Pipeline:
         )
         found = complete_json(session.model, [asked], Plan, "planner")
         if not found and not session.settings.pure:
-            session.volunteered(session.root, session.model.last, "planner")
+            session.take_if_complete(session.root, session.model.last, "planner")
         usable = found and 0 < len(found.subgoals) <= self.limits.subgoals
         checked = self._checked(found) if found and usable else "it has no usable subgoals"
         refusal = checked if isinstance(checked, str) else ""
         subgoals = found.subgoals if found else []
         self.search.record(
-            "plan", {"goal": session.root.id, "subgoals": subgoals, "refusal": refusal}
+            PlanMade(goal=session.root.id, subgoals=tuple(subgoals), refusal=refusal)
         )
         self._lesson = f"The plan {subgoals} was not used: {refusal}\n\n" if refusal else ""
         return [session.root] if isinstance(checked, str) else checked
@@ -112,12 +114,12 @@ class Pipeline:
         ]
         attempt = search.submit(root, Proposal(proof="\n".join(stated)), "planner")
         if not attempt.step or len(attempt.gaps) != len(stated) or len(attempt.rest) != 1:
-            return "\n".join(lean_errors(attempt)) or "a subgoal is not one proposition"
+            return "\n".join(attempt_errors(attempt)) or "a subgoal is not one proposition"
         subgoals = [session.workbench.goal(gap.goals[0]) for gap in attempt.gaps]
         seconds = min(REFUTE_SECONDS, search.left / 20)
         if not refute.contradictory(session.workbench, root, seconds):
             for text, goal in zip(plan.subgoals, subgoals, strict=True):
-                if found := search.refute(goal, seconds):
+                if found := automation.disprove(search, goal, seconds):
                     return f"`{text}` is false" + (f" when {found.values}" if found.values else "")
         rest = session.workbench.goal(attempt.rest[0])
         closing = session.read([rest], plan.closing)
@@ -147,7 +149,7 @@ class Pipeline:
                 outcome.attempt, trial.strategies, goal.id in search.graph.refuted
             )
             action = critic.decide(kind, attempts, self.replans, session.model.made, self.limits)
-            search.record("critic", {"goal": goal.id, "error_class": kind, "action": action})
+            search.record(CriticDecided(goal=goal.id, error_class=kind, action=action))
             if action == "retrieve" and outcome.attempt:
                 unknown = " ".join(unknown_names(outcome.attempt))
                 trial.lemmas = session.lemmas.about(goal, unknown, times=2)
@@ -169,7 +171,9 @@ class Pipeline:
         sketches = []
         for _ in range(self.limits.sketches):
             sketches.append(session.model.complete([asked], "generator").text)
-            if not session.settings.pure and session.volunteered(goal, sketches[-1], "generator"):
+            if not session.settings.pure and session.take_if_complete(
+                goal, sketches[-1], "generator"
+            ):
                 return
         [(winner, _)] = Counter(map(strategy_of, sketches)).most_common(1)
         trial.strategies.append(winner)

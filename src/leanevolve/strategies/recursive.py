@@ -8,19 +8,21 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
+from leanevolve.core.run_events import LemmaReported
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.llm.excerpt import clipped, pieces
+from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import ChatMessage, Reply, user
-from leanevolve.llm.feedback import in_brief, lean_errors
+from leanevolve.llm.feedback import attempt_errors, in_brief
 from leanevolve.llm.readings import assuming, with_kept
 from leanevolve.llm.replies import json_object
-from leanevolve.prover import schemas
-from leanevolve.search.assemble import assemble
-from leanevolve.search.helpers import last_part, mentioned, merge
+from leanevolve.prover import automation, schemas
+from leanevolve.search.assemble import assemble, merge
 from leanevolve.strategies.claims import verdict
 from leanevolve.strategies.common.calls import OutOfCallsError
 from leanevolve.strategies.common.model_session import REFUTE_SECONDS, ModelSession
+from leanevolve.syntax.commands import split_commands
 from leanevolve.syntax.edits import hanging
+from leanevolve.syntax.names import last_part, mentioned
 
 DIRECT_REPAIRS = 1
 MAX_PROSE = 8000
@@ -123,7 +125,7 @@ class RecursiveSearch:
             reply = self._ask(
                 lemma, "revise" if objection else "prose", feedback=feedback, may_split=may_split
             )
-            if self.session.volunteered(lemma.goal, reply.text, "prover"):
+            if self.session.take_if_complete(lemma.goal, reply.text, "prover"):
                 return True
             if may_split and re.search(r"(?m)^\W*SPLIT\b", reply.text):
                 return False
@@ -141,7 +143,7 @@ class RecursiveSearch:
             reply = self._ask(
                 lemma, "split", feedback=feedback, most=self.limits.children, proved=proved
             )
-            if self.session.volunteered(lemma.goal, reply.text, "prover"):
+            if self.session.take_if_complete(lemma.goal, reply.text, "prover"):
                 return False
             children, argument, feedback = self._stated(lemma, reply.text)
             feedback = feedback or self._objection(lemma, argument, [*proved, *children])
@@ -176,14 +178,16 @@ class RecursiveSearch:
                 session.root, [Proposal(helpers=stub, proof="skip")], 30
             )
             gaps = [gap for attempt in tried for gap in attempt.gaps]
-            if len(gaps) != 1 or len(pieces(stub)) != 1:
-                errors = "\n".join(error for attempt in tried for error in lean_errors(attempt))
+            if len(gaps) != 1 or len(split_commands(stub)) != 1:
+                errors = "\n".join(error for attempt in tried for error in attempt_errors(attempt))
                 return [], "", f"`{statement}` is not one closed proposition. {errors}"
             goal = session.workbench.goal(gaps[0].goals[0])
             if any(goal.shape == above.goal.shape for above in parent.line):
                 return [], "", f"`{statement}` only restates a lemma that it should serve."
             session.name_goal(goal, name)
-            if found := self.search.refute(goal, min(REFUTE_SECONDS, self.search.left / 20)):
+            if found := automation.disprove(
+                self.search, goal, min(REFUTE_SECONDS, self.search.left / 20)
+            ):
                 return [], "", f"`{statement}` is false: take {found.values or 'any values'}."
             children.append(ChildLemma(name, statement, goal, parent))
         return children, argument, ""
@@ -203,13 +207,15 @@ class RecursiveSearch:
         theorems: dict[str, str] = {}
         children = [child for child in lemma.children if self._proved(child)]
         for child in children:
-            proposal = assemble(self.search.graph, child.goal.id)
-            proof = merge(theorems, proposal, [other.name for other in children])
+            proposal = assemble(self.search.workbench, self.search.graph, child.goal.id)
+            proof = merge(
+                self.search.workbench, child.goal, proposal, theorems, [c.name for c in children]
+            )
             theorems[child.name] = _theorem(child.name, child.statement, proof)
         return theorems
 
     def _combine(self, lemma: ChildLemma) -> bool:
-        """The free provers may get a lemma from its children."""
+        """The built-in prover may get a lemma from its children."""
         names = [child.name for child in lemma.children if self._proved(child)]
         if names and not self._proved(lemma):
             proposal = with_kept(Proposal(proof=assuming(names)), self._theorems(lemma))
@@ -228,25 +234,29 @@ class RecursiveSearch:
 
     def _report(self) -> None:
         """Record each lemma for the wiki, and say where the search is stuck."""
-        search, library = self.search, self.search.tools.library
+        search = self.search
         for lemma in self._lemmas:
-            proposal = assemble(search.graph, lemma.goal.id) if self._proved(lemma) else None
+            proposal = (
+                assemble(search.workbench, search.graph, lemma.goal.id)
+                if self._proved(lemma)
+                else None
+            )
             code = f"{proposal.helpers}\n{proposal.proof}" if proposal else ""
-            data = {
-                "root": self.root.goal.id,
-                "goal": lemma.goal.id,
-                "name": lemma.name,
-                "parent": lemma.parent.name if lemma.parent else "",
-                "statement": lemma.statement,
-                "prose": lemma.prose,
-                "proposal": proposal and proposal.model_dump(),
-                "uses": [child.name for child in lemma.children if child.name in mentioned(code)],
-                "waits_on": search.graph.waits_on(lemma.goal.id),
-                "problem": "" if proposal else lemma.problem,
-            }
-            search.record("lemma", data)
-            if proposal and lemma.parent and library:
-                schemas.keep(library, search.workbench, search.graph, lemma.goal, search.subject)
+            report = LemmaReported(
+                root=self.root.goal.id,
+                goal=lemma.goal.id,
+                name=lemma.name,
+                parent=lemma.parent.name if lemma.parent else "",
+                statement=lemma.statement,
+                prose=lemma.prose,
+                proposal=proposal,
+                uses=tuple(c.name for c in lemma.children if c.name in mentioned(code)),
+                waits_on=tuple(search.graph.waits_on(lemma.goal.id)),
+                problem="" if proposal else lemma.problem,
+            )
+            search.record(report)
+            if proposal and lemma.parent:
+                schemas.keep(search, lemma.goal)
         left = (lemma for lemma in reversed(self._lemmas) if not self._proved(lemma))
         if deepest := max(left, key=lambda lemma: len(lemma.line), default=None):
             problem = in_brief(deepest.problem) or "it was not tried to the end"

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 
 from leanevolve.core.values import Goal
-from leanevolve.llm.exchange import Model
+from leanevolve.prover import automation
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.strategies.agent import Agent, agent
 from leanevolve.strategies.claims import claim
@@ -42,8 +42,12 @@ STRATEGIES: dict[str, Callable[[ModelSession], None]] = {
 }
 
 
-def run_with(search: GoalSearch, model: Model, goal: Goal) -> None:
-    settings = search.tools.settings
+def run_strategy(search: GoalSearch, goal: Goal) -> None:
+    """Work on one goal until it closes, or its time or calls run out."""
+    settings, model = search.tools.settings, search.tools.model
+    if model is None or settings.name == "builtin":
+        automation.close(search, goal, search.left)
+        return
     strategy = STRATEGIES.get(settings.preset or "") or STRATEGIES[settings.name]
     try:
         strategy(ModelSession(search, model, goal))

@@ -6,26 +6,18 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from leanevolve.core.declarations import Declaration
 from leanevolve.core.errors import UsageError
 from leanevolve.core.progress import Progress
-from leanevolve.core.values import UnauditedProof
-from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import Models
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run
-from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.search.goal_search import Tools
 from leanevolve.search.settings import StrategySettings
-from leanevolve.strategies.solve import Awaiting
 
 if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
-
-
-# How a declaration is settled: by `settle`, or by something with its contract, as on a cluster.
-type Settle = Callable[[GoalSearch, Declaration, Awaiting], UnauditedProof]
 
 
 def needs_model(settings: StrategySettings, models: Models) -> bool:
@@ -73,13 +65,6 @@ def open_tools(
         )
 
 
-def searches_per_worker(tools: Tools) -> int:
+def searches_per_worker(with_model: bool) -> int:
     # While one search waits for its model, another can use the worker.
-    return 2 if tools.model else 1
-
-
-def warm_search(workbench: Workbench, subject: str, tools: Tools, informal: str = "") -> GoalSearch:
-    """A search whose clock starts after the judge has loaded its imports."""
-    source = workbench.source
-    workbench.pool.run(source, lambda lane: None, source.modules, [source.text])
-    return GoalSearch(workbench, subject, tools, informal)
+    return 2 if with_model else 1

@@ -1,10 +1,12 @@
 """Putting a tactic block where a `sorry` stood, laid out as Lean and a reader need it."""
 
+import bisect
+import codecs
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from leanevolve.core.declarations import Span
+from leanevolve.core.values import Span
 
 _LEAD = re.compile(r"[\s·.|]*")
 _NEXT_LINE = re.compile(r"[^\n]*\n(?:[ \t]*(?:--[^\n]*)?\n)*( *)")
@@ -87,3 +89,19 @@ def filling(
     if alone and next_column <= lead:
         return Edit(start, end, below)
     return Edit(start, end, f"({hanging(proof, column + 1)})")
+
+
+def as_saved(original: bytes, edits: Iterable[Edit]) -> bytes:
+    """Apply edits of the text as Lean reads it to the file as saved, keeping its line ends."""
+    text = original.decode("utf-8-sig")
+    # Where Lean's text has each line end that is two characters in the file.
+    doubled = [found.start() - i for i, found in enumerate(re.finditer("\r\n", text))]
+
+    def moved(edit: Edit) -> Edit:
+        start, end = (at + bisect.bisect_left(doubled, at) for at in edit[:2])
+        nearest = max(text.find("\n", start), text.rfind("\n", 0, start))
+        crlf = nearest > 0 and text[nearest - 1] == "\r"
+        return Edit(start, end, edit.text.replace("\n", "\r\n") if crlf else edit.text)
+
+    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    return mark + apply_edits(text, map(moved, edits)).encode()

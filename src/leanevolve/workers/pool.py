@@ -3,7 +3,6 @@
 import json
 import threading
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -16,12 +15,16 @@ from leanevolve.core.progress import Progress, silent
 from leanevolve.core.settings import section
 from leanevolve.core.validation import Strict
 from leanevolve.core.values import STANDARD_AXIOMS, Json, Message
+from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import Project
+from leanevolve.project.transaction import finish_interrupted_write
+from leanevolve.syntax.commands import header_of
+from leanevolve.workers.judge import Judge
 from leanevolve.workers.program import worker_program
 from leanevolve.workers.protocol import (
     Elaborator,
-    Judge,
     Launcher,
+    Source,
     WorkerDiedError,
     WorkerFaultError,
 )
@@ -39,29 +42,6 @@ class KernelSettings(Strict):
     allowed_axioms: tuple[str, ...] = STANDARD_AXIOMS
     file_seconds: Annotated[float, Field(gt=0)] = 1800
     sandbox_prefix: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Source:
-    """Lean text, with line ends as Lean reads them, and how Lake would set Lean up for it."""
-
-    text: str
-    file: Path | None
-    header: Json
-    setup: Json
-
-    @property
-    def modules(self) -> list[str]:
-        return list(dict.fromkeys(entry["module"] for entry in self.header["imports"]))
-
-    @property
-    def key(self) -> str:
-        """Sources with one key can share a worker. A `stamp` tells builds of the imports apart."""
-        return json.dumps([self.header, *map(self.setup.get, ("plugins", "dynlibs", "stamp"))])
-
-    def request(self, op: str) -> Json:
-        name = str(self.file or "candidate.lean")
-        return {"op": op, "text": self.text, "file": name, "setup": self.setup}
 
 
 class Lane:
@@ -87,10 +67,7 @@ class Lane:
             with self._pool.import_mutex:
                 self.recent.clear()
                 self.elaborator = self._replace("elaborator", Elaborator(launcher))
-                path = [str(folder) for folder in self._pool.project.search_path]
-                setup, header = self._source.setup, self._source.header
-                self.elaborator.load({"op": "load", "path": path, "header": header, "setup": setup})
-                self.elaborator.ready()
+                self.elaborator.import_for(self._source)
         if judged is not None:
             self.judge.ready()
 
@@ -125,7 +102,9 @@ class Pool:
         prefix = self.settings.sandbox_prefix if sandbox_prefix is None else sandbox_prefix
         self.sandbox = Sandbox(project, tuple(prefix))
         program = worker_program(project.toolchain, progress)
-        self.launcher = Launcher(program, self.sandbox, int(self.settings.memory_gb * 2**30))
+        finish_interrupted_write(project)
+        memory = int(self.settings.memory_gb * 2**30)
+        self.launcher = Launcher(program, self.sandbox, memory, project.search_path)
         self.import_mutex = threading.Lock()
         self.closed = False
         self.lanes: list[Lane] = []
@@ -133,6 +112,8 @@ class Pool:
         self._changed = threading.Condition()
         self._header_reader: Elaborator | None = None
         self._header_mutex = threading.Lock()
+        self._headers: LRUCache[str, Json] = LRUCache(16_384)
+        self._setup_mutex = threading.Lock()
         self._setups: LRUCache[tuple[str, Path | None], Json] = LRUCache(1024)
 
     def __enter__(self) -> Self:
@@ -164,21 +145,34 @@ class Pool:
     def source(self, text: str, file: Path | None = None) -> Source:
         """Have Lean read the header of `text`, and Lake build what it imports."""
         text = text.replace("\r\n", "\n")
-        with self._header_mutex:
-            reply = self.retrying(lambda: self._read_header(text))
-            for message in reply["messages"]:
-                raise WorkerFaultError(str(Message(**message)))
-            key = (json.dumps(reply["header"]), file)
+        reply = self._header(text)
+        for message in reply["messages"]:
+            raise WorkerFaultError(str(Message(**message)))
+        key = (json.dumps(reply["header"]), file)
+        with self._setup_mutex:
             if key not in self._setups:
-                setup = self.project.setup(reply["header"], file)
-                # The workers find modules on the search path; this list can be megabytes long.
-                self._setups[key] = {**setup, "importArts": {}}
+                self._setups[key] = self.project.setup(reply["header"], file)
             return Source(text, file, reply["header"], self._setups[key])
+
+    def imports(self, text: str) -> list[str]:
+        """The modules that the header of `text` names, as far as it can be parsed."""
+        return [entry["module"] for entry in self._header(text)["header"]["imports"]]
+
+    def import_graph(self) -> ImportGraph:
+        """The imports of the project's files as they are saved now."""
+        return ImportGraph(self.project, self.imports)
 
     def forget_setups(self) -> None:
         """Have Lake build each header's imports again when it is next used."""
-        with self._header_mutex:
+        with self._setup_mutex:
             self._setups.clear()
+
+    def _header(self, text: str) -> Json:
+        header = header_of(text.replace("\r\n", "\n"))
+        with self._header_mutex:
+            if header not in self._headers:
+                self._headers[header] = self.retrying(lambda: self._read_header(header))
+            return self._headers[header]
 
     def _read_header(self, text: str) -> Json:
         if not (self._header_reader and self._header_reader.alive):

@@ -1,20 +1,19 @@
-"""One Lean worker process and its protocol. `lean/Worker/Protocol.lean` is the other end."""
+"""One Lean worker process and its protocol. `lean/Judge/Protocol.lean` is the other end."""
 
 import contextlib
 import json
 import os
-import re
 import select
 import tempfile
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leanevolve.core.hashing import sha256
-from leanevolve.core.process import POLL_SECONDS, Child, log_path
+from leanevolve.core.process import POLL_SECONDS, Child, write_log
 from leanevolve.core.values import Json
 from leanevolve.workers.sandbox import Sandbox
 
@@ -51,16 +50,45 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Source:
+    """Lean text, with line ends as Lean reads them, and how Lake would set Lean up for it."""
+
+    text: str
+    file: Path | None
+    header: Json
+    setup: Json
+
+    @property
+    def module(self) -> str:
+        return str(self.setup["name"])
+
+    @property
+    def modules(self) -> list[str]:
+        return list(dict.fromkeys(entry["module"] for entry in self.header["imports"]))
+
+    @property
+    def key(self) -> str:
+        """Sources with one key can share a worker. A `stamp` tells builds of the imports apart."""
+        return json.dumps([self.header, *map(self.setup.get, ("plugins", "dynlibs", "stamp"))])
+
+    def request(self, op: str) -> Json:
+        name = str(self.file or "candidate.lean")
+        return {"op": op, "text": self.text, "file": name, "setup": self.setup}
+
+
+@dataclass(frozen=True)
 class Launcher:
     program: Path
     sandbox: Sandbox
     max_memory: int
+    search_path: Sequence[Path]
 
 
 class Worker:
-    def __init__(self, launcher: Launcher, role: str, scratch: Path | None = None) -> None:
+    def __init__(self, launcher: Launcher, role: str) -> None:
         self.requests = 0
         self._role = role
+        self._path = [str(folder) for folder in launcher.search_path]
         self._max_memory = launcher.max_memory
         self._buffer = bytearray()
         self._loading = False
@@ -70,7 +98,7 @@ class Worker:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
         project = launcher.sandbox.project
         self.child = Child(
-            launcher.sandbox.wrap([launcher.program, role], scratch),
+            launcher.sandbox.wrap([launcher.program, role]),
             cwd=project.root,
             env=project.toolchain.environment(),
             stderr=self._stderr,
@@ -85,7 +113,7 @@ class Worker:
 
     def load(self, request: Json) -> None:
         """Begin to import. `ready` waits for it, so that two workers can import side by side."""
-        self._send(request, IMPORT_SECONDS, ())
+        self._send({**request, "path": self._path}, IMPORT_SECONDS, ())
         self._loading = True
 
     def ready(self) -> None:
@@ -164,14 +192,22 @@ class Worker:
         self._stderr.seek(0)
         said = self._stderr.read(2**20)
         with contextlib.suppress(OSError):
-            log_path(self._role).write_bytes(said)
+            write_log(self._role, said)
         last = said.decode(errors="replace").strip()[-300:]
         return WorkerDiedError(f"the {self._role} {how}" + (f": {last}" if last else ""))
 
 
 class Elaborator(Worker):
-    def __init__(self, launcher: Launcher, scratch: Path | None = None) -> None:
-        super().__init__(launcher, "elaborator", scratch)
+    def __init__(self, launcher: Launcher) -> None:
+        super().__init__(launcher, "elaborator")
+
+    def import_for(self, source: Source) -> None:
+        self.load({"op": "load", "header": source.header, "setup": source.setup})
+        self.ready()
+
+    def export(self, module: str, seconds: float) -> Json:
+        """A compiled module's `blocks` and private `names`."""
+        return self.ask({"op": "export", "module": module, "path": self._path}, seconds)
 
     def ask(self, request: Json, seconds: float) -> Json:
         """The reply, with each `blocks` list of ids, at any depth, turned into `Block`s."""
@@ -196,81 +232,3 @@ class Elaborator(Worker):
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             for inner in value:
                 self._resolve(inner, used)
-
-
-class Finding(NamedTuple):
-    """The judge's answer to one claim."""
-
-    holds: bool
-    reason: str = ""
-    # Axioms from the imports and from the judged blocks, and the constants that use `sorry`.
-    imported: Sequence[str] = ()
-    declared: Sequence[str] = ()
-    unfinished: Sequence[str] = ()
-
-    @property
-    def waits_on(self) -> tuple[str, ...]:
-        """The declarations that hold those `sorry`s, rather than parts that Lean split off."""
-        return tuple(sorted({re.sub(r"\._.*", "", name) for name in self.unfinished}))
-
-    def fault(self, allowed: Collection[str], own: Collection[str] = ()) -> str:
-        """Why this is no proof under an axiom policy. `own` are the declared axioms allowed."""
-        if not self.holds:
-            return self.reason or "the judge did not accept it"
-        if self.unfinished or "sorryAx" in self.imported:
-            return f"it rests on `sorry` (sorryAx) in {', '.join(self.waits_on)}"
-        extra = sorted({*self.imported} - {*allowed} | {*self.declared} - {*own})
-        return f"it uses axioms that are not allowed: {', '.join(extra)}" if extra else ""
-
-
-class KernelRefusalError(Exception):
-    """The judge refused a declaration, or found that an edit changed the original."""
-
-
-def claim(declaration: str, target: str, negated: bool = False, given: Iterable[str] = ()) -> Json:
-    return {"declaration": declaration, "target": target, "negated": negated, "given": list(given)}
-
-
-class Judge(Worker):
-    def __init__(self, launcher: Launcher, modules: Sequence[str]) -> None:
-        super().__init__(launcher, "judge")
-        self.modules = modules
-        # How many declarations the kernel has checked here, rather than remembered.
-        self.checked = 0
-        path = [str(folder) for folder in launcher.sandbox.project.search_path]
-        self.load({"path": path, "modules": modules})
-
-    def check(
-        self,
-        blocks: Iterable[Block],
-        claims: Sequence[Json],
-        seconds: float,
-        original: Sequence[Block] = (),
-    ) -> list[Finding]:
-        """Replay `blocks` in order, hold them to `original`, and decide each claim."""
-        if seconds <= 0:
-            raise WorkerTimeoutError
-        ordered = {block.digest: block for block in blocks}
-        needed = ordered | {block.digest: block for block in original}
-        forget = self._evict()
-        new = [block for block in needed.values() if block.digest not in self._held]
-        for digest in needed:
-            self._held[digest] = Block(digest, b"")
-            self._held.move_to_end(digest)
-        self._working_set = len(needed)
-        request = {
-            "forget": forget,
-            "new": [block.digest for block in new],
-            "blocks": list(ordered),
-            "original": [block.digest for block in original],
-            "claims": claims,
-        }
-        try:
-            reply, _ = self._exchange(request, seconds, [block.text for block in new])
-        except WorkerFaultError:
-            self.close()  # it may hold only some of the new blocks
-            raise
-        if "refused" in reply:
-            raise KernelRefusalError(reply["refused"])
-        self.checked += reply["checked"]
-        return [Finding(**found) for _, found in zip(claims, reply["claims"], strict=True)]

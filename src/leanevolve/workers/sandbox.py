@@ -48,6 +48,9 @@ def missing_containment(prefix: Sequence[str] = ()) -> str:
 class Sandbox:
     project: Project
     prefix: tuple[str, ...] = ()
+    # Folders that a process may use beside Lean and the project, which are read-only.
+    readable: Path | None = None
+    writable: Path | None = None
 
     def __post_init__(self) -> None:
         if self.prefix and not shutil.which(self.prefix[0]):
@@ -60,21 +63,22 @@ class Sandbox:
         missing = missing_containment(self.prefix)
         return {"contained": not missing, "missing": missing}
 
-    def wrap(self, command: Sequence[str | Path], scratch: Path | None = None) -> list[str | Path]:
-        """`command`, able to read Lean and the project, and to write only to `scratch`."""
+    def wrap(self, command: Sequence[str | Path], **extra: str) -> list[str | Path]:
+        """`command` inside the sandbox, with `extra` environment variables."""
         project = self.project
-        variables = project.toolchain.environment()
+        variables = project.toolchain.environment() | extra
         program = shutil.which("bwrap")
-        walls: list[str | Path] = []
+        options: list[str | Path] = []
         if program and not missing_containment(self.prefix):
             variables.pop("TMPDIR", None)
-            walls += _bubblewrap(program)
+            options += _bubblewrap(program)
             roots = [each.root for each in project.with_path_dependencies()]
             built = (path.resolve() for path in project.search_path)
             for path in dict.fromkeys([project.toolchain.prefix, *roots, *built, command[0]]):
-                walls += ["--ro-bind-try", path, path]
+                options += ["--ro-bind-try", path, path]
             for path in _private(roots):
-                walls += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
-            walls += ["--bind", scratch, scratch, "--chdir", scratch] if scratch else []
+                options += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+            for mount, folder in (("--ro-bind", self.readable), ("--bind", self.writable)):
+                options += [mount, folder, folder] if folder else []
         only = [f"{name}={value}" for name, value in variables.items()]
-        return [*self.prefix, *walls, "/usr/bin/env", "-i", *only, *command]
+        return [*self.prefix, *options, "/usr/bin/env", "-i", *only, *command]

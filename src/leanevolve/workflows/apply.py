@@ -1,134 +1,110 @@
 """Writing audited proofs into the user's files. An edit of the user's is never overwritten."""
 
 import difflib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from leanevolve.core.errors import ValidationError
-from leanevolve.core.files import read_text, shown, write_atomic
-from leanevolve.core.paths import workspace
+from leanevolve.core.errors import LeanEvolveError, NoResultError, ValidationError
+from leanevolve.core.files import read_bytes, shown, unix_text
+from leanevolve.core.hashing import sha256
 from leanevolve.core.progress import Progress
-from leanevolve.project.imports import ImportGraph
-from leanevolve.project.lake import Project
-from leanevolve.runs.record import first_event
-from leanevolve.search.editing import as_saved
-from leanevolve.search.goal_search import CHECK_SECONDS
+from leanevolve.core.receipts.runs import ApplyResult
+from leanevolve.core.run_events import FileAudited, SearchEnded
+from leanevolve.core.runner import parallel_map
+from leanevolve.core.values import Result, UnauditedProof
+from leanevolve.project.transaction import Change, InputsChangedError, replace_files
+from leanevolve.runs.record import read_events
+from leanevolve.runs.verify import checked_events
+from leanevolve.search.inputs import Input
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.conclude import conclude, rechecked
-from leanevolve.workflows.inputs import Input
-from leanevolve.workflows.journal import Audited, audited_files
-
-
-@dataclass
-class Applied:
-    files: list[str] = field(default_factory=list)
-    # Why a proof of the run was not written.
-    skipped: list[str] = field(default_factory=list)
-    diff: str = ""
+from leanevolve.workflows.audit_project import FileProofs, ProjectAudit, audit_project, sources_of
 
 
 def diff(label: str, before: bytes, after: bytes) -> str:
-    old, new = (
-        text.decode("utf-8-sig").replace("\r\n", "\n").split("\n") for text in (before, after)
-    )
-    return "".join(
-        f"{line}\n" for line in difflib.unified_diff(old, new, label, label, lineterm="")
-    )
+    old, new = (unix_text(text.decode(errors="replace")).split("\n") for text in (before, after))
+    lines = difflib.unified_diff(old, new, label, label, lineterm="")
+    return "".join(f"{line}\n" for line in lines)
 
 
-def run_project(folder: Path, given: Path | None, kind: str = "prove") -> Project:
-    """The project that a run was made in, unless another is given."""
-    started = first_event(folder, kind)
-    recorded = started.data["project"] and workspace() / started.data["project"]
-    return Project.around_or_bare(given or (recorded if recorded and recorded.is_dir() else None))
-
-
-def apply_run(pool: Pool, folder: Path, progress: Progress, audited_now: bool = False) -> Applied:
-    """Unless the run was `audited_now` and the file is as it was, all is audited again first."""
-    applied = Applied()
-    changes: dict[Path, tuple[bytes, bytes]] = {}
-    recorded = [found for found in audited_files(folder) if found.edited != found.given.original]
-    proved = {s.result.name for found in recorded for s in found.settlements if s.complete}
-    for found in recorded:
-        path = found.given.path(pool.project)
-        if path is None:
-            continue
-        if not path.is_file() or path.suffix != ".lean":
-            applied.skipped.append(f"{shown(path)} is not there, or is no Lean file")
-            continue
-        read_text(path)  # for its checks of size and encoding
-        now = path.read_bytes()
-        edited = found.edited
-        if now != edited and not (audited_now and now == found.given.original):
-            progress(f"Auditing {shown(path)} as it is now")
-            edited = _rebased(pool, Input(found.given.source, now), found, proved, applied.skipped)
-        if edited != now:
-            changes[path] = (now, edited)
-    _write(pool.project, changes, applied, progress)
-    return applied
-
-
-def _rebased(pool: Pool, now: Input, found: Audited, proved: set[str], skipped: list[str]) -> bytes:
-    label = now.label(pool.project)
-    workbench = now.open(pool)
-    if workbench.errors:
-        skipped.append(f"{label} has an error now: {workbench.errors[0]}")
-        return now.original
-    wanted = [s.model_copy(update={"disproof": None}) for s in found.settlements if s.fills]
-    elsewhere = proved - {declaration.name for declaration in workbench.declarations}
-    conclusion = conclude(workbench, rechecked(workbench, wanted, CHECK_SECONDS[0]), elsewhere)
-    lost = {s.result.name for s in wanted} - {s.result.name for s in conclusion.kept}
-    skipped += [f"{name} in {label} has changed since the run" for name in sorted(lost)]
-    return as_saved(now.original, conclusion.edits)
-
-
-def _swap(path: Path, expected: bytes, new: bytes) -> bool:
-    if path.read_bytes() != expected:
-        return False
-    write_atomic(path.resolve(), new)
-    return True
-
-
-def _write(
-    project: Project, changes: dict[Path, tuple[bytes, bytes]], applied: Applied, progress: Progress
-) -> None:
-    """Write, then build every module that the change reaches. If one breaks, put all back."""
-    written = {path: texts for path, texts in changes.items() if _swap(path, *texts)}
-    applied.skipped += [
-        f"{shown(p)} was edited during the audit" for p in changes if p not in written
-    ]
-    graph = ImportGraph(project)
-    own = {graph.modules.get(path) for path in written}
-    # The audit has built each changed file, so only their importers are in question.
-    importers = [name for name in graph.affected_by(written) if name not in own or len(own) > 1]
-    if importers:
-        progress(f"Building the {len(importers)} modules that the proofs reach")
-        _build_or_restore(project, [f"+{name}" for name in importers], written)
-    for path, (before, after) in written.items():
-        applied.files.append(shown(path))
-        applied.diff += diff(shown(path), before, after)
-
-
-def _failing(project: Project, targets: Sequence[str]) -> str:
+def write_audited(pool: Pool, audit: ProjectAudit) -> tuple[ApplyResult, LeanEvolveError | None]:
+    """Write the files of an audit that built their importers. A withheld file is an error."""
+    project = pool.project
+    edited = {path: f for f in audit.files if f.edits and (path := f.given.path(project))}
+    skipped = [f"{shown(path)}: {file.withheld}" for path, file in edited.items() if file.withheld]
+    changes = {p: Change(f.given.original, f.edited) for p, f in edited.items() if not f.withheld}
+    error: LeanEvolveError | None = None
+    if skipped:
+        recovery = "Adapt the module that imports it, or choose other declarations with --name."
+        error = ValidationError(f"Not written: {skipped[0]}", recovery)
+    if not changes:
+        return ApplyResult(skipped=tuple(skipped)), error
+    inputs = [file.given for file in audit.files]
     try:
-        project.build(targets)
-    except ValidationError as error:
-        return error.message
-    return ""
-
-
-def _build_or_restore(
-    project: Project, targets: Sequence[str], written: dict[Path, tuple[bytes, bytes]]
-) -> None:
-    if not (fault := _failing(project, targets)):
-        return
-    restored = {path: texts for path, texts in written.items() if _swap(path, *reversed(texts))}
-    if not _failing(project, targets):
-        raise ValidationError(
-            f"The proofs break a module that imports them, so no file was changed. {fault}",
-            "Prove fewer declarations at a time, with --name.",
+        replace_files(
+            project,
+            changes,
+            lambda: not sources_of(pool, inputs, True).changed_since(audit.sources),
         )
-    # That module does not build without the proofs either, so they are not to blame.
-    for path, texts in restored.items():
-        _swap(path, *texts)
+    except InputsChangedError:
+        why = "the project kept changing during the audit"
+        return ApplyResult(skipped=(why,)), NoResultError(
+            f"Nothing was written: {why}.", "leanevolve apply --run-dir RUN"
+        )
+    proved = (r for path in changes for r in edited[path].results if r.status == "proved")
+    written = ApplyResult(
+        files=tuple(map(shown, changes)),
+        skipped=tuple(skipped),
+        diff="".join(diff(shown(path), *change) for path, change in changes.items()),
+        rung=next(proved).rung,
+    )
+    return written, error
+
+
+def recorded_proofs(folder: Path) -> dict[str, list[UnauditedProof]]:
+    """By file, the latest complete proof that a run found for each declaration."""
+    ended = SearchEnded.among(checked_events(folder))
+    latest = {(e.source, e.result.name, e.result.statement_hash): e for e in ended if e.complete}
+    proofs: dict[str, list[UnauditedProof]] = {}
+    for found in latest.values():
+        if found.source:
+            proofs.setdefault(found.source, []).append(found.proof)
+    return proofs
+
+
+def files_with_proofs(folder: Path) -> set[str]:
+    """The hashes of the files that a run gives, with their proofs."""
+    audits = (event for event in read_events(folder) if event.kind == FileAudited.KIND)
+    return {event.files.get(FileAudited.read(event).proved, "") for event in audits}
+
+
+def apply_run(
+    pool: Pool, folder: Path, progress: Progress
+) -> tuple[ApplyResult, LeanEvolveError | None]:
+    """Audit a run's proofs against the files as they are now, and write those that hold."""
+    proofs, inputs, skipped = recorded_proofs(folder), [], []
+    results = {(r.source, r.name): r for r in Result.among(read_events(folder))}
+    for source in proofs:
+        path = Input(source, b"").path(pool.project)
+        if path and path.is_file() and path.suffix == ".lean":
+            inputs.append(Input(source, read_bytes(path)))
+        else:
+            skipped.append(f"{source} is not there, or is no Lean file")
+    sources = sources_of(pool, inputs)
+
+    def read(given: Input) -> FileProofs:
+        progress(f"Reading {given.label(pool.project)} as it is now")
+        return FileProofs.rechecked(pool, given, proofs[given.source])
+
+    audit = audit_project(pool, parallel_map(read, inputs, pool.size), sources, True, progress)
+    applied = files_with_proofs(folder)
+    skipped += [
+        f"{result.name} in {file.given.label(pool.project)}: {result.reason}"
+        for file in audit.files
+        if sha256(file.given.original) not in applied
+        for result in file.results
+        if result.status == "unresolved"
+        and getattr(results.get((file.given.source, result.name)), "status", "") != "unresolved"
+    ]
+    written, error = write_audited(pool, audit)
+    if skipped and not (written.files or error):
+        error = NoResultError(f"Nothing was written: {skipped[0]}.", "leanevolve prove")
+    return written.model_copy(update={"skipped": (*skipped, *written.skipped)}), error

@@ -4,17 +4,18 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from leanevolve.core.errors import NoResultError, UsageError
 from leanevolve.core.files import shown, write_atomic
 from leanevolve.core.progress import Progress
+from leanevolve.core.receipts.goals import InitResult
 from leanevolve.kernel.gate import END_MARKER, START_MARKER
 from leanevolve.kernel.targets import UNIVERSES
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import Config, GoalSpec, KernelRules
+from leanevolve.search.inputs import Input, reading
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.inputs import Input, list_goals, reading
+from leanevolve.workflows.inputs import list_goals, read_files
 
 _PROMPT = """# {title}
 
@@ -44,7 +45,7 @@ def _targets(pool: Pool, imports: str, names: Sequence[str]) -> dict[str, str]:
 
 def init_campaign(
     pool: Pool, inputs: Sequence[Input], folder: Path, force: bool, progress: Progress
-) -> dict[str, Any]:
+) -> InitResult:
     project = pool.project
     paths = {name: folder / name for name in ("evolve.json", "seed.lean", "prompt.md")}
     for path in paths.values():
@@ -53,14 +54,12 @@ def init_campaign(
                 f"{shown(path)} exists already.", "Pass --out DIR, or --force to replace it."
             )
     modules = {shown(path): name for path, name in project.modules().items()}
-    listed = list_goals(pool, inputs, progress)["goals"]
-    importable = [
-        g for g in listed if g["file"] in modules and not g["name"].startswith("example@")
-    ]
-    imported = tuple(dict.fromkeys(modules[goal["file"]] for goal in importable))
+    listed = list_goals(read_files(pool, inputs, progress)).goals
+    importable = [g for g in listed if g.file in modules and not g.name.startswith("example@")]
+    imported = tuple(dict.fromkeys(modules[goal.file] for goal in importable))
     imports = "".join(f"import {module}\n" for module in imported)
-    targets = _targets(pool, imports, [goal["name"] for goal in importable])
-    skipped = [goal["name"] for goal in listed if goal["name"] not in targets]
+    targets = _targets(pool, imports, [goal.name for goal in importable])
+    skipped = [goal.name for goal in listed if goal.name not in targets]
     if not targets:
         raise NoResultError(
             "No public theorem of the project's modules has a `sorry`, so there is no campaign.",
@@ -84,4 +83,4 @@ def init_campaign(
     written = json.dumps(config.model_dump(mode="json"), indent=2, ensure_ascii=False)
     write_atomic(paths["evolve.json"], written + "\n")
     names = dict(zip(("config", "seed", "prompt"), map(shown, paths.values()), strict=True))
-    return {**names, "goals": list(targets), "skipped": skipped}
+    return InitResult(**names, goals=tuple(targets), skipped=tuple(skipped))

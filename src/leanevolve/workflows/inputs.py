@@ -1,111 +1,103 @@
-"""Finding the files that may hold a `sorry`, and opening each on the warm pool."""
+"""Finding the files that may have a hole or an error, and listing their goals."""
 
-import contextlib
+import itertools
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor as cancelling_threads
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
-from leanevolve.core.files import read_text, shown
-from leanevolve.core.paths import EVENTS, LAKEFILES, nearest, workspace
-from leanevolve.core.progress import Progress
+from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
+from leanevolve.core.files import read_bytes, shown
+from leanevolve.core.paths import EVENTS, LAKEFILES, nearest
+from leanevolve.core.progress import Progress, silent
+from leanevolve.core.receipts.goals import GoalsResult, ListedGoal, ListedHole
+from leanevolve.core.runner import parallel_map
+from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import Project
-from leanevolve.syntax.lexer import code_tokens
+from leanevolve.search.inputs import FILE_ERRORS, Input, home
+from leanevolve.syntax.commands import PROOF_WORDS
+from leanevolve.syntax.lexer import HOLES, code_tokens
+from leanevolve.syntax.names import name_parts
 from leanevolve.workers.pool import Pool
-from leanevolve.workers.protocol import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
 
-_HOLE_WORDS = {"sorry", "admit", "stop", "sorryAx"}
-
-
-@dataclass(frozen=True)
-class Input:
-    # Where it is, relative to `home`; empty for text that has no file.
-    source: str
-    original: bytes
-
-    def path(self, project: Project) -> Path | None:
-        return Path(os.path.normpath(home(project) / self.source)) if self.source else None
-
-    def label(self, project: Project) -> str:
-        path = self.path(project)
-        return shown(path) if path else "the statement"
-
-    def open(self, pool: Pool) -> Workbench:
-        with reading(self.label(pool.project)):
-            return Workbench(pool, self.original.decode("utf-8-sig"), self.path(pool.project))
-
-
-def home(project: Project) -> Path:
-    return workspace() if project.is_bare else project.root
-
-
-@contextlib.contextmanager
-def reading(label: str) -> Iterator[None]:
-    """Turn a worker's trouble with the user's own text into the user's error."""
-    try:
-        yield
-    except WorkerFaultError as fault:
-        raise ValidationError(
-            f"Lean cannot load the imports of {label}: {fault}", f"Correct the imports of {label}."
-        ) from None
-    except (WorkerDiedError, WorkerTimeoutError) as fault:
-        raise InfrastructureError(
-            f"Lean could not read {label}: {fault}",
-            "Raise `memory_gb` or `file_seconds` under [kernel] in leanevolve.toml.",
-        ) from None
+MAX_ERRORS_SHOWN = 20
+_HOLE_WORDS = re.compile(rb"sorry|admit")
 
 
 def project_for(paths: Sequence[Path], given: Path | None) -> Project:
     for path in paths:
         if not path.exists():
             raise UsageError(f"{shown(path)} does not exist.", "Check the path and try again.")
-    around = next(filter(None, (nearest(path, *LAKEFILES) for path in paths)), None)
+    folders = (path if path.is_dir() else path.parent for path in paths)
+    around = next(filter(None, (nearest(folder, *LAKEFILES) for folder in folders)), None)
     return Project.around_or_bare(given or around)
 
 
-def _under(folder: Path, modules: Sequence[Path]) -> list[Path]:
-    """A folder's modules or, if it has none, its Lean files outside hidden folders and runs."""
-    if own := [path for path in modules if path.is_relative_to(folder)]:
-        return own
+def _located(path: Path) -> Path:
+    """Its absolute path. A module that is a symbolic link keeps the place that names it."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def lean_files_under(folder: Path) -> list[Path]:
+    """Those outside hidden folders and runs."""
     found = []
     for parent, folders, files in folder.walk():
         folders[:] = [] if EVENTS in files else [f for f in folders if not f.startswith(".")]
-        found += [parent / name for name in files if name.endswith(".lean") and EVENTS not in files]
-    return sorted(path for path in found if path.name not in LAKEFILES)
+        found += [parent / name for name in files if EVENTS not in files and name[0] != "."]
+    return sorted(path for path in found if path.suffix == ".lean" and path.name not in LAKEFILES)
 
 
-def find_inputs(project: Project, paths: Sequence[Path]) -> list[Input]:
-    """The files under `paths` with the word for a hole in their code, imported ones first."""
+def _complete_modules(project: Project, modules: Mapping[Path, str]) -> set[Path]:
+    """Those that Lake builds with no warning, and whose compiled files do not name `sorryAx`.
+
+    Only these are passed over. One that spells a hole is read in any case, so it is not built.
+    """
+    uses = Counter(modules.values())
+    unsure = {
+        p: m for p, m in modules.items() if uses[m] == 1 and not _HOLE_WORDS.search(p.read_bytes())
+    }
+    quiet = project.build_modules(unsure.values())
+
+    def is_complete(module: str) -> bool:
+        *folders, last = name_parts(module)
+        stems = (built.joinpath(*folders, f"{last}.olean") for built in project.search_path)
+        olean = next((stem for stem in stems if stem.exists()), None)
+        parts = olean and (olean, Path(f"{olean}.private"))
+        return bool(parts and all(b"sorryAx" not in p.read_bytes() for p in parts if p.exists()))
+
+    return {path for path, module in unsure.items() if quiet.get(module) and is_complete(module)}
+
+
+def find_inputs(pool: Pool, paths: Sequence[Path], progress: Progress = silent) -> list[Input]:
+    """The files to read, imports first: those named, and those of folders that may be open."""
+    project = pool.project
     if not paths and project.is_bare:
         raise UsageError(
             "There is no Lake project here or above.", "Name a Lean file, or pass --project DIR."
         )
-    modules = ImportGraph(project).order
-    chosen = [path.resolve() for path in paths] or [project.root]
-    files = {f: 0 for path in chosen for f in (_under(path, modules) if path.is_dir() else [path])}
-    rank = {path: index for index, path in enumerate(modules)}
-    inputs = []
-    for file in sorted(files, key=lambda path: rank.get(path, len(rank))):
-        text = read_text(file)
-        if any(word in text for word in _HOLE_WORDS) and _has_hole_word(text):
-            inputs.append(
-                Input(Path(os.path.relpath(file, home(project))).as_posix(), file.read_bytes())
-            )
-    return inputs
-
-
-def _has_hole_word(text: str) -> bool:
-    for token in code_tokens(text):
-        # `stop` is also a common name, but as a tactic it begins its line.
-        begins_line = not text[text.rfind("\n", 0, token.start) + 1 : token.start].strip(" ·")
-        if token.text in _HOLE_WORDS and (token.text != "stop" or begins_line):
-            return True
-    return False
+    graph = pool.import_graph()
+    by_target = {path.resolve(): path for path in graph.modules}
+    files: dict[Path, None] = {}
+    for path in map(_located, paths or [project.root]):
+        if not path.is_dir():
+            files[path if path in graph.modules else by_target.get(path.resolve(), path)] = None
+        elif modules := {
+            p: m for p, m in graph.modules.items() if not paths or p.is_relative_to(path)
+        }:
+            progress("Asking Lake which modules are complete")
+            complete = _complete_modules(project, modules)
+            files |= dict.fromkeys(module for module in modules if module not in complete)
+        else:
+            files |= dict.fromkeys(lean_files_under(path))
+    rank = {path: index for index, path in enumerate(graph.order())} if len(files) > 1 else {}
+    return [
+        Input(Path(os.path.relpath(file, home(project))).as_posix(), read_bytes(file))
+        for file in sorted(files, key=lambda path: rank.get(path, len(rank)))
+    ]
 
 
 def with_hole(statement: str) -> str:
@@ -116,7 +108,7 @@ def with_hole(statement: str) -> str:
         if words[-len(ending) :] == ending:
             given = statement[: tokens[-1 - (ending[-1] == "sorry")].end]
             return f"{given}{'' if 'by' in ending else ' by'}\n  sorry\n"
-    if not _HOLE_WORDS.isdisjoint(words):
+    if not HOLES.isdisjoint(words):
         return statement
     return f"{statement[: tokens[-1].end] if tokens else ''} := by\n  sorry\n"
 
@@ -126,7 +118,7 @@ def statement_input(project: Project, statement: str) -> Input:
     words = {token.text for token in code_tokens(statement)}
     if not words:
         raise UsageError("The statement is empty.", "Pass --statement 'theorem t : 1 + 1 = 2'.")
-    if words.isdisjoint({"theorem", "lemma", "example"}):
+    if words.isdisjoint(PROOF_WORDS):
         statement = f"theorem statement : {statement}"
     if "import" not in words:
         imports = "".join(f"import {module}\n" for module in project.root_modules())
@@ -135,24 +127,73 @@ def statement_input(project: Project, statement: str) -> Input:
     return Input("", with_hole(statement.replace("\r\n", "\n")).encode(errors="replace"))
 
 
-def list_goals(pool: Pool, inputs: Sequence[Input], progress: Progress) -> dict[str, Any]:
-    goals, errors = [], []
-    with cancelling_threads(pool.size) as threads:
-        for index, workbench in enumerate(threads.map(lambda given: given.open(pool), inputs)):
-            progress(f"Read {index + 1} of {len(inputs)} files")
-            file = inputs[index].label(pool.project)
-            errors += [f"{file}: {message}" for message in workbench.errors[:1]]
-            text = workbench.source.text
-            for found in workbench.declarations:
-                holes = [
-                    {
-                        "line": found.line_of(hole, text),
-                        "column": hole.span[0] - text.rfind("\n", 0, hole.span[0]) - 1,
-                        "goals": [goal.state for goal in hole.goals],
-                        "obstacle": hole.obstacle,
-                    }
-                    for hole in found.holes
-                ]
-                where = {"name": found.name, "file": file, "line": found.line}
-                goals.append({**where, "statement": found.statement, "holes": holes})
-    return {"goals": goals, "errors": errors}
+@dataclass(frozen=True)
+class ReadFile:
+    """An input as Lean read it. It has no workbench if Lean could not."""
+
+    given: Input
+    label: str
+    workbench: Workbench | None
+    failure: LeanEvolveError | None = None
+
+    @classmethod
+    def of(cls, pool: Pool, given: Input) -> Self:
+        try:
+            return cls(given, given.label(pool.project), given.open(pool))
+        except FILE_ERRORS as failure:
+            return cls(given, given.label(pool.project), None, failure)
+
+    @property
+    def declarations(self) -> Sequence[Declaration]:
+        return self.workbench.declarations if self.workbench else ()
+
+    @property
+    def errors(self) -> list[str]:
+        faults = self.workbench.errors if self.workbench else [self.failure]
+        return [f"{self.label}: {fault}" for fault in faults[:MAX_ERRORS_SHOWN]]
+
+
+def first_error(files: Iterable[ReadFile]) -> LeanEvolveError | None:
+    """What a command that gained nothing from these files ends with, if one has an error."""
+    for file in files:
+        if file.errors:
+            recovery = f"Fix that error in {file.label}, or put `sorry` there."
+            return file.failure or ValidationError(file.errors[0], recovery)
+    return None
+
+
+def read_files(pool: Pool, inputs: Sequence[Input], progress: Progress) -> list[ReadFile]:
+    counts = itertools.count(1)
+
+    def read(given: Input) -> ReadFile:
+        file = ReadFile.of(pool, given)
+        progress(f"Read {next(counts)} of {len(inputs)} files")
+        return file
+
+    return parallel_map(read, inputs, pool.size)
+
+
+def list_goals(files: Sequence[ReadFile]) -> GoalsResult:
+    goals = []
+    for file in files:
+        text = file.workbench.source.text if file.workbench else ""
+        for found in file.declarations:
+            holes = tuple(
+                ListedHole(
+                    line=found.line_of(hole, text),
+                    column=hole.span[0] - text.rfind("\n", 0, hole.span[0]) - 1,
+                    goals=tuple(goal.state for goal in hole.goals),
+                    obstacle=hole.obstacle,
+                )
+                for hole in found.holes
+            )
+            goals.append(
+                ListedGoal(
+                    name=found.name,
+                    file=file.label,
+                    line=found.line,
+                    statement=found.statement,
+                    holes=holes,
+                )
+            )
+    return GoalsResult(goals=tuple(goals), errors=tuple(e for file in files for e in file.errors))

@@ -1,151 +1,218 @@
-"""`prove` from end to end: settings, consent, the run, and writing back."""
+"""`prove`: search each open declaration, audit each file, record it all, and write back."""
 
+import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from leanevolve.core.errors import (
-    LeanEvolveError,
-    UsageError,
-)
-from leanevolve.core.files import shown
+from leanevolve.core.errors import LeanEvolveError, UsageError, as_known
+from leanevolve.core.files import read_bytes, shown
+from leanevolve.core.hashing import hash_file
 from leanevolve.core.progress import Progress, silent
+from leanevolve.core.receipts.goals import ProvePlan, ProveSchedule
+from leanevolve.core.receipts.runs import ProvedGoal, ProveResult
+from leanevolve.core.run_events import SnapshotTaken
 from leanevolve.core.settings import storage
-from leanevolve.ledger.recording import recording
+from leanevolve.core.validation import known
+from leanevolve.core.values import Json, Result
 from leanevolve.library.store import Store
-from leanevolve.runs.record import Run, first_event
-from leanevolve.strategies.tools import open_tools
+from leanevolve.project.sources import Sources
+from leanevolve.runs.provenance import provenance
+from leanevolve.runs.record import Run, path_within, read_start
+from leanevolve.runs.snapshot import Snapshot, snapshot
+from leanevolve.search.inputs import Input
+from leanevolve.strategies.solve import Solver
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.apply import apply_run, diff, run_project
-from leanevolve.workflows.inputs import find_inputs, list_goals, project_for, statement_input
-from leanevolve.workflows.journal import stored_name
-from leanevolve.workflows.prove_files import File, Prover, is_chosen, recorded_inputs
-from leanevolve.workflows.running import CUT_SHORT, Hook, OpenRun, Running, locally
+from leanevolve.workflows.apply import apply_run, diff, files_with_proofs, write_audited
+from leanevolve.workflows.audit_file import AuditedFile
+from leanevolve.workflows.audit_project import ProjectAudit, audit_project, sources_of
+from leanevolve.workflows.file_searches import FileSearches, is_chosen
+from leanevolve.workflows.inputs import (
+    find_inputs,
+    first_error,
+    list_goals,
+    project_for,
+    read_files,
+    statement_input,
+)
+from leanevolve.workflows.runner import Runner
+from leanevolve.workflows.search_run import (
+    OpenSearch,
+    SearchOptions,
+    SearchRun,
+    record_audit,
+    run_project,
+    stored_name,
+)
 
 
 @dataclass(frozen=True)
-class ProveRequest:
+class ProveRequest(SearchOptions):
     paths: Sequence[Path] = ()
     names: Sequence[str] = ()
     statement: str | None = None
-    project: Path | None = None
     write: bool = False
-    resume: Path | None = None
-    workers: int | None = None
-    # Values for the `[strategy]` settings, and the fields of the command line's model options.
-    strategy: Mapping[str, Any] = field(default_factory=dict)
-    model: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Proving(Running):
+def _stored_inputs(inputs: Sequence[Input]) -> tuple[Json, dict[str, bytes]]:
+    """The `inputs` field of an event, and their files."""
+    names = {given: stored_name("inputs", given.source, given.original) for given in inputs}
+    listed = [(given.source, name) for given, name in names.items()]
+    return {"inputs": listed}, {name: given.original for given, name in names.items()}
+
+
+class Proving:
     """Everything is checked, and consent given, before `run` creates or spends anything."""
 
-    def __init__(self, request: ProveRequest, pool: Pool | None = None) -> None:
-        """A `pool` decides the project, and is closed when the run ends."""
-        self._request, self._pool = request, pool
-        started: dict[str, Any] = {}
+    def __init__(
+        self, request: ProveRequest, progress: Progress = silent, pool: Pool | None = None
+    ) -> None:
+        """A `pool` decides the project. Either way, `close` closes it."""
         if request.statement is not None and (request.paths or request.write):
             raise UsageError(
                 "--statement has no file, so it takes neither a path nor --write.",
                 "Leave out one or the other.",
             )
-        if request.resume:
-            self.project = pool.project if pool else run_project(request.resume, request.project)
-            started = first_event(request.resume, "prove").data
-            self.inputs = recorded_inputs(request.resume, started)
-        else:
-            self.project = pool.project if pool else project_for(request.paths, request.project)
-            self.inputs = (
-                find_inputs(self.project, request.paths)
-                if request.statement is None
-                else [statement_input(self.project, request.statement)]
+        self._request, folder = request, request.resume
+        start = read_start(folder, "prove") if folder else None
+        self.names: Sequence[str] = start.names if start else request.names
+        self._search = SearchRun("prove", request, start)
+        if pool is None:
+            project = (
+                run_project(folder, request.project)
+                if folder
+                else project_for(request.paths, request.project)
             )
-        self.names: Sequence[str] = started.get("names", request.names)
-        super().__init__("prove", request.strategy, request.model, request.resume, started)
+            pool = Pool(project, request.workers, progress=progress)
+        self.pool = pool
+        try:
+            self.inputs = self._find_inputs(progress)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def _find_inputs(self, progress: Progress) -> list[Input]:
+        request = self._request
+        if folder := request.resume:
+            recorded = Snapshot.latest(folder).taken.inputs
+            return [
+                Input(source, read_bytes(path_within(folder, name, shown(folder))))
+                for source, name in recorded
+            ]
+        if request.statement is not None:
+            return [statement_input(self.pool.project, request.statement)]
+        return find_inputs(self.pool, request.paths, progress)
 
     def ask_consent(self) -> None:
         if self.inputs:
-            self.consent_to("these goals")
+            self._search.consent_to("these goals")
 
-    def plan(self, progress: Progress) -> dict[str, Any]:
-        with Pool(self.project, self._request.workers, progress=progress) as pool:
-            listed = list_goals(pool, self.inputs, progress)["goals"]
-        names = [goal["name"] for goal in listed if is_chosen(goal["name"], self.names)]
-        calls = self.models.caps.max_calls if self.spends and names else 0
-        seconds = self.settings.seconds(self.spends)
-        return {
-            "goals": names,
-            "strategy": self.settings.name,
-            "schedule": {"goals": len(names), "seconds_each": seconds, "workers": pool.size},
-            "max_model_calls": calls,
-            "spend_ceiling_usd": self.models.ceiling(calls) if calls else 0.0,
-            "model": self.models.describe(),
-            "storage": {"runs": shown(storage().runs), "library": shown(storage().library)},
-            "containment": pool.sandbox.report(),
-        }
+    def plan(self, progress: Progress) -> ProvePlan:
+        listed = list_goals(read_files(self.pool, self.inputs, progress))
+        names = [goal.name for goal in listed.goals if is_chosen(goal.name, self.names)]
+        settings, models, spends = self._search.settings, self._search.models, self._search.spends
+        calls = models.caps.max_calls if spends and names else 0
+        return ProvePlan(
+            goals=tuple(names),
+            errors=listed.errors,
+            strategy=settings.name,
+            schedule=ProveSchedule(
+                goals=len(names), seconds_each=settings.seconds(spends), workers=self.pool.size
+            ),
+            max_model_calls=calls,
+            spend_ceiling_usd=models.ceiling(calls) if calls else 0.0,
+            model=models.describe(),
+            storage={"runs": shown(storage().runs), "library": shown(storage().library)},
+            containment=self.pool.sandbox.report(),
+        )
+
+    def _contents(self, inputs: Iterable[Input]) -> dict[Path, bytes]:
+        return {p: given.original for given in inputs if (p := given.path(self.pool.project))}
 
     def run(
-        self,
-        progress: Progress = silent,
-        cluster: Hook[Prover] = locally,
-    ) -> tuple[dict[str, Any], LeanEvolveError | None]:
+        self, progress: Progress = silent, solver: Solver | None = None
+    ) -> tuple[ProveResult, LeanEvolveError | None]:
         """The receipt's result, and the error that the command ends with, if any."""
-        request = self._request
-        names = {
-            given: stored_name("inputs", given.source, given.original) for given in self.inputs
+        pool, folder, contents = self.pool, self._request.resume, self._contents(self.inputs)
+        written = files_with_proofs(folder) if folder else set()
+        # A resumed run goes on from the originals of the files that it has written itself.
+        originals = {
+            p: c for p, c in contents.items() if written and p.is_file() and hash_file(p) in written
         }
-        facts = {"inputs": [[i.source, name] for i, name in names.items()], "names": self.names}
-        originals = {name: given.original for given, name in names.items()}
-        with (
-            recording("prove") as record,
-            self._pool or Pool(self.project, request.workers, progress=progress) as pool,
-        ):
-            with self.open_run(pool, record, facts, originals) as opened:
-                run, result = opened.run, opened.result
-                library = None if self.settings.pure else Store()
-                tooling = open_tools(
-                    run, self.project, self.settings, self.models, library, progress
-                )
-                with tooling as (tools, client):
-                    prover = Prover(run, pool, tools, self.names, progress)
-                    with cluster(prover) as warnings:
-                        files = prover.prove(self.inputs)
-                error = _ending(files, client.failure if client else None, opened)
-                result |= self._details(run, files)
-                result["warnings"] += warnings or []
-                opened.seal(Counter(r.status for f in files for r in f.results), client, error)
-            if request.write:
-                try:
-                    applied = apply_run(pool, run.folder, progress, audited_now=True)
-                except LeanEvolveError as failure:
-                    return result, failure
-                result |= {"written": applied.files, "diff": applied.diff}
-                result["warnings"] += [f"not written: {why}" for why in applied.skipped]
-        return result, error
+        sources = sources_of(pool, self.inputs, contents=contents)
 
-    def _details(self, run: Run, files: Sequence[File]) -> dict[str, Any]:
-        goals = [
-            found.model_dump(mode="json", exclude={"goals", "source", "statement_hash"})
-            | {"file": file.given.source and file.given.label(self.project)}
-            | {"audited_file": found.file and shown(run.folder / found.file)}
-            for file in files
-            for found in file.results
-        ]
-        diffs = (diff(f.given.label(self.project), f.given.original, f.edited) for f in files)
-        warnings = [file.error.message for file in files if file.error]
-        return {"goals": goals, "diff": "".join(diffs), "written": [], "warnings": warnings}
+        def make_run() -> Run:
+            if folder:
+                return self._search.resume(pool, folder, written)
+            facts, files = _stored_inputs(self.inputs)
+            return self._search.create(pool, sources, facts | {"names": self.names}, files)
 
+        writing = self._request.write and not originals
+        with self._search.open(pool, make_run, lambda _: Store(), progress, solver) as opened:
+            run = opened.active.run
+            runner = Runner(run, pool, opened.tools, opened.solver)
+            searched = FileSearches(runner, self.inputs, self.names).run(progress)
+            audit = audit_project(pool, searched, sources, writing, progress, originals)
+            self._record_changes(run, sources, audit)
+            goals = [goal for file in audit.files for goal in self._record(run, file)]
+            error = self._ending(opened, audit, goals)
+            summary = opened.finish(Counter(goal.status for goal in goals), error)
+        diffs = (diff(f.given.label(pool.project), f.given.original, f.edited) for f in audit.files)
+        errors = tuple(error for file in audit.read for error in file.errors)
+        result = ProveResult(
+            **dict(summary), goals=tuple(goals), errors=errors, diff="".join(diffs)
+        )
+        if not self._request.write:
+            return result, error
+        try:
+            applied, failure = (
+                write_audited(pool, audit) if writing else apply_run(pool, run.folder, progress)
+            )
+        except (LeanEvolveError, OSError) as fault:
+            known = as_known(fault)
+            again = (
+                f"{known.recovery} Then: leanevolve apply --run-dir {shlex.quote(result.run_dir)}"
+            )
+            return result, type(known)(f"{known.message} No file was changed.", again)
+        warnings = (*result.warnings, *(f"not written: {why}" for why in applied.skipped))
+        update = {"written": applied.files, "diff": applied.diff, "warnings": warnings}
+        return result.model_copy(update=update), failure or error
 
-def _ending(
-    files: Sequence[File], failure: LeanEvolveError | None, opened: OpenRun
-) -> LeanEvolveError | None:
-    results = [found for file in files for found in file.results]
-    if any(found.status != "unresolved" for found in results):
-        return None
-    if broken := next((file.error for file in files if file.error), failure):
-        return broken
-    if not results:
-        return None
-    return opened.nothing_gained(next((r.reason for r in results if r.stop in CUT_SHORT), ""))
+    def _record_changes(self, run: Run, then: Sources, audit: ProjectAudit) -> None:
+        """If the user edited during the run, its results are about the files as they are now."""
+        inputs = [file.given for file in audit.files]
+        read = {p: c for files in audit.sources.packages.values() for p, c in files.items()}
+        now = sources_of(self.pool, inputs, contents=read | self._contents(inputs))
+        if inputs != self.inputs or now.changed_since(then):
+            facts, files = _stored_inputs(inputs)
+            files |= snapshot(now, f"snapshot-{run.length}")
+            run.append(SnapshotTaken(provenance=provenance(now), **facts), files)
+
+    def _record(self, run: Run, file: AuditedFile) -> list[ProvedGoal]:
+        given, names = file.given, dict[str, str]()
+        if file.edits or file.refutations:
+            names = record_audit(run, file, given.source, source=given.source)
+        goals = []
+        for result in file.results:
+            stored = names.get(result.status, "")
+            result = result.model_copy(update={"source": given.source, "file": stored})
+            run.append(result)
+            label = given.source and given.label(self.pool.project)
+            audited = stored and shown(run.folder / stored)
+            goals.append(known(ProvedGoal, dict(result) | {"file": label, "audited_file": audited}))
+        return goals
+
+    def _ending(
+        self, opened: OpenSearch, audit: ProjectAudit, goals: Sequence[Result]
+    ) -> LeanEvolveError | None:
+        if any(goal.status != "unresolved" for goal in goals):
+            return None
+        sources = {goal.source for goal in goals}
+        chosen = (file for file in audit.read if not self.names or file.given.source in sources)
+        if error := first_error(chosen):
+            return error
+        return opened.nothing_gained((goal.stop, goal.reason) for goal in goals) if goals else None

@@ -2,24 +2,16 @@
 
 import contextlib
 import json
-import shlex
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from leanevolve.campaign.frame import Frame
-from leanevolve.campaign.goals import lean_errors, served_by
-from leanevolve.campaign.inputs import (
-    CampaignRequest,
-    Inputs,
-    latest_session,
-    remember_config,
-    working_config,
-)
+from leanevolve.campaign.frame import Frame, commands
+from leanevolve.campaign.goals import served_by
+from leanevolve.campaign.inputs import CampaignRequest, Inputs, remember_config, working_config
 from leanevolve.campaign.loop import CampaignLoop
-from leanevolve.campaign.population import Judge, Population
+from leanevolve.campaign.population import Evaluate, Population
 from leanevolve.campaign.prompt import Prompter
 from leanevolve.campaign.shinka_link import Shinka
+from leanevolve.campaign.steps import record_steps
 from leanevolve.campaign.turns import Campaign
 from leanevolve.core.errors import (
     InterruptError,
@@ -30,22 +22,31 @@ from leanevolve.core.errors import (
 )
 from leanevolve.core.files import shown
 from leanevolve.core.progress import Progress
-from leanevolve.core.values import Result
+from leanevolve.core.receipts.runs import CampaignGoal, CampaignResult
+from leanevolve.core.run_events import (
+    LineageSaved,
+    RunFinished,
+    RunOutcome,
+    RunStarted,
+    SessionStarted,
+)
+from leanevolve.core.validation import known
+from leanevolve.core.values import Json, Result, Stop, Verdict
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.ledger.recording import recording
+from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import BUILTIN
 from leanevolve.llm.exchange import BudgetError, ProviderError
+from leanevolve.llm.feedback import file_errors
+from leanevolve.project.sources import Sources
+from leanevolve.runs.lifecycle import ActiveRun, active_run
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, read_events
 from leanevolve.runs.snapshot import snapshot
 from leanevolve.runs.verify import reopen
-
-
-@dataclass(frozen=True)
-class Ending:
-    result: dict[str, Any]
-    error: LeanEvolveError | None
+from leanevolve.search.goal_search import Tools
+from leanevolve.workers.protocol import WorkerError
 
 
 def _check_frame(evaluator: Evaluator, inputs: Inputs) -> None:
@@ -53,32 +54,37 @@ def _check_frame(evaluator: Evaluator, inputs: Inputs) -> None:
     verdict = evaluator.evaluate(inputs.seed)
     if verdict.failure and evaluator.evaluate(Frame.of(inputs.seed).file("")).failure:
         seed = shown(inputs.config_file.seed)
-        cause = lean_errors(verdict.messages, inputs.seed.decode()) or verdict.reason
+        cause = file_errors(verdict.messages, inputs.seed.decode()) or verdict.reason
         raise ValidationError(f"Lean refuses the seed {seed}:\n{cause}", f"Correct {seed}.")
 
 
-def _open_run(request: CampaignRequest, inputs: Inputs, evaluator: Evaluator, consent: Any) -> Run:
-    config = evaluator.config
-    session = {
-        "settings": inputs.settings.model_dump(),
-        "spotlights": [spotlight.model_dump() for spotlight in inputs.schedule],
-        "model": inputs.models.describe(),
-        "consent": consent,
-        "containment": evaluator.pool.sandbox.report(),
-    }
+def _sources(evaluator: Evaluator, seed: bytes) -> Sources:
+    """What the targets and the candidates can import."""
+    frame, graph = Frame.of(seed), evaluator.pool.import_graph()
+    if all(part.kind in ("import", "module") for part in commands(frame.head)):
+        return Sources.read(evaluator.project)  # the block may hold imports of its own
+    roots = [*graph.imported_by(evaluator.targets.source.text), *graph.imported_by(frame.text(""))]
+    return Sources.read(evaluator.project, graph.needed_by(roots))
+
+
+def _open_run(
+    request: CampaignRequest, inputs: Inputs, evaluator: Evaluator, session: SessionStarted
+) -> Run:
     if request.resume:
         run = reopen(request.resume, "campaign")
-        run.append("session", session)
+        run.append(session)
         return run
-    started = {
-        **session,
-        "strategy": "shinka",
-        "seed": inputs.settings.seed,
-        "provenance": provenance(evaluator.project),
-        "goals": [goal.model_dump() for goal in config.goals],
-        "possible": config.possible,
-    }
-    run = Run.create("campaign", started, inputs.files() | snapshot(evaluator.project))
+    config, sources = evaluator.config, _sources(evaluator, inputs.seed)
+    started = RunStarted(
+        **dict(session),
+        kind="campaign",
+        strategy="shinka",
+        seed=inputs.settings.seed,
+        provenance=provenance(sources),
+        goals=tuple(goal.model_dump(mode="json") for goal in config.goals),
+        possible=config.possible,
+    )
+    run = Run.create(started, inputs.files() | snapshot(sources))
     remember_config(run.folder.name, inputs.config_file)
     return run
 
@@ -104,44 +110,63 @@ def _evolve(campaign: Campaign, inputs: Inputs, shinka: Shinka, progress: Progre
             )
 
         CampaignLoop(campaign, shinka, tick).run()
-    outcomes = {turn["outcome"]: turn["reason"] for turn in campaign.turns.values()}
+    outcomes = {turn.outcome: turn.reason for turn in campaign.turns.values()}
     if outcomes.keys() == {"provider"}:
         raise ProviderError(outcomes["provider"], "Check the provider, then start a new run.")
 
 
-def _results(campaign: Campaign, stop: LeanEvolveError | None) -> list[Result]:
+def _results(
+    campaign: Campaign, audited: Mapping[str, Result], stop: LeanEvolveError | None
+) -> list[Result]:
     best, served = campaign.population.best, served_by(campaign.evaluator.config)
-    cause: dict[str, Any] = {"stop": "search", "reason": "no proof was found"}
+    cause: tuple[Stop, str] = ("search", "no proof was found")
     if isinstance(stop, BudgetError | ProviderError):
-        cause = {
-            "stop": "budget" if isinstance(stop, BudgetError) else "provider",
-            "reason": stop.message,
-        }
+        cause = ("budget" if isinstance(stop, BudgetError) else "provider", stop.message)
     results = []
     for goal in campaign.goals.values():
+        false = ", ".join(name for name in campaign.refuted if goal.name in served[name])
         if goal.name in campaign.refuted:
             results.append(campaign.refuted[goal.name])
         elif goal.name in best.accepted:
-            found = campaign.auditor.proved(goal, best)
-            reason = found.reason or campaign.notes.get(goal.name, "")
-            results.append(found.model_copy(update={"reason": reason}))
+            reason = audited[goal.name].reason or campaign.notes.get(goal.name, "")
+            results.append(audited[goal.name].model_copy(update={"reason": reason}))
         else:
-            false = [name for name in campaign.refuted if goal.name in served[name]]
-            waits = {"stop": "waits", "reason": f"it depends on {', '.join(false)}, which is false"}
+            why: tuple[Stop, str] = (
+                ("waits", f"it depends on {false}, which is false") if false else cause
+            )
             results.append(
-                campaign.auditor.unresolved(goal).model_copy(update=waits if false else cause)
+                campaign.auditor.unresolved(goal).model_copy(
+                    update={"stop": why[0], "reason": why[1]}
+                )
             )
     return results
 
 
-def _verdict_on_run(
-    campaign: Campaign, results: list[Result], stop: LeanEvolveError | None, builtin: bool
-) -> tuple[str, LeanEvolveError | None]:
+def _conclude(
+    campaign: Campaign, stop: LeanEvolveError | None, library: Store | None
+) -> tuple[Verdict, list[Result]]:
+    """Audit the best candidate. The goals that it proves become steps and schemas."""
+    population, best = campaign.population, campaign.population.best
+    campaign.end_spotlights([goal.name for goal in campaign.attainable()] if stop else ())
+    verdict, audited = campaign.auditor.audit(best) if best.accepted else (best.verdict, {})
+    results, ids = _results(campaign, audited, stop), {}
+    if proved := [campaign.goals[result.name] for result in results if result.status == "proved"]:
+        tools = Tools(library=library, record=population.record)
+        # The results stand without their steps.
+        with contextlib.suppress(WorkerError, ValidationError):
+            ids = record_steps(campaign.evaluator.pool, population.frame, best, proved, tools)
+    return verdict, [
+        r.model_copy(update={"goals": (ids[r.name],)}) if r.name in ids else r for r in results
+    ]
+
+
+def _ending(
+    active: ActiveRun, campaign: Campaign, results: Sequence[Result], stop: LeanEvolveError | None
+) -> tuple[RunOutcome, LeanEvolveError | None]:
     """The run's outcome, and the error that the command ends with."""
-    population = campaign.population
-    again = f"leanevolve shinka --resume {shlex.quote(shown(population.run.folder))}"
+    population, again = campaign.population, active.resume_command
     if isinstance(stop, InterruptError):
-        return "interrupted", InterruptError("Stopped by a signal; nothing is lost.", again)
+        return "interrupted", active.interrupted()
     if stop and not isinstance(stop, NoResultError):
         return "failed", stop
     if refused := next((result for result in results if result.stop == "audit"), None):
@@ -149,16 +174,17 @@ def _verdict_on_run(
             f"The warm check accepted {refused.name}, but {refused.reason}.",
             f"If time ran out, go on with `{again}`; otherwise report this as a bug.",
         )
-    settled = any(data["status"] == "refuted" for data in campaign.spotlights.latest.values())
-    outcome = "budget" if isinstance(stop, BudgetError) else ""
+    settled = any(ended.status == "refuted" for ended in campaign.spotlights.latest.values())
+    capped = isinstance(stop, BudgetError)
     if settled or population.best.verdict.score > population.seed.verdict.score:
-        return outcome or "completed", None
+        return "budget" if capped else "completed", None
     if stop:
-        return outcome or "no_result", stop
+        return "budget" if capped else "no_result", stop
     if campaign.attainable():
         counts = f"proposals: {len(campaign.turns)}, unusable: {campaign.unusable}"
         message = f"No new goal was proved ({counts})."
         more = f"{again} --proposal-steps {2 * max(campaign.settings.proposal_steps, 1)}"
+        builtin = active.session.model["route"] == BUILTIN
         recovery = "Give a model with --model NAME or --model-command CMD." if builtin else more
     elif campaign.refuted:
         message = (
@@ -170,50 +196,43 @@ def _verdict_on_run(
     return "no_result", NoResultError(message, recovery)
 
 
-def _seal(campaign: Campaign, results: list[Result], stop: LeanEvolveError | None) -> Ending:
-    population, run = campaign.population, campaign.population.run
+def _seal(
+    active: ActiveRun,
+    campaign: Campaign,
+    verdict: Verdict,
+    results: Sequence[Result],
+    stop: LeanEvolveError | None,
+) -> tuple[CampaignResult, LeanEvolveError | None]:
+    population, run = campaign.population, active.run
     population.close()
     for result in results:
-        run.append("result", result.model_dump())
-    events = list(read_events(run.folder))
+        run.append(result)
     keys = ("address", "parent", "generation", "island", "origin", "file")
     lineage = [{key: getattr(member, key) for key in keys} for member in population.all()]
-    earlier = sum(event.kind == "lineage" for event in events)
+    earlier = sum(1 for _ in LineageSaved.among(read_events(run.folder)))
     name = f"lineage-{earlier + 1}.json" if earlier else "lineage.json"
     content = json.dumps({"format": "leanevolve-lineage-v1", "candidates": lineage}, indent=1)
-    run.append("lineage", {"file": name}, {name: content.encode()})
-
-    best = population.best
-    verdict = campaign.auditor.verdict(best) if results and best.accepted else best.verdict
-    calls = [event.data for event in events if event.kind == "model_call"]
-    summary = {
-        "seed_score": population.seed.verdict.score,
-        "best_score": verdict.score,
-        "possible": verdict.possible,
-        "accepted": list(verdict.accepted),
-        "rung": verdict.rung,
-        "best_file": best.file,
-        "proposals": len(campaign.turns),
-        "unusable_replies": campaign.unusable,
-        "model_calls": len(calls),
-        "spend_usd": round(sum(call["cost_usd"] for call in calls), 9),
-    }
-    session = latest_session(events)
-    outcome, error = _verdict_on_run(campaign, results, stop, session["model"]["route"] == BUILTIN)
-    digest = run.finish(outcome, summary)
-    receipt = {
-        "run_dir": shown(run.folder),
-        **summary,
-        "best_file": shown(run.folder / best.file),
-        "spend_known": all(call["priced"] for call in calls),
-        "outcome": outcome,
-        "stopped": stop.message if stop else "",
-        "goals": [r.model_dump(include={"name", "status", "rung", "reason"}) for r in results],
-        "spotlights": list(campaign.spotlights.latest.values()),
-        "digest": digest,
-        **{key: session[key] for key in ("consent", "containment")},
-    }
-    return Ending(receipt, error)
+    run.append(LineageSaved(file=name), {name: content.encode()})
+    outcome, error = _ending(active, campaign, results, stop)
+    summary = RunFinished(
+        outcome=outcome,
+        seed_score=population.seed.verdict.score,
+        best_score=verdict.score,
+        possible=verdict.possible,
+        accepted=verdict.accepted,
+        rung=verdict.rung,
+        best_file=population.best.file,
+        proposals=len(campaign.turns),
+        unusable_replies=campaign.unusable,
+    )
+    return CampaignResult(
+        **summary.model_dump(exclude_unset=True, exclude={"best_file"}),
+        best_file=shown(run.folder / summary.best_file),
+        **dict(active.finish(summary)),
+        stopped=stop.message if stop else "",
+        goals=tuple(known(CampaignGoal, dict(result)) for result in results),
+        spotlights=tuple(campaign.spotlights.latest.values()),
+    ), error
 
 
 def _guarded(work: Callable[[], object]) -> LeanEvolveError | None:
@@ -226,46 +245,65 @@ def _guarded(work: Callable[[], object]) -> LeanEvolveError | None:
     return None
 
 
+@contextlib.contextmanager
+def _evaluating(
+    evaluator: Evaluator, scheduler: str | None, progress: Progress
+) -> Iterator[Evaluate]:
+    if scheduler is None:
+        yield evaluator.evaluate
+        return
+    # Without a cluster, nothing of Dask is imported.
+    from leanevolve.cluster.remote import remote_evaluator
+
+    with remote_evaluator(scheduler, evaluator, progress) as evaluate:
+        yield evaluate
+
+
 def run_campaign(
     request: CampaignRequest,
     inputs: Inputs,
-    consent: Any,
+    consent: Json,
     progress: Progress,
     workflow: str = "shinka",
-    cluster: Callable[[Evaluator], contextlib.AbstractContextManager[Judge]] | None = None,
-) -> Ending:
+) -> tuple[CampaignResult, LeanEvolveError | None]:
+    """The receipt's result, and the error that the command ends with, if any."""
     with contextlib.ExitStack() as stack:
         record = stack.enter_context(recording(workflow))
         shinka = stack.enter_context(Shinka())
-        config_file = stack.enter_context(working_config(request, inputs, progress))
+        config_file = stack.enter_context(working_config(request, inputs))
         evaluator = stack.enter_context(Evaluator(config_file, request.workers, progress))
         progress("Judging the seed")
         _check_frame(evaluator, inputs)
-        run = stack.enter_context(_open_run(request, inputs, evaluator, consent))
+        evaluate = stack.enter_context(_evaluating(evaluator, request.scheduler, progress))
+        session = SessionStarted(
+            settings=inputs.settings.model_dump(),
+            spotlights=tuple(spotlight.model_dump() for spotlight in inputs.schedule),
+            model=inputs.models.describe(),
+            consent=consent,
+            containment=evaluator.pool.sandbox.report(),
+        )
+        run = _open_run(request, inputs, evaluator, session)
+        active = stack.enter_context(active_run(run, session, evaluator.pool))
         # The ledger watches the user's own files, and a scratch copy is soon gone.
         restored = request.resume and config_file.path == inputs.config_file.path
-        lasting = workflow == "shinka" and not restored
-        record(run, *((evaluator.project, config_file) if lasting else ()))
+        is_demo = workflow != "shinka"
+        record(run, *(() if is_demo or restored else (evaluator.project, config_file)))
         events = list(read_events(run.folder))
-        judge = stack.enter_context(cluster(evaluator)) if cluster else evaluator.evaluate
         # The seed has its verdict here already, and the run cannot be sealed without it.
         population = Population(
             run,
             events,
             Frame.of(inputs.seed),
-            lambda content: (evaluator.evaluate if content == inputs.seed else judge)(content),
+            lambda content: (evaluator.evaluate if content == inputs.seed else evaluate)(content),
         )
         population.add(inputs.seed, None, "seed", 0, 0)
         campaign = Campaign(evaluator, population, inputs.settings, inputs.schedule, events)
         stop = _guarded(lambda: _evolve(campaign, inputs, shinka, progress))
         shinka.stop()
-        results: list[Result] = []
-
-        def conclude() -> None:
-            progress("Auditing the best candidate")
-            campaign.end_spotlights([goal.name for goal in campaign.attainable()] if stop else ())
-            results.extend(_results(campaign, stop))
-
+        concluded: list[tuple[Verdict, list[Result]]] = []
         if not isinstance(stop, InterruptError):
-            stop = _guarded(conclude) or stop
-        return _seal(campaign, results, stop)
+            progress("Auditing the best candidate")
+            library = None if is_demo else Store()
+            stop = _guarded(lambda: concluded.append(_conclude(campaign, stop, library))) or stop
+        verdict, results = concluded[0] if concluded else (population.best.verdict, [])
+        return _seal(active, campaign, verdict, results, stop)

@@ -14,8 +14,7 @@ from leanevolve.core.settings import raw_section
 from leanevolve.llm.config import load_models
 from leanevolve.project.config import default_config
 from leanevolve.runs import listing
-
-_COMMANDS = {"campaign": "shinka", "prove": "prove", "bench": "bench"}
+from leanevolve.runs.lifecycle import COMMANDS
 
 
 def _next_command(run: dict[str, Any]) -> str:
@@ -24,8 +23,8 @@ def _next_command(run: dict[str, Any]) -> str:
         return f"replay --run-dir {folder}"
     if run["outcome"] == "running":
         return "status"
-    if run["outcome"] in ("killed", "interrupted") and run["kind"] in _COMMANDS:
-        return f"{_COMMANDS[run['kind']]} --resume {folder}"
+    if run["outcome"] in ("killed", "interrupted") and run["kind"] in COMMANDS:
+        return f"{COMMANDS[run['kind']]} --resume {folder}"
     return f"report --run-dir {folder}"
 
 

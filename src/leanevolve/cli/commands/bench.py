@@ -1,14 +1,12 @@
 """`bench`: run a strategy over a set of problems."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from leanevolve.cli.cluster import on_cluster
 from leanevolve.cli.options import (
     ModelOptions,
     ProjectOption,
@@ -23,6 +21,8 @@ from leanevolve.core.files import shown
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from leanevolve.core.receipts.runs import BenchResult
+
 MAX_ROWS = 200
 _STOPS = {
     "search": "not found",
@@ -31,6 +31,7 @@ _STOPS = {
     "provider": "stopped by the provider",
     "audit": "refused by the audit",
     "data": "left alone for a `sorry` in data",
+    "axioms": "stated with an axiom that is not allowed",
     "waits": "waiting on an open lemma",
 }
 
@@ -55,18 +56,18 @@ class SetOptions:
     ] = "keep"
 
 
-def _show(out: "Console", result: Mapping[str, Any]) -> None:
+def _show(out: "Console", result: "BenchResult") -> None:
     from leanevolve.views.proving import show_totals
     from leanevolve.views.terminal import say, table
 
-    problems = result["problems"]
-    rows = ([p["id"], p["status"], f"{p['seconds']:.1f}", p["reason"]] for p in problems[:MAX_ROWS])
+    problems = result.problems
+    rows = ([p.id, p.status, f"{p.seconds:.1f}", p.reason] for p in problems[:MAX_ROWS])
     out.print(table(["problem", "status", "seconds", "note"], rows))
     if problems[MAX_ROWS:]:
         out.print(f"… and {len(problems) - MAX_ROWS} more, which --json lists.")
-    left = "".join(f"; {n} {_STOPS.get(stop, stop)}" for stop, n in result["unresolved"].items())
+    left = "".join(f"; {n} {_STOPS.get(stop, stop)}" for stop, n in result.unresolved.items())
     show_totals(out, result, left)
-    say(out, f"The audited files are in {result['run_dir']}")
+    say(out, f"The audited files are in {result.run_dir}")
 
 
 @task(
@@ -91,26 +92,27 @@ def bench(
     from leanevolve.views.terminal import progress
     from leanevolve.views.wiki import write_wiki
     from leanevolve.workflows.bench.problems import Selection
-    from leanevolve.workflows.bench.run import Benching, BenchRequest
+    from leanevolve.workflows.bench.run import Benchmark, BenchRequest
 
     request = BenchRequest(
-        data,
-        Selection(chosen.split, chosen.limit, chosen.seed),
-        chosen.header,
-        chosen.with_answers,
-        chosen.library,
-        chosen.library_mode,
-        project,
-        resume,
-        workers,
-        strategy.settings(),
-        dataclasses.asdict(model),
+        data=data,
+        selection=Selection(chosen.split, chosen.limit, chosen.seed),
+        header=chosen.header,
+        with_answers=chosen.with_answers,
+        library=chosen.library,
+        library_mode=chosen.library_mode,
+        project=project,
+        resume=resume,
+        workers=workers,
+        scheduler=scheduler,
+        strategy=strategy.settings(),
+        model=dataclasses.asdict(model),
     )
     with progress("Reading the problems"):
-        benching = Benching(request)
-    benching.consent_to(f"{benching.facts['problems']} problems")
-    with progress("Starting Lean") as update, on_cluster(scheduler, "searching", update) as hook:
-        result, error = benching.run(update, **hook)
-    if wiki := write_wiki(Path(result["run_dir"])):
-        result["wiki"] = shown(wiki)
+        benchmark = Benchmark(request)
+    benchmark.ask_consent()
+    with progress("Starting Lean") as update:
+        result, error = benchmark.run(update)
+    if wiki := write_wiki(Path(result.run_dir)):
+        result = result.model_copy(update={"wiki": shown(wiki)})
     return Outcome(result, lambda out: _show(out, result), error)

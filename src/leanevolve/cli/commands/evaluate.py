@@ -29,9 +29,9 @@ def evaluate(
     workers: WorkersOption = None,
 ) -> Outcome:
     """Score Lean files against a campaign's goals."""
-    from leanevolve.campaign.goals import lean_errors
     from leanevolve.campaign.scoring import score_files
     from leanevolve.core.receipts.evaluation import EvaluateResult, FileEvaluation
+    from leanevolve.llm.feedback import file_errors
     from leanevolve.views.terminal import plain, progress, table
 
     with progress("Starting Lean") as update:
@@ -45,7 +45,7 @@ def evaluate(
             )
             if verdict.failure:
                 text = file.read_text("utf-8-sig", "replace") if verdict.messages else ""
-                out.print(plain(lean_errors(verdict.messages, text) or verdict.reason))
+                out.print(plain(file_errors(verdict.messages, text) or verdict.reason))
             else:
                 rows = ((goal.name, goal.status, goal.reason) for goal in verdict.goals)
                 out.print(table(["goal", "status", "reason"], rows))

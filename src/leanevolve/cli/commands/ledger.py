@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from leanevolve.cli.options import ProjectOption
-from leanevolve.cli.task import Command, Outcome, app, said, task
+from leanevolve.cli.task import CommandFunction, Outcome, app, said, task
 from leanevolve.core.errors import LeanEvolveError, UsageError
 from leanevolve.core.progress import Progress
 
@@ -66,7 +66,7 @@ class LedgerOptions:
 
 def ledger_task(
     name: str, example: str, outputs: str, time: str = "under a second"
-) -> Callable[[Command], Command]:
+) -> Callable[[CommandFunction], CommandFunction]:
     return task(
         f"ledger {name}",
         inputs="the ledger",
@@ -199,7 +199,7 @@ def _replay(
     from leanevolve.core.receipts.ledger import LedgerReplayed
     from leanevolve.core.scratch import scratch_folder
     from leanevolve.ledger.runs import confirm
-    from leanevolve.workflows.replay.campaigns import replay as check
+    from leanevolve.workflows.replay import replay as check
 
     replayed: list[str] = []
     failed: dict[str, LeanEvolveError] = {}

@@ -1,5 +1,6 @@
 """`goals`, `prove`, `plan prove`, `apply` and `init`: working on a project's own `sorry`s."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from leanevolve.cli.cluster import on_cluster
 from leanevolve.cli.commands.plan import plan
 from leanevolve.cli.options import (
     ModelOptions,
@@ -19,7 +19,6 @@ from leanevolve.cli.options import (
 )
 from leanevolve.cli.strategy_options import StrategyOptions
 from leanevolve.cli.task import Outcome, said, task
-from leanevolve.core.errors import NoResultError
 from leanevolve.core.files import shown
 
 if TYPE_CHECKING:
@@ -44,10 +43,10 @@ def _request(
     from leanevolve.workflows.prove import ProveRequest
 
     return ProveRequest(
-        paths or (),
-        goals.name or (),
-        goals.statement,
-        goals.project,
+        paths=paths or (),
+        names=goals.name or (),
+        statement=goals.statement,
+        project=goals.project,
         workers=goals.workers,
         strategy=strategy.settings(),
         model=dataclasses.asdict(model),
@@ -68,14 +67,21 @@ def goals(
     from leanevolve.views.proving import show_goals
     from leanevolve.views.terminal import progress
     from leanevolve.workers.pool import Pool
-    from leanevolve.workflows.inputs import find_inputs, list_goals, project_for
+    from leanevolve.workflows.inputs import (
+        find_inputs,
+        first_error,
+        list_goals,
+        project_for,
+        read_files,
+    )
 
-    with progress("Looking for holes") as update:
-        found = project_for(paths or (), project)
-        inputs = find_inputs(found, paths or ())
-        with Pool(found, workers, progress=update) as pool:
-            result = list_goals(pool, inputs, update)
-    return Outcome(result, lambda out: show_goals(out, result))
+    with (
+        progress("Looking for holes") as update,
+        Pool(project_for(paths or (), project), workers, progress=update) as pool,
+    ):
+        files = read_files(pool, find_inputs(pool, paths or (), update), update)
+    result = list_goals(files)
+    return Outcome(result, lambda out: show_goals(out, result), first_error(files))
 
 
 @task(
@@ -102,15 +108,15 @@ def prove(
     from leanevolve.workflows.prove import Proving
 
     request = _request(paths, goal_options, strategy, model)
-    proving = Proving(dataclasses.replace(request, write=write, resume=resume))
-    proving.ask_consent()
-    with (
-        progress(f"Reading {len(proving.inputs)} files with holes") as update,
-        on_cluster(scheduler, "searching", update) as hook,
-    ):
-        result, error = proving.run(update, **hook)
-    if wiki := write_wiki(Path(result["run_dir"])):
-        result["wiki"] = shown(wiki)
+    request = dataclasses.replace(request, write=write, resume=resume, scheduler=scheduler)
+    with progress("Looking for holes") as update:
+        proving = Proving(request, update)
+    with contextlib.closing(proving):
+        proving.ask_consent()
+        with progress(f"Reading {len(proving.inputs)} files") as update:
+            result, error = proving.run(update)
+    if wiki := write_wiki(Path(result.run_dir)):
+        result = result.model_copy(update={"wiki": shown(wiki)})
     return Outcome(result, lambda out: show_proved(out, result), error)
 
 
@@ -130,8 +136,12 @@ def plan_prove(
     from leanevolve.views.terminal import progress
     from leanevolve.workflows.prove import Proving
 
-    with progress("Looking for holes") as update:
-        result = Proving(_request(paths, goal_options, strategy, model)).plan(update)
+    request = _request(paths, goal_options, strategy, model)
+    with (
+        progress("Looking for holes") as update,
+        contextlib.closing(Proving(request, update)) as proving,
+    ):
+        result = proving.plan(update)
     return Outcome(result, lambda out: show_plan(out, result))
 
 
@@ -147,17 +157,14 @@ def apply(run_dir: RunDirOption, project: ProjectOption = None) -> Outcome:
     from leanevolve.views.proving import show_applied
     from leanevolve.views.terminal import progress
     from leanevolve.workers.pool import Pool
-    from leanevolve.workflows.apply import apply_run, run_project
+    from leanevolve.workflows.apply import apply_run
+    from leanevolve.workflows.search_run import run_project
 
     with (
         progress("Reading the run") as update,
         Pool(run_project(run_dir, project), progress=update) as pool,
     ):
-        applied = apply_run(pool, run_dir, update)
-    result = dataclasses.asdict(applied)
-    error = None
-    if applied.skipped and not applied.files:
-        error = NoResultError(f"Nothing was written: {applied.skipped[0]}.", "leanevolve prove")
+        result, error = apply_run(pool, run_dir, update)
     return Outcome(result, lambda out: show_applied(out, result), error)
 
 
@@ -183,10 +190,8 @@ def init(
     with progress("Looking for holes") as update:
         found = project_for(paths or (), project)
         with Pool(found, progress=update) as pool:
-            result = init_campaign(pool, find_inputs(found, paths or ()), out, force, update)
-    left = f" Left out, as no public theorem: {', '.join(result['skipped'])}." * bool(
-        result["skipped"]
-    )
-    text = f"Wrote {result['config']} with {len(result['goals'])} goals.{left}"
+            result = init_campaign(pool, find_inputs(pool, paths or (), update), out, force, update)
+    left = f" Left out, as no public theorem: {', '.join(result.skipped)}." * bool(result.skipped)
+    text = f"Wrote {result.config} with {len(result.goals)} goals.{left}"
     text += "\nNext: leanevolve plan shinka"
     return said(result, text)

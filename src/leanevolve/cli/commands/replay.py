@@ -28,18 +28,18 @@ def replay(
 ) -> Outcome:
     """Verify a run's record, rebuild its project and judge it again, with no model."""
     from leanevolve.views.terminal import plain, progress, say, table
-    from leanevolve.workflows.replay.campaigns import replay as replay_run
+    from leanevolve.workflows.replay import replay as replay_run
 
     with progress("Verifying the record") as update:
         result = replay_run(run_dir, project, digest, update)
 
     def show(out: "Console") -> None:
-        if goals := result.get("goals"):
-            rows = ((goal["name"], goal["status"], goal.get("statement", "")) for goal in goals)
+        if goals := result.goals:
+            rows = ((goal.name, goal.status, goal.statement) for goal in goals)
             out.print(table(["goal", "status", "statement"], rows))
-        counts = f"{result['events']} events and {result['files']} files"
+        counts = f"{result.events} events and {result.files} files"
         out.print(plain(f"The replay agrees with the run: {counts}.", "green"))
         note = "as given" if digest else "compare it with one that you trust, or pass --digest"
-        say(out, f"Digest: {result['digest']} ({note})")
+        say(out, f"Digest: {result.digest} ({note})")
 
     return Outcome(result, show)

@@ -1,12 +1,12 @@
 """`shinka`, its dry run, and the demo."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from leanevolve.cli.cluster import on_cluster
 from leanevolve.cli.commands.plan import plan
 from leanevolve.cli.options import (
     ConfigOption,
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from leanevolve.campaign.inputs import CampaignRequest
+    from leanevolve.core.receipts.runs import CampaignResult
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,13 @@ def _request(
     settings = {key: getattr(options, key) for key in ("proposal_steps", "parallel", "seed")}
     spotlights = options.spotlight or ()
     return CampaignRequest(
-        options.config, dataclasses.asdict(model), settings, spotlights, resume, options.workers
+        options.config,
+        dataclasses.asdict(model),
+        settings,
+        spotlights,
+        resume,
+        options.workers,
+        options.scheduler,
     )
 
 
@@ -62,31 +69,31 @@ def _say(out: "Console", *lines: str) -> None:
         say(out, line)
 
 
-def _links(spotlight: dict[str, Any]) -> list[str]:
+def _links(path: Sequence[dict[str, Any]]) -> list[str]:
     return [
         f"  {link['from']} serves {link['to']} ({link['status'].replace('_', ' ')})"
-        for link in spotlight["path"]
+        for link in path
     ]
 
 
-def _show_run(out: "Console", result: dict[str, Any]) -> None:
+def _show_run(out: "Console", result: "CampaignResult") -> None:
     from leanevolve.views.terminal import table
 
-    spent = _dollars(result["spend_usd"] if result["spend_known"] else None)
-    if result["goals"]:
-        rows = ((goal["name"], goal["status"], goal["reason"]) for goal in result["goals"])
+    spent = _dollars(result.spend_usd if result.spend_known else None)
+    if result.goals:
+        rows = ((goal.name, goal.status, goal.reason) for goal in result.goals)
         out.print(table(["goal", "status", "reason"], rows))
-    for spotlight in result["spotlights"]:
-        _say(out, f"Spotlight on {spotlight['goal']}: {spotlight['status']}", *_links(spotlight))
+    for spotlight in result.spotlights:
+        _say(out, f"Spotlight on {spotlight.goal}: {spotlight.status}", *_links(spotlight.path))
     _say(
         out,
-        f"Score: {result['seed_score']} → {result['best_score']} of {result['possible']} "
-        f"({result['rung'].replace('_', ' ')}). Proposals: {result['proposals']}. "
-        f"Model calls: {result['model_calls']}. Spent: {spent}.",
-        f"Unusable replies: {result['unusable_replies']}" if result["unusable_replies"] else "",
-        f"Best file: {result['best_file']}",
-        f"Run: {result['run_dir']}",
-        f"Digest: {result['digest']}",
+        f"Score: {result.seed_score} → {result.best_score} of {result.possible} "
+        f"({result.rung.replace('_', ' ')}). Proposals: {result.proposals}. "
+        f"Model calls: {result.model_calls}. Spent: {spent}.",
+        f"Unusable replies: {result.unusable_replies}" if result.unusable_replies else "",
+        f"Best file: {result.best_file}",
+        f"Run: {result.run_dir}",
+        f"Digest: {result.digest}",
     )
 
 
@@ -112,18 +119,15 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     most = ceiling(inputs, inputs.steps_left)
     what = f"{inputs.steps_left} proposals" + (f" (at most {_dollars(most)})" if most else "")
     given = consent(inputs.models, model.yes, what)
-    with (
-        progress("Starting Lean and Shinka") as update,
-        on_cluster(options.scheduler, "judging", update) as hook,
-    ):
-        ending = run_campaign(request, inputs, given, update, **hook)
+    with progress("Starting Lean and Shinka") as update:
+        result, error = run_campaign(request, inputs, given, update)
 
     def show(out: "Console") -> None:
-        _show_run(out, ending.result)
-        if ending.result["stopped"] and not ending.error:
-            _say(out, f"Stopped early: {ending.result['stopped']}")
+        _show_run(out, result)
+        if result.stopped and not error:
+            _say(out, f"Stopped early: {result.stopped}")
 
-    return Outcome(ending.result, show, ending.error)
+    return Outcome(result, show, error)
 
 
 @task(
@@ -153,7 +157,7 @@ def plan_shinka(options: CampaignOptions, model: ModelOptions) -> Outcome:
         )
         for spotlight in result.spotlights:
             turns = f"{spotlight.turns} turns, from proposal {spotlight.first_proposal}"
-            _say(out, f"Spotlight on {spotlight.goal}: {turns}", *_links(dict(spotlight)))
+            _say(out, f"Spotlight on {spotlight.goal}: {turns}", *_links(spotlight.path))
         _say(
             out,
             f"Storage: about {storage.estimated_bytes / 2**20:,.0f} MiB in {storage.runs}, "
@@ -180,16 +184,16 @@ def demo() -> Outcome:
         result = run_demo(update)
 
     def show(out: "Console") -> None:
-        still_open = ", ".join(result["seed_open"])
+        still_open = ", ".join(result.seed_open)
         _say(
             out,
-            f"The seed scores {result['seed_score']} of {result['possible']}; open: {still_open}.",
+            f"The seed scores {result.seed_score} of {result.possible}; open: {still_open}.",
         )
-        _say(out, f"The campaign reaches {result['best_score']} of {result['possible']}.")
+        _say(out, f"The campaign reaches {result.best_score} of {result.possible}.")
         _show_run(out, result)
         _say(
             out,
-            f"The replay judged all {result['replay']['candidates']} candidates again, and agrees.",
+            f"The replay judged all {result.replay.candidates} candidates again, and agrees.",
         )
 
     return Outcome(result, show)

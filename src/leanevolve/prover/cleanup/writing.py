@@ -32,7 +32,7 @@ def _needed(hint: str, report: str) -> bool:
 
 class Writer:
     def __init__(self, workbench: Workbench, deadline: Deadline, inspector: Inspector) -> None:
-        self._bench, self._deadline = workbench, deadline
+        self._workbench, self._deadline = workbench, deadline
         self._written: dict[Node, str] = {}
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
 
@@ -41,7 +41,7 @@ class Writer:
         if (seconds := self._deadline.left) <= 0:
             return None
         proposal, heartbeats = Proposal(proof=script), edge.move.heartbeats
-        attempts = self._bench.try_each(node.goal, [proposal], seconds, None, heartbeats)
+        attempts = self._workbench.try_each(node.goal, [proposal], seconds, None, heartbeats)
         return next((a for a in attempts if not a.failure and a.rest == edge.attempt.rest), None)
 
     def _fewest(self, hints: list[str], works: Callable[[list[str]], object]) -> list[str]:
@@ -83,7 +83,7 @@ class Writer:
         seconds = min(self._deadline.left / 4, 3)
         if seconds <= 0:
             return False
-        attempts = self._bench.try_each(node.goal, [Proposal(proof=script)], seconds)
+        attempts = self._workbench.try_each(node.goal, [Proposal(proof=script)], seconds)
         return any(attempt.closes for attempt in attempts)
 
     def unbarred(self, goal: Goal, script: str, usable: Collection[str]) -> str:
@@ -102,7 +102,7 @@ class Writer:
             kept = [hint for hint in needed if hint not in run]
             if kept != needed:
                 seconds = max(self._deadline.left, _SECONDS_PER_JUDGEMENT)
-                step = self._bench.submit(goal, Proposal(proof=written(kept)), seconds).step
+                step = self._workbench.submit(goal, Proposal(proof=written(kept)), seconds).step
                 if step and not step.premises and {*step.waits_on} <= {*usable}:
                     needed = kept
         return written(needed)

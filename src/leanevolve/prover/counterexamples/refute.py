@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from leanevolve.core.attempts import Attempt
+from leanevolve.core.attempts import Attempt, Refutation
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
@@ -14,15 +14,6 @@ from leanevolve.syntax.edits import hanging
 DOUBTFUL_SECONDS = 1.5
 CLOSER_SECONDS = 3
 _COMPUTE = "decide +kernel"
-
-
-@dataclass(frozen=True)
-class Refutation:
-    """A complete proposal for the negation. It has elaborated; the judge has yet to check it."""
-
-    goal: Goal
-    proposal: Proposal
-    values: str
 
 
 @dataclass(frozen=True)

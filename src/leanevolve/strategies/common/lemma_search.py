@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InterruptError, LeanEvolveError
+from leanevolve.core.run_events import LemmaSearchFailed
 from leanevolve.core.values import Goal
 from leanevolve.llm.excerpt import clipped
 from leanevolve.prover.schemas import OFFERED
@@ -46,7 +47,7 @@ class LemmaSearch:
         except InterruptError:
             raise
         except (LeanEvolveError, OSError) as error:
-            search.record("no_lemma_search", {"error": type(error).__name__})
+            search.record(LemmaSearchFailed(error=type(error).__name__))
             return None
         finally:
             # The index is built once for all later runs, so no goal pays for it.

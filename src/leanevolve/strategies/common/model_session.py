@@ -1,4 +1,4 @@
-"""What the model strategies share at one hole: calls, free help, and taking replies."""
+"""Sends one hole's prompts, and parses and checks the replies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal, Step
-from leanevolve.llm.excerpt import PROOF_WORDS, clipped
+from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import Model, Reply
-from leanevolve.llm.feedback import in_brief, lean_errors
+from leanevolve.llm.feedback import attempt_errors, in_brief
 from leanevolve.llm.prompts import render
 from leanevolve.llm.readings import GoalContext, Reading, assuming, code_blocks, readings
 from leanevolve.llm.replies import lean_code
-from leanevolve.prover import schemas
+from leanevolve.prover import automation, schemas
+from leanevolve.search.assemble import renamed
 from leanevolve.search.goal_search import GoalSearch
-from leanevolve.search.helpers import last_part, mentioned
 from leanevolve.strategies.common.calls import Calls, GiveUpError
 from leanevolve.strategies.common.drafts import proved_helpers
 from leanevolve.strategies.common.lemma_search import LemmaSearch, unknown_names
 from leanevolve.strategies.common.prompt_context import MAX_STATE, PromptContext
+from leanevolve.syntax.commands import PROOF_WORDS, split_commands
+from leanevolve.syntax.names import mentioned, unqualified
 
 MAX_READINGS = 12
 REFUTE_SECONDS = 2
@@ -29,7 +31,7 @@ class ReplyOutcome:
     """What came of a reply."""
 
     goal: Goal
-    # Lean's word on the reply as it was written; `None` if it held no proof.
+    # The attempt of the reply as it was written; `None` if it held no proof.
     attempt: Attempt | None = None
     # The checked step that it gave, perhaps after its failing parts were cut out.
     step: Step | None = None
@@ -47,7 +49,7 @@ class ModelSession(PromptContext):
         super().__init__(search, root)
         self.model = Calls(search, model)
         self.lemmas = LemmaSearch(search, self.settings.lemmas, self.unfolded)
-        self._offers: dict[str, schemas.ApplicableSchemas] = {}
+        self._schemas: dict[str, schemas.ApplicableSchemas] = {}
         self._tried: set[tuple[str, ...]] = set()
         self._unusable = 0
 
@@ -60,62 +62,71 @@ class ModelSession(PromptContext):
         library = self.search.tools.library
         if not library or not library.relevant(goal.state, 1):
             return []
-        offer = self._offers[goal.id] = schemas.ApplicableSchemas(
+        applicable = self._schemas[goal.id] = schemas.ApplicableSchemas(
             library, self.workbench, goal, self.share
         )
-        return [clipped(schema.source(), 1200) for schema in offer.schemas]
+        return [clipped(schema.source(), 1200) for schema in applicable.schemas]
 
     @property
     def share(self) -> float:
-        """Time for free help between two calls."""
+        """The built-in prover's time between two model calls."""
         return min(self.settings.mend_seconds, self.search.left / 8)
 
     def prepass(self, goal: Goal) -> bool:
-        """Give a goal to the free provers before any model sees it."""
+        """Give a goal to the built-in prover before any model sees it."""
         left, seconds = self.search.left, self.share
         if goal == self.root:
             # The search for a counterexample has had some of the first third.
             third = max(left - self.search.tools.timeout * 2 / 3, left / 9)
             seconds = min(self.settings.prepass_seconds, third)
-        return self.settings.prepass and self._free(goal, seconds)
+        return self.settings.prepass and self._close_automatically(goal, seconds)
 
-    def _free(self, goal: Goal, seconds: float) -> bool:
-        key = (goal.shape, *(piece.statement for piece in self._scope(goal)[1]))
+    def _close_automatically(self, goal: Goal, seconds: float) -> bool:
+        key = (goal.shape, *(command.statement for command in self._scope(goal)[1]))
         if key in self._tried or seconds <= 0:
             return self.search.closed(goal)
         ablated = self.settings.name == "evolve" and not self.settings.evolve.recombination
-        if (self.search.builtin if ablated else self.search.free)(goal, seconds):
+        if (automation.by_prover if ablated else automation.close)(self.search, goal, seconds):
             return True
         self._tried.add(key)
         return False
 
     def close_holes(self, step: Step) -> None:
-        """Each premise goes to the free provers, unless one has a counterexample."""
+        """Each premise goes to the built-in prover, unless one has a counterexample."""
         search, time = self.search, Deadline(self.share)
         pending = [search.graph.goals[p] for p in step.premises if not search.graph.closed(p)]
         for goal in pending:
             seconds = min(REFUTE_SECONDS, time.left / (3 * len(pending)))
-            if goal.id in search.graph.refuted or (seconds > 0 and search.refute(goal, seconds)):
+            if goal.id in search.graph.refuted or (
+                seconds > 0 and automation.disprove(search, goal, seconds)
+            ):
                 return
         for index, goal in enumerate(pending):
-            self._free(goal, time.left / (len(pending) - index))
+            self._close_automatically(goal, time.left / (len(pending) - index))
 
     def _readings(
         self, goal: Goal, blocks: Sequence[str], kept: Mapping[str, str]
     ) -> list[Reading]:
         owner, helpers = self._scope(goal)
-        theorems = [*(piece for piece in self.known if piece.kind in PROOF_WORDS), *helpers]
+        theorems = [*(command for command in self.known if command.kind in PROOF_WORDS), *helpers]
         # The reply's own proof of one of the user's open lemmas is better than none.
-        declared = [piece for piece in theorems if piece in helpers or not self.pending(piece)]
-        taken = {owner, *(last_part(piece.name) for piece in (*self.known, *helpers))}
-        found = readings(blocks, GoalContext(goal.state, owner, declared, kept, taken))[
-            :MAX_READINGS
+        declared = [
+            command for command in theorems if command in helpers or not self.pending(command)
         ]
-        if offer := self._offers.get(goal.id) or self._offers.get(self.root.id):
-            names = {schema.name for schema in offer.schemas}
+        found = readings(blocks, GoalContext(goal.state, owner, declared, kept))[:MAX_READINGS]
+        taken = {name for command in (*self.known, *helpers) for name in command.names}
+        for index, (proposal, likely) in enumerate(found):
+            if any(helper.name in taken for helper in split_commands(proposal.helpers)):
+                found[index] = Reading(
+                    renamed(self.workbench, goal, proposal, taken, taken), likely
+                )
+        if applicable := self._schemas.get(goal.id) or self._schemas.get(self.root.id):
+            names = {schema.name for schema in applicable.schemas}
             cites = (not names.isdisjoint(mentioned(laid_out(r.proposal))) for r in found)
             found = [
-                reading._replace(proposal=offer.completed(reading.proposal)) if cited else reading
+                reading._replace(proposal=applicable.completed(reading.proposal))
+                if cited
+                else reading
                 for reading, cited in zip(found, cites, strict=True)
             ]
         return found
@@ -162,7 +173,7 @@ class ModelSession(PromptContext):
             return ReplyOutcome(goal, faults=render("unusable", cut_off=reply.cut_off))
         return self.submit(goal, tried.proposal, role, holes, reply.cut_off)
 
-    def volunteered(self, goal: Goal, reply: str, role: str) -> bool:
+    def take_if_complete(self, goal: Goal, reply: str, role: str) -> bool:
         """Take a finished proof from a reply that was asked for something else."""
         found = self.read([goal], reply) if code_blocks(reply) else None
         if found and found[1].closes:
@@ -194,13 +205,15 @@ class ModelSession(PromptContext):
             return ReplyOutcome(goal, attempt, working.step)
         left = [premise for premise in working.premises if not search.closed(premise)]
         refuted = {p: search.counterexamples[p.id] for p in left if p.id in search.counterexamples}
-        errors = lean_errors(attempt)
+        errors = attempt_errors(attempt)
         faults = render(
             "feedback",
             cut_off=cut_off,
             errors=errors,
             near={name: self.lemmas.near(name) for name in unknown_names(attempt)},
-            waits_on=sorted(set(working.step.waits_on if working.step else ()) - search.usable),
+            waits_on=sorted(
+                map(unqualified, set(working.step.waits_on if working.step else ()) - search.usable)
+            ),
             refuted=[(clipped(p.state, MAX_STATE), found.values) for p, found in refuted.items()],
         )
         states = [

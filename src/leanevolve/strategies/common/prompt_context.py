@@ -4,12 +4,12 @@ import functools
 from typing import Any
 
 from leanevolve.core.values import Goal, Proposal, Step
-from leanevolve.llm import excerpt
-from leanevolve.llm.excerpt import PROOF_WORDS, Piece, clipped, pieces
+from leanevolve.llm.excerpt import clipped, excerpt, imported_commands
 from leanevolve.llm.exchange import ChatMessage, system, user
 from leanevolve.llm.prompts import render
 from leanevolve.search.goal_search import GoalSearch
-from leanevolve.search.helpers import answers_to, last_part, mentioned, split_commands
+from leanevolve.syntax.commands import PROOF_WORDS, Command, split_commands
+from leanevolve.syntax.names import answers_to, last_part, mentioned
 
 MAX_STATE = 8000
 UNFOLDINGS = 2
@@ -22,20 +22,24 @@ class PromptContext:
         self.settings = search.tools.settings.ablated()
         self.declaration = next(d for d in self.workbench.declarations if root in d.goals)
         # For each goal under the root: the theorem that it lies in, and the helpers that it sees.
-        self._scopes: dict[str, tuple[str, tuple[Piece, ...]]] = {}
+        self._scopes: dict[str, tuple[str, tuple[Command, ...]]] = {}
         self._unfolded: dict[Goal, Goal] = {}
 
-    def pending(self, piece: Piece) -> bool:
-        """Whether it is one of the user's open lemmas, which no proof may rest on."""
-        granted = (answers_to(name, piece.name) for name in self.search.usable)
-        return piece.kind in PROOF_WORDS and piece.unfinished and not any(granted)
+    def pending(self, command: Command) -> bool:
+        """Whether it is one of the user's open or broken lemmas, which no proof may rest on."""
+        module = f"{command.module or self.workbench.module}:"
+        usable = (
+            name.removeprefix(module) for name in self.search.usable if name.startswith(module)
+        )
+        granted = any(answers_to(name, command.name) for name in usable)
+        return command.kind in PROOF_WORDS and command.unfinished and not granted
 
     @functools.cached_property
-    def known(self) -> list[Piece]:
+    def known(self) -> list[Command]:
         """The project's own commands before the declaration."""
-        source = self.workbench.source
-        imported = excerpt.imported_pieces(self.workbench.pool.project, source.modules)
-        return [*imported, *pieces(source.text[: self.declaration.command[0]])]
+        workbench, start = self.workbench, self.declaration.command[0]
+        own = [command for command in workbench.commands if command.start < start]
+        return [*imported_commands(workbench.pool, workbench.source), *own]
 
     @functools.cached_property
     def background(self) -> dict[str, Any]:
@@ -44,13 +48,15 @@ class PromptContext:
         theorem = self.workbench.source.text[slice(*self.declaration.command)]
         facts = self.workbench.ask(self.root, "describe", hints=[]) or {"constants": []}
         wanted = mentioned(f"{theorem}\n{' '.join(facts['constants'])}")
-        shown = [piece for piece in self.known if not self.pending(piece)]
+        shown = [command for command in self.known if not self.pending(command)]
+        modules = (module for module in self.workbench.source.modules if module != "Init")
+        imports = "".join(f"import {module}\n" for module in modules)
         informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
         probes = [Proposal(proof=f"first | skip | {tactic}") for tactic in MATHLIB_TACTICS]
         parsed = zip(MATHLIB_TACTICS, self.workbench.try_each(self.root, probes, 30), strict=False)
         return {
             "tactics": [tactic for tactic, attempt in parsed if not attempt.failure],
-            "file": excerpt.excerpt(shown, wanted, limit),
+            "file": f"{imports}\n{excerpt(shown, wanted, limit)}".strip(),
             "theorem": clipped(theorem, limit // 2),
             "informal": "" if informal in theorem else clipped(informal, limit // 4),
             "version": self.workbench.pool.project.toolchain.version,
@@ -82,7 +88,7 @@ class PromptContext:
             "state": clipped(goal.state, MAX_STATE),
             "unfolded": f"⊢{unfolded}" if telling else "",
             "is_root": goal == self.root,
-            "helpers": [piece.shown for piece in self._scope(goal)[1]],
+            "helpers": [command.without_proof for command in self._scope(goal)[1]],
         }
         return user(render(template, **self.background | at | values))
 
@@ -91,20 +97,20 @@ class PromptContext:
         rules = render("prover_system", version=self.background["version"])
         return [system(rules), self.prompt(template, goal, **values)]
 
-    def _scope(self, goal: Goal) -> tuple[str, tuple[Piece, ...]]:
+    def _scope(self, goal: Goal) -> tuple[str, tuple[Command, ...]]:
         return self._scopes.get(goal.id, (last_part(self.declaration.name), ()))
 
     def name_goal(self, goal: Goal, owner: str) -> None:
-        """Make known a goal that is a lemma of its own."""
+        """Add a goal that is a lemma of its own."""
         self.search.add_goal(goal)
         self._scopes[goal.id] = (owner, ())
 
     def enter(self, goal: Goal, step: Step) -> None:
         """Note which helpers each premise of a step can see."""
         owner, above = self._scope(goal)
-        own, commands = pieces(step.proposal.helpers), split_commands(step.proposal.helpers)
+        own = split_commands(step.proposal.helpers)
         for gap in (gap for gap in step.gaps if gap.part == "helpers"):
-            index = sum(command.end <= gap.start for command in commands)
+            index = sum(command.end <= gap.start for command in own)
             scope = (last_part(own[index].name), (*above, *own[:index]))
             self._scopes |= dict.fromkeys(gap.goals, scope)
         for premise in step.premises:

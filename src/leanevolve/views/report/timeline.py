@@ -27,7 +27,7 @@ from leanevolve.views.comparison import money
 from leanevolve.views.report.answer import WORDS, Block, counted, facts, filled, result_row
 from leanevolve.views.report.charts import duration, number
 
-type Frame = dict[str, Any]
+type TimelineFrame = dict[str, Any]
 
 MAX_FRAMES = 20_000
 # Characters of text in all frames together. Each text still keeps between 500 and 20,000.
@@ -87,8 +87,8 @@ class Timeline:
         self._states = {goal.id: goal.state for goal in run.of(GoalAdded)}
         # The frame and file of each candidate, by its address.
         self._candidates: dict[str, tuple[int, str]] = {}
-        self.frames: list[Frame] = []
-        readers: dict[type[EventData], Callable[[Any], Frame]] = {
+        self.frames: list[TimelineFrame] = []
+        readers: dict[type[EventData], Callable[[Any], TimelineFrame]] = {
             CandidateAdded: self._candidate,
             ModelCalled: self._call,
             AttemptRefused: self._attempt,
@@ -129,7 +129,7 @@ class Timeline:
     def frame_of(self, address: str) -> int | None:
         return self._candidates[address][0] if address in self._candidates else None
 
-    def _candidate(self, data: CandidateAdded) -> Frame:
+    def _candidate(self, data: CandidateAdded) -> TimelineFrame:
         verdict = data.verdict
         parent, parent_file = self._candidates.get(data.parent or "", (None, ""))
         self._candidates.setdefault(data.address, (len(self.frames), data.file))
@@ -161,7 +161,7 @@ class Timeline:
             ),
         }
 
-    def _call(self, data: ModelCalled) -> Frame:
+    def _call(self, data: ModelCalled) -> TimelineFrame:
         saved = json.loads(self.text(data.file) or "{}")
         tools = (
             f"{call['name']}\n" + "\n".join(f"  {k}: {v}" for k, v in call["arguments"].items())
@@ -188,7 +188,7 @@ class Timeline:
         goal = ("Goal", self._states.get(data.goal, ""), "code")
         return filled(goal, ("Proposal", proposal_text(data.proposal), "code"), last)
 
-    def _attempt(self, data: AttemptRefused) -> Frame:
+    def _attempt(self, data: AttemptRefused) -> TimelineFrame:
         why = FAILURES[data.failure] if data.failure else "it does not prove the goal"
         return {
             "title": f"An attempt is refused: {why}",
@@ -197,7 +197,7 @@ class Timeline:
             "blocks": self._tried(data, ("Lean's messages", _messages(data.messages), "code")),
         }
 
-    def _step(self, data: StepAdded) -> Frame:
+    def _step(self, data: StepAdded) -> TimelineFrame:
         left = [self._states.get(premise, premise) for premise in data.premises]
         did = f"leaves {counted(len(left), 'smaller goal')}" if left else "closes its goal"
         return {
@@ -207,7 +207,7 @@ class Timeline:
             "blocks": self._tried(data, ("Left to prove", "\n\n".join(left), "code")),
         }
 
-    def _turn(self, data: TurnEnded) -> Frame:
+    def _turn(self, data: TurnEnded) -> TimelineFrame:
         return {
             "title": "A turn gives no candidate",
             "tone": "unresolved",
@@ -215,7 +215,7 @@ class Timeline:
             "blocks": [("Why", data.reason, "prose")],
         }
 
-    def _spotlight(self, data: SpotlightChanged) -> Frame:
+    def _spotlight(self, data: SpotlightChanged) -> TimelineFrame:
         ended = data.phase == "ended"
         path = ("{from} → {to} ({status})".format_map(link) for link in data.path)
         return {
@@ -228,7 +228,7 @@ class Timeline:
             ),
         }
 
-    def _result(self, data: Result) -> Frame:
+    def _result(self, data: Result) -> TimelineFrame:
         row = result_row(data)
         return {
             "title": f"{row.name} ends {WORDS[row.status].lower()}",

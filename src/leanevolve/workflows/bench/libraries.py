@@ -2,11 +2,11 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from leanevolve.core.hashing import sha256
+from leanevolve.core.scratch import scratch_folder
 from leanevolve.library.store import Schema, Store
 
 
@@ -29,8 +29,8 @@ def library_for_one(path: Path, mode: str, seed: int) -> Iterator[Store]:
     if mode != "reset":
         yield RandomExamples(path, seed) if mode == "random" else Store(path)
         return
-    with tempfile.TemporaryDirectory(prefix="leanevolve-library-") as folder:
-        copy = Path(folder) / path.name
+    with scratch_folder() as folder:
+        copy = folder / path.name
         if path.exists():
             shutil.copyfile(path, copy)
         yield Store(copy)

@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leanevolve.core.declarations import Declaration
 from leanevolve.core.errors import ValidationError
+from leanevolve.core.values import Stop
+from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.helpers import answers_to
+from leanevolve.search.editing import removal
 from leanevolve.syntax.edits import apply_edits
+from leanevolve.syntax.names import answers_to
 from leanevolve.workers.pool import Pool
 from leanevolve.workers.protocol import WorkerDiedError, WorkerFaultError, WorkerTimeoutError
 from leanevolve.workflows.bench.problems import Problem
-from leanevolve.workflows.bench.standalone import removal
 from leanevolve.workflows.inputs import with_hole
 
-_IMPORT = re.compile(r"^[ \t]*(?:public |meta )*import[ \t].*", re.MULTILINE)
 # PutnamBench gives each answer in a comment under the `sorry` that stands for it.
 _ANSWER = re.compile(r"(_solution\b(?:(?!:=).|\n)*:=\s*)sorry[ \t]*\n--[ \t]*(\S.*)")
 
@@ -24,7 +24,7 @@ _ANSWER = re.compile(r"(_solution\b(?:(?!:=).|\n)*:=\s*)sorry[ \t]*\n--[ \t]*(\S
 class UnusableProblemError(Exception):
     """The problem cannot be searched as it is stated. `stop` is that of its result."""
 
-    def __init__(self, reason: str, stop: str = "statement") -> None:
+    def __init__(self, reason: str, stop: Stop = "statement") -> None:
         super().__init__(reason)
         self.stop = stop
 
@@ -38,22 +38,21 @@ class LoadedProblem:
 
 
 def default_header(project: Project) -> str:
-    modules = ["Mathlib"] if "mathlib" in project.dependencies() else project.root_modules()
+    modules = (
+        ["Mathlib"]
+        if "mathlib" in {*project.revisions(), *project.path_dependencies}
+        else project.root_modules()
+    )
     return "".join(f"import {module}\n" for module in modules)
 
 
 def whole_text(problem: Problem, default: str, with_answers: bool) -> str:
     header = problem.header
     if header is None:
-        header = "" if _IMPORT.search(problem.statement) else default
+        header = "" if "import" in problem.imports.split() else default
     gap = "\n\n" if header and not header.endswith("\n") else ""
     text = header + gap + with_hole(problem.statement)
     return _ANSWER.sub(r"\1\2", text) if with_answers else text
-
-
-def imports_of(text: str) -> tuple[str, ...]:
-    """Good enough to put problems side by side. Lean reads the header itself."""
-    return tuple(line.strip() for line in _IMPORT.findall(text))
 
 
 def _brief(text: str) -> str:

@@ -13,9 +13,10 @@ from typing import Any
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_file, hash_json
-from leanevolve.core.paths import EVENTS, LAKEFILES
 from leanevolve.core.validation import suggestion, unique_keys
+from leanevolve.syntax.commands import THEOREM_WORDS, header_of, split_commands
 from leanevolve.syntax.lexer import code_tokens
+from leanevolve.workflows.inputs import lean_files_under
 
 # A JSON array is read whole, so it has a limit. JSON lines have one only for each line.
 MAX_ARRAY_BYTES = 256 * 2**20
@@ -37,7 +38,6 @@ _KEYS = {
     ),
     "split": ("split",),
 }
-_THEOREM = re.compile(r"^(?:theorem|lemma)\s+([^\s(\[{:⦃]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,12 @@ class Problem:
     split: str = ""
     # The name, made unique within the set. The record knows a problem by it.
     id: str = ""
+
+    @property
+    def imports(self) -> str:
+        """Its header's words, which are equal for problems that can share a worker."""
+        header = header_of(f"{self.header or ''}\n{self.statement}")
+        return " ".join(token.text for token in code_tokens(header))
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,8 @@ def _from_row(row: Any, place: str, number: int) -> Problem:
     if not parts.get("statement", "").strip():
         raise _bad(place, 'it has no "formal_statement"')
     if not parts.get("name"):
-        parts["name"] = [f"problem_{number}", *_THEOREM.findall(parts["statement"])][-1]
+        theorems = (c.name for c in split_commands(parts["statement"]) if c.kind in THEOREM_WORDS)
+        parts["name"] = [f"problem_{number}", *filter(None, theorems)][-1]
     return Problem(**parts)
 
 
@@ -110,14 +117,6 @@ def _from_array(path: Path) -> Iterator[Problem]:
         yield _from_row(row, f"entry {number} of {shown(path)}", number)
 
 
-def _lean_files(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, files in folder.walk():
-        folders[:] = [] if EVENTS in files else [f for f in folders if not f.startswith(".")]
-        found += [parent / name for name in files if EVENTS not in files and name[0] != "."]
-    return sorted(path for path in found if path.suffix == ".lean" and path.name not in LAKEFILES)
-
-
 def _from_files(files: Sequence[Path]) -> Iterator[Problem]:
     for file in files:
         text = read_text(file).replace("\r\n", "\n")
@@ -130,7 +129,7 @@ def _from_files(files: Sequence[Path]) -> Iterator[Problem]:
 
 def read_problems(path: Path) -> Iterator[Problem]:
     if path.is_dir() or path.suffix == ".lean":
-        problems = _from_files(_lean_files(path) if path.is_dir() else [path])
+        problems = _from_files(lean_files_under(path) if path.is_dir() else [path])
     else:
         with path.open("rb") as file:
             opening = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n")
@@ -157,10 +156,12 @@ class Shards(Mapping[str, bytes]):
             raise UsageError(f"There is no file {shown(path)}.", "Check the path and try again.")
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
         starts, splits = [], set()
+        self.imports: set[str] = set()
         for problem in read_problems(path):
             splits.add(problem.split)
             if selection.split is None or problem.split.lower() == selection.split.lower():
                 starts.append(self._spool.tell())
+                self.imports.add(problem.imports)
                 self._spool.write(json.dumps(vars(problem), ensure_ascii=False).encode() + b"\n")
         if not starts:
             raise _nothing_chosen(path, selection, sorted(splits - {""}))
@@ -204,7 +205,7 @@ def _nothing_chosen(path: Path, selection: Selection, splits: Sequence[str]) -> 
 def _data_hash(path: Path) -> str:
     if path.is_file():
         return hash_file(path)
-    return hash_json({f.relative_to(path).as_posix(): hash_file(f) for f in _lean_files(path)})
+    return hash_json({f.relative_to(path).as_posix(): hash_file(f) for f in lean_files_under(path)})
 
 
 def recorded_shards(folder: Path, files: Mapping[str, str]) -> Iterator[list[Problem]]:

@@ -1,35 +1,59 @@
-"""`bench` from end to end."""
+"""`bench` from end to end: each problem is loaded, searched, audited and recorded on its own."""
 
 import functools
 import os
+import re
+import sys
+import threading
+import time
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from leanevolve.core.errors import LeanEvolveError, NoResultError, UsageError
 from leanevolve.core.files import shown
-from leanevolve.core.hashing import hash_file
+from leanevolve.core.hashing import hash_file, hash_json
 from leanevolve.core.paths import workspace
 from leanevolve.core.progress import Progress, silent
-from leanevolve.ledger.recording import recording
+from leanevolve.core.receipts.runs import BenchResult, ProblemRow
+from leanevolve.core.run_events import RunStarted
+from leanevolve.core.runner import Task
+from leanevolve.core.values import Json, Result, Stop, Truth
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
-from leanevolve.runs.record import first_event
-from leanevolve.strategies.tools import open_tools
+from leanevolve.runs.record import Run, read_events, read_start
+from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.inputs import Input
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.apply import run_project
+from leanevolve.workflows.audit_project import sources_of
+from leanevolve.workflows.bench.audit_problem import audit_problem
 from leanevolve.workflows.bench.libraries import library_for_one
-from leanevolve.workflows.bench.load_problem import default_header, whole_text
-from leanevolve.workflows.bench.problems import Selection, Shards
-from leanevolve.workflows.bench.runner import Row, Runner
-from leanevolve.workflows.running import CUT_SHORT, Hook, OpenRun, Running, locally
+from leanevolve.workflows.bench.load_problem import (
+    LoadedProblem,
+    ProblemLoader,
+    UnusableProblemError,
+    default_header,
+    whole_text,
+)
+from leanevolve.workflows.bench.problems import Problem, Selection, Shards, recorded_shards
+from leanevolve.workflows.runner import CUT_SHORT, OpenLemmas, Runner
+from leanevolve.workflows.search_run import (
+    OpenSearch,
+    SearchOptions,
+    SearchRun,
+    record_audit,
+    run_project,
+)
+
+# The reasons of 50,000 results are held for the receipt. The record has them whole.
+MAX_REASON = 300
+_ABSOLUTE_FOLDERS = re.compile(r"(?<![\w:/.)\]])/(?:[\w.@+-]+/)+")
 
 
 @dataclass(frozen=True)
-class BenchRequest:
+class BenchRequest(SearchOptions):
     data: Path | None = None
     selection: Selection = field(default_factory=Selection)
     # For problems that come with none.
@@ -37,109 +61,189 @@ class BenchRequest:
     with_answers: bool = False
     library: Path | None = None
     library_mode: str = "keep"
-    project: Path | None = None
-    resume: Path | None = None
-    workers: int | None = None
-    strategy: Mapping[str, Any] = field(default_factory=dict)
-    model: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Benching(Running):
+class _Row(NamedTuple):
+    status: Truth
+    stop: Stop
+    reason: str
+    file: str
+    seconds: float
+
+    @classmethod
+    def of(cls, result: Result) -> "_Row":
+        # Many problems end alike, and then share one string.
+        reason = sys.intern(result.reason[:MAX_REASON])
+        return cls(result.status, result.stop, reason, result.file, result.seconds)
+
+
+class Benchmark:
     """Everything is checked, and consent given, before `run` creates or spends anything."""
 
     def __init__(self, request: BenchRequest) -> None:
-        self._request = request
-        self._shards: Mapping[str, bytes] = {}
-        started: dict[str, Any] = {}
+        self._request, self._shards, start = request, None, None
         if request.resume:
-            self.project = run_project(request.resume, request.project, "bench")
-            self.facts = started = first_event(request.resume, "bench").data
-            if request.data:
-                given = Shards(request.data, Selection(limit=1)).facts["data_sha256"]
-                if given != started["data_sha256"]:
-                    raise UsageError(
-                        f"{shown(request.resume)} began with other data than {request.data}.",
-                        "Leave out the file: the run holds its own problems.",
-                    )
+            self._project = run_project(request.resume, request.project, "bench")
+            self.start = start = read_start(request.resume, "bench")
+            given = request.data and Shards(request.data, Selection(limit=1)).facts["data_sha256"]
+            if given not in (None, start.data_sha256):
+                raise UsageError(
+                    f"{shown(request.resume)} began with other data than {request.data}.",
+                    "Leave out the file: the run holds its own problems.",
+                )
         elif request.data:
-            self._shards = shards = Shards(request.data, request.selection)
-            self.project = Project.around_or_bare(request.project)
-            self.facts = shards.facts | self._setting()
+            self._shards = Shards(request.data, request.selection)
+            self._project = Project.around_or_bare(request.project)
+            self._facts = self._shards.facts | self._setting()
+            self.start = RunStarted(kind="bench", **self._facts)
         else:
             raise UsageError("No problem set is named.", "leanevolve bench FILE.jsonl")
-        strategy = {**request.strategy, "seed": self.facts["seed"]}
-        super().__init__("bench", strategy, request.model, request.resume, started)
+        seeded = replace(request, strategy={**request.strategy, "seed": self.start.seed})
+        self._search = SearchRun("bench", seeded, start)
 
-    def _setting(self) -> dict[str, Any]:
+    def _setting(self) -> Json:
         request, library = self._request, self._request.library
         if library:
             Store(library).random(0, 0)  # refuses a file that is no library
-        header = default_header(self.project) if request.header is None else request.header
         return {
-            "header": header,
+            "header": default_header(self._project) if request.header is None else request.header,
             "with_answers": request.with_answers,
             "library": library and os.path.relpath(library, workspace()),
             "library_sha256": hash_file(library) if library and library.exists() else None,
             "library_mode": request.library_mode,
         }
 
-    def run(
-        self,
-        progress: Progress = silent,
-        cluster: Hook[Runner] = locally,
-    ) -> tuple[dict[str, Any], LeanEvolveError | None]:
-        """The receipt's result, and the error that the command ends with, if any."""
-        facts, settings = self.facts, self.settings
-        text_of = functools.partial(
-            whole_text, default=facts["header"], with_answers=facts["with_answers"]
+    def ask_consent(self) -> None:
+        self._search.consent_to(f"{self.start.problems} problems")
+
+    def _make_run(self, pool: Pool) -> Run:
+        if self._shards is None:
+            assert self._request.resume is not None
+            return self._search.resume(pool, self._request.resume)
+        headers = [Input("", text.encode()) for text in (self.start.header, *self._shards.imports)]
+        return self._search.create(pool, sources_of(pool, headers), self._facts, self._shards)
+
+    def _library_path(self, run: Run) -> Path:
+        return (
+            workspace() / self.start.library if self.start.library else run.work / "library.sqlite"
         )
+
+    def run(self, progress: Progress = silent) -> tuple[BenchResult, LeanEvolveError | None]:
+        """The receipt's result, and the error that the command ends with, if any."""
+
+        def searchable(run: Run) -> Store | None:
+            return Store(self._library_path(run)) if self.start.library_mode == "keep" else None
+
         with (
-            recording("bench") as record,
-            Pool(self.project, self._request.workers, progress=progress) as pool,
-            self.open_run(pool, record, facts, self._shards) as opened,
+            Pool(self._project, self._request.workers, progress=progress) as pool,
+            self._search.open(pool, lambda: self._make_run(pool), searchable, progress) as opened,
         ):
-            run, mode = opened.run, facts["library_mode"]
-            named = facts["library"] and workspace() / facts["library"]
-            path = named or run.work / "library.sqlite"
-
-            def library() -> AbstractContextManager[Store | None]:
-                return (
-                    nullcontext() if settings.pure else library_for_one(path, mode, settings.seed)
-                )
-
-            searchable = Store(path) if mode == "keep" and not settings.pure else None
-            tooling = open_tools(run, self.project, settings, self.models, searchable, progress)
-            with tooling as (tools, client):
-                runner = Runner(run, pool, tools, text_of, library, progress)
-                with cluster(runner) as warnings:
-                    runner.solve_all()
-            opened.result["warnings"] += warnings or []
-            rows = runner.rows
-            stops = Counter(row.stop for row in rows.values() if row.status == "unresolved")
-            opened.result["unresolved"] = dict(stops)
-            folder = shown(run.folder)
-            opened.result["problems"] = [
-                {"name": problem.name, "id": problem.id, **row._asdict()}
-                | {"file": row.file and f"{folder}/{row.file}"}
-                for shard in runner.problems()
-                for problem in shard
-                for row in [rows[problem.id]]
-            ]
-            error = _ending(rows, client.failure if client else None, opened)
-            opened.seal(Counter(row.status for row in rows.values()), client, error)
-        return opened.result, error
+            problems = _Problems(self.start, opened, pool, self._library_path(opened.active.run))
+            rows = problems.solve_all(progress)
+            error = _ending(rows, opened)
+            summary = opened.finish(Counter(row.status for row in rows), error)
+        stops = Counter[str](row.stop for row in rows if row.status == "unresolved")
+        return BenchResult(**dict(summary), unresolved=stops, problems=tuple(rows)), error
 
 
-def _ending(
-    rows: Mapping[str, Row], failure: LeanEvolveError | None, opened: OpenRun
-) -> LeanEvolveError | None:
-    if any(row.status != "unresolved" for row in rows.values()):
+def _ending(rows: Sequence[ProblemRow], opened: OpenSearch) -> LeanEvolveError | None:
+    if any(row.status != "unresolved" for row in rows):
         return None
-    if all(row.stop == "statement" for row in rows.values()):
-        name, row = next(iter(rows.items()))
+    if all(row.stop == "statement" for row in rows):
         return NoResultError(
-            f"No problem could be stated. In {name}, {row.reason}",
+            f"No problem could be stated. In {rows[0].id}, {rows[0].reason}",
             "Pass --project DIR, a built Lake project that has what the problems import.",
         )
-    cut_short = next((row.reason for row in rows.values() if row.stop in CUT_SHORT), "")
-    return failure or opened.nothing_gained(cut_short)
+    return opened.nothing_gained((row.stop, row.reason) for row in rows)
+
+
+class _Problems:
+    def __init__(self, start: RunStarted, opened: OpenSearch, pool: Pool, library: Path) -> None:
+        self._start, self._run, self._library = start, opened.active.run, library
+        self._rows = {
+            result.name: _Row.of(result)
+            for result in Result.among(read_events(self._run.folder))
+            if result.stop not in (*CUT_SHORT, "audit", "axioms")
+        }
+        self._statuses = Counter(row.status for row in self._rows.values())
+        self._runner = Runner(self._run, pool, opened.tools, opened.solver, self._rows)
+        self._loader = ProblemLoader(pool)
+        self._audits = threading.Semaphore(pool.size)
+        self._mutex = threading.Lock()
+
+    def _shards(self) -> Iterator[list[Problem]]:
+        return recorded_shards(self._run.folder, next(read_events(self._run.folder)).files)
+
+    def _tasks(self) -> Iterator[tuple[Hashable, Task]]:
+        """Within a shard, problems with the same imports go together, and keep their order."""
+        for shard in self._shards():
+            groups: dict[str, list[Problem]] = {}
+            for problem in (problem for problem in shard if problem.id not in self._rows):
+                groups.setdefault(problem.imports, []).append(problem)
+            for imports, group in groups.items():
+                yield from ((imports, functools.partial(self._finish, p)) for p in group)
+
+    def _status(self) -> str:
+        with self._mutex:
+            counts = self._statuses.copy()
+        return (
+            f"Finished {counts.total()} of {self._start.problems} problems: "
+            f"{counts['proved']} proved, {counts['refuted']} refuted"
+        )
+
+    def solve_all(self, progress: Progress) -> list[ProblemRow]:
+        self._runner.run_all(self._tasks(), self._status, progress)
+        folder = shown(self._run.folder)
+        return [
+            ProblemRow(
+                name=problem.name,
+                id=problem.id,
+                **row._replace(file=row.file and f"{folder}/{row.file}")._asdict(),
+            )
+            for shard in self._shards()
+            for problem in shard
+            for row in [self._rows[problem.id]]
+        ]
+
+    def _finish(self, problem: Problem) -> None:
+        started = time.monotonic()
+        text = whole_text(problem, self._start.header, self._start.with_answers)
+        try:
+            result = self._solved(problem, self._loader.load(problem.name, text))
+        except UnusableProblemError as fault:
+            result = Result(
+                name=problem.id,
+                status="unresolved",
+                stop=fault.stop,
+                reason=str(fault),
+                statement=problem.statement,
+                statement_hash=hash_json(text),
+                seconds=round(time.monotonic() - started, 3),
+            )
+        reason = _ABSOLUTE_FOLDERS.sub("", result.reason)
+        result = result.model_copy(update={"name": problem.id, "reason": reason})
+        self._run.append(result)
+        with self._mutex:
+            self._rows[problem.id] = _Row.of(result)
+            self._statuses[result.status] += 1
+
+    def _solved(self, problem: Problem, loaded: LoadedProblem) -> Result:
+        workbench, tools = loaded.workbench, self._runner.tools
+        with library_for_one(
+            self._library, self._start.library_mode, tools.settings.seed
+        ) as library:
+            tools = replace(tools, library=None if tools.settings.pure else library)
+            search = GoalSearch(workbench, problem.id, tools, problem.informal)
+            found = self._runner.solve(search, loaded.declaration, "", OpenLemmas())
+        if not found.found:
+            return found.result
+        with self._audits:
+            file = audit_problem(workbench, loaded.declaration, found)
+        [result] = file.results
+        if result.status == "unresolved":
+            return result
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", problem.id)[:80] + ".lean"
+        stored = record_audit(self._run, file, name, subject=problem.id)[result.status]
+        note = loaded.left_out and f"its file goes without the open {', '.join(loaded.left_out)}"
+        reason = "; ".join(filter(None, [result.reason, note or ""]))
+        return result.model_copy(update={"file": stored, "reason": reason})

@@ -16,8 +16,9 @@ from leanevolve.core.settings import section
 from leanevolve.core.validation import Strict
 from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.project.config import LeanName
+from leanevolve.workers.judge import Claim, Judge
 from leanevolve.workers.pool import Pool
-from leanevolve.workers.protocol import Judge, WorkerError, claim
+from leanevolve.workers.protocol import WorkerError
 from leanevolve.workflows.checks import scan
 from leanevolve.workflows.checks.checklist import CheckOutcome
 from leanevolve.workflows.checks.doctor import Doctor
@@ -82,7 +83,7 @@ def check_axioms(doctor: Doctor) -> CheckOutcome | str:
         try:
             with contextlib.closing(Judge(pool.launcher, project.root_modules())) as judge:
                 # Checking a declaration against its own type makes the judge list its axioms.
-                findings = judge.check([], [claim(name, name) for name in names], LEAN_SECONDS)
+                findings = judge.check([], [Claim(name, name) for name in names], LEAN_SECONDS)
         except WorkerError as fault:
             raise InfrastructureError(
                 f"The judge gave no answer: {fault}", "leanevolve doctor"

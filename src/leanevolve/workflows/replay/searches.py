@@ -1,103 +1,146 @@
-"""Auditing every result of a `prove` or `bench` run again, with no model and no cached verdict."""
+"""Replaying `prove` and `bench` runs: each recorded file is audited again as it was stored."""
 
-import os
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor as cancelling_threads
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from leanevolve.core.events import Event, broken
-from leanevolve.core.files import read_bytes, shown, write_atomic
-from leanevolve.core.progress import Progress
-from leanevolve.core.values import Result, UnauditedProof
-from leanevolve.project.lake import Project
-from leanevolve.runs.record import read_events
-from leanevolve.search.editing import as_saved
-from leanevolve.search.goal_search import CHECK_SECONDS
+from leanevolve.core.events import Event
+from leanevolve.core.files import unix_text
+from leanevolve.core.run_events import FileAudited, RunResumed
+from leanevolve.core.runner import parallel_map
+from leanevolve.core.values import Json, Result
+from leanevolve.kernel.builds import Builder, building
+from leanevolve.kernel.declarations import Declaration
+from leanevolve.kernel.workbench import Workbench
+from leanevolve.runs.replay import Replay
+from leanevolve.runs.snapshot import Snapshot
+from leanevolve.search.inputs import Input
+from leanevolve.search.unaudited import matching_declaration, unresolved_result
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.bench.standalone import standalone
-from leanevolve.workflows.conclude import conclude, rechecked
-from leanevolve.workflows.inputs import Input
-from leanevolve.workflows.journal import Audited, audited_files
-
-_CLAIMS = ("status", "rung", "statement", "statement_hash")
+from leanevolve.workflows.audit_file import REFUSALS, audit_text, claim_of
+from leanevolve.workflows.bench.audit_problem import audit_kept
+from leanevolve.workflows.staging import BrokenImporterError, stage_files
 
 
-def stage(project: Project, edited: dict[str, bytes]) -> None:
-    """Put a run's proofs in the modules of a scratch copy, so that one can use another's."""
-    modules = project.modules()
-    for source, text in edited.items():
-        if (path := Path(os.path.normpath(project.root / source))) in modules:
-            write_atomic(path, text)
+@dataclass
+class _Stored:
+    """An audited file, and the results that rest on it."""
+
+    event: Event
+    names: FileAudited
+    claimed: list[Result] = field(default_factory=list)
 
 
-def recheck(folder: Path, project: Project, progress: Progress) -> dict[str, Any]:
-    """`project` is a scratch copy made from the run's snapshot."""
-    if next(read_events(folder)).data["kind"] == "bench":
-        return _recheck_problems(folder, project, progress)
-    events = (event for event in read_events(folder) if event.kind == "result")
-    recorded = {(event.data["source"], event.data["name"]): event.data for event in events}
-    claimed = {key: data for key, data in recorded.items() if data["status"] != "unresolved"}
-    proved = {name for (_, name), data in claimed.items() if data["status"] == "proved"}
-    audited = list(audited_files(folder))
-    stage(project, {found.given.source: found.edited for found in audited})
-
-    def audit(found: Audited) -> list[tuple[str, Result]]:
-        workbench = found.given.open(pool)
-        elsewhere = proved - {declaration.name for declaration in workbench.declarations}
-        again = conclude(
-            workbench, rechecked(workbench, found.settlements, CHECK_SECONDS[0]), elsewhere
-        )
-        if as_saved(found.given.original, again.edits) != found.edited:
-            name = found.files.get("proved", found.given.source)
-            raise broken(shown(folder), f"{name} is not what its proofs give when audited now")
-        return [(found.files.get(result.status, ""), result) for result in again.results]
-
-    confirmed: dict[tuple[str, str], Result] = {}
-    with Pool(project, progress=progress) as pool, cancelling_threads(pool.size) as threads:
-        for index, results in enumerate(threads.map(audit, audited)):
-            progress(f"Audited {index + 1} of {len(audited)} files")
-            confirmed |= {(file, result.name): result for file, result in results}
-    for (_, name), data in claimed.items():
-        _agree(folder, data, confirmed.get((data["file"], name)))
-    return {"solved": len(proved), "total": len(recorded), "rechecked": len(claimed)}
+def _sessions(replay: Replay) -> Iterator[tuple[Event, list[_Stored]]]:
+    """The files that were audited together, after the event of their snapshot."""
+    snapshot, files = replay.events[0], dict[str, _Stored]()
+    for event in replay.events:
+        if Snapshot.is_in(event) or event.kind == RunResumed.KIND:
+            yield snapshot, list(files.values())
+            snapshot, files = event if Snapshot.is_in(event) else snapshot, {}
+        elif event.kind == FileAudited.KIND:
+            names = FileAudited.read(event)
+            files[names.subject or names.source] = _Stored(event, names)
+        elif event.kind == Result.KIND and (result := Result.read(event)) in replay.claimed:
+            if stored := files.get(result.name if result.name in files else result.source):
+                stored.claimed.append(result)
+    yield snapshot, list(files.values())
 
 
-def _agree(folder: Path, recorded: Mapping[str, Any], now: Result | None) -> None:
-    for key in _CLAIMS:
-        if now is None or getattr(now, key) != recorded[key]:
-            found = getattr(now, key) if now else "nothing"
-            fault = f"{recorded['name']} has the {key} {recorded[key]!r}, and Lean gives {found!r}"
-            raise broken(shown(folder), fault)
+def _each_session(replay: Replay, check: Callable[[Pool, list[_Stored]], object]) -> Json:
+    sessions = [(e, files) for e, files in _sessions(replay) if any(f.claimed for f in files)]
+    for event, files in sessions or [(replay.events[0], [])]:
+        replay.progress("Rebuilding the project from the run's snapshot")
+        with (
+            Snapshot(replay.folder, event).restored(replay.supplier) as project,
+            Pool(project, progress=replay.progress) as pool,
+        ):
+            check(pool, files)
+    return {}
 
 
-def _recheck_problems(folder: Path, project: Project, progress: Progress) -> dict[str, Any]:
-    statuses: dict[str, str] = {}
-    claims: dict[str, tuple[dict[str, Any], Event | None]] = {}
-    audits: dict[str, Event] = {}
-    for event in read_events(folder):
-        if event.kind == "audited":
-            audits[event.data["subject"]] = event
-        elif event.kind == "result":
-            name, statuses[name] = event.data["name"], event.data["status"]
-            claims[name] = (event.data, audits.pop(name, None))
-            if statuses[name] == "unresolved":
-                del claims[name]
+def _as_stated(
+    workbench: Workbench, declaration: Declaration, recorded: Result, text: str
+) -> Result:
+    """The declaration's unresolved result, with the recorded proof if the audited text holds it."""
+    now = unresolved_result(workbench, declaration)
+    update = {"proof": recorded.proof if recorded.proof in text else ""}
+    if not recorded.module:
+        # Release 0.1.0 left out the proofs of a command's other declarations, and stated an
+        # example under section variables that it does not use.
+        fields = {"proof", "statement", "statement_hash"} if declaration.is_example else {"proof"}
+        update = recorded.model_dump(include=fields)
+    return now.model_copy(update=update)
 
-    def audit(recorded: Mapping[str, Any], event: Event | None) -> None:
-        name, file = recorded["name"], recorded["file"]
-        if event is None or not {file, event.data["original"]} <= event.files.keys():
-            raise broken(shown(folder), f"{name} has no audited file")
-        workbench = Input("", read_bytes(folder / event.data["original"])).open(pool)
-        settlement = UnauditedProof.model_validate(event.data["settlement"])
-        settled = rechecked(workbench, [settlement], CHECK_SECONDS[0])
-        now, text = standalone(workbench, *settled[0]) if settled else (None, "")
-        _agree(folder, recorded, now)
-        if text.encode() != read_bytes(folder / file):
-            raise broken(shown(folder), f"{file} is not what its proof gives when audited now")
 
-    with Pool(project, progress=progress) as pool, cancelling_threads(pool.size) as threads:
-        for index, _ in enumerate(threads.map(lambda claim: audit(*claim), claims.values())):
-            progress(f"Audited {index + 1} of {len(claims)} files")
-    solved = sum(status == "proved" for status in statuses.values())
-    return {"solved": solved, "total": len(statuses), "rechecked": len(claims)}
+def _text(replay: Replay, stored: _Stored, name: str) -> str:
+    return unix_text(replay.read(stored.event, name).decode())
+
+
+def _audit_stored(replay: Replay, given: Input, stored: _Stored, builder: Builder) -> Path | None:
+    replay.progress(f"Auditing {given.source or 'the statement'}")
+    workbench, output = given.open(builder.pool), None
+    for status, name in (("refuted", stored.names.refuted), ("proved", stored.names.proved)):
+        results = [result for result in stored.claimed if result.status == status]
+        if not (name and (results or status == "proved")):
+            continue
+        text, declarations = _text(replay, stored, name), list[Declaration]()
+        for result in results:
+            replay.same(f"the file of {result.name}", result.file, name)
+            if not (declaration := matching_declaration(workbench, result, declarations)):
+                raise replay.damaged(f"{stored.names.original} has no open {result.name}")
+            declarations.append(declaration)
+        claims = [
+            (
+                _as_stated(workbench, declaration, result, text),
+                claim_of(declaration, status == "refuted"),
+            )
+            for declaration, result in zip(declarations, results, strict=True)
+        ]
+        try:
+            audit = audit_text(builder, workbench.source, text, claims)
+        except REFUSALS as refusal:
+            raise replay.damaged(f"the audit refuses {name}: {refusal}") from None
+        for recorded, now in zip(results, audit.results, strict=True):
+            replay.confirm(recorded, now)
+        output = audit.output if status == "proved" and not stored.names.withheld else None
+    return output
+
+
+def read_prove(replay: Replay) -> Json:
+    def check(pool: Pool, files: list[_Stored]) -> None:
+        inputs = {Input(f.names.source, replay.read(f.event, f.names.original)): f for f in files}
+        jobs = {
+            given: functools.partial(_audit_stored, replay, given, f) for given, f in inputs.items()
+        }
+        try:
+            stage_files(pool, pool.import_graph(), jobs, False, replay.progress)
+        except BrokenImporterError as broken:
+            raise replay.damaged(f"its proofs break {broken}") from None
+
+    return _each_session(replay, check)
+
+
+def read_bench(replay: Replay) -> Json:
+    counts = itertools.count(1)
+
+    def check_one(pool: Pool, stored: _Stored) -> None:
+        for recorded in stored.claimed:
+            workbench = Input("", replay.read(stored.event, stored.names.original)).open(pool)
+            [declaration], kept = workbench.declarations, _text(replay, stored, recorded.file)
+            stated, refuted = (
+                _as_stated(workbench, declaration, recorded, kept),
+                recorded.status == "refuted",
+            )
+            with building(pool) as builder:
+                replay.confirm(
+                    recorded, audit_kept(builder, workbench, declaration, stated, kept, refuted)
+                )
+            replay.progress(f"Audited {next(counts)} of {len(replay.claimed)} files")
+
+    return _each_session(
+        replay,
+        lambda pool, files: parallel_map(functools.partial(check_one, pool), files, pool.size),
+    )

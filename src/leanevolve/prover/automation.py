@@ -1,0 +1,67 @@
+"""The built-in prover, the library and counterexamples, as moves of a goal's search."""
+
+from leanevolve.core.attempts import Attempt, Refutation
+from leanevolve.core.deadline import Deadline
+from leanevolve.core.values import Goal, Proposal
+from leanevolve.prover import builtin, schemas
+from leanevolve.prover.counterexamples import refute
+from leanevolve.search.goal_search import GoalSearch
+
+# The built-in prover's first try, before the library is opened.
+QUICK_SECONDS = 1.5
+
+
+def by_prover(search: GoalSearch, goal: Goal, seconds: float) -> bool:
+    """Try the built-in prover; return whether the goal closed."""
+    seconds = min(seconds, search.left)
+    search.add_goal(goal)
+    if not search.closed(goal) and seconds > 0:
+        found = builtin.prove(search.workbench, goal, seconds, usable=search.usable)
+        if found:
+            search.submit(goal, found, "builtin")
+    return search.closed(goal)
+
+
+def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
+    """Try the schemas of the library; return whether the goal closed."""
+    library, seconds = search.tools.library, min(seconds, search.left)
+    if library and (found := schemas.close_with(library, search.workbench, goal, seconds)):
+        search.submit(goal, found, "library")
+    return search.closed(goal)
+
+
+def close(search: GoalSearch, goal: Goal, seconds: float) -> bool:
+    """Try the built-in prover and the library; return whether the goal closed."""
+    time = Deadline(min(seconds, search.left))
+    library = search.tools.library
+    if library and library.relevant(goal.state, 1):
+        quick = min(QUICK_SECONDS, time.left / 4)
+        if by_prover(search, goal, quick) or by_library(search, goal, time.left / 2):
+            return True
+    return by_prover(search, goal, time.left)
+
+
+def disprove(
+    search: GoalSearch, goal: Goal, seconds: float, is_root: bool = False
+) -> Refutation | None:
+    """A counterexample whose proof the kernel has checked, if there is a small one."""
+    found = refute.examine(search.workbench, goal, min(seconds, search.left))
+    if isinstance(found, refute.Suspicion) and is_root:
+        search.diagnosis = f"it evaluates to false when {found.values}, but that is not proved"
+    if not isinstance(found, Refutation):
+        return None
+    search.add_goal(found.goal, "negation" if is_root else "")
+    return found if search.add_refutation(goal, found) else None
+
+
+def mend_proof(search: GoalSearch, goal: Goal, proposal: Proposal, seconds: float) -> Attempt:
+    """Submit a proof, salvage it if it fails, and try to close its holes. Returns its attempt."""
+    time = Deadline(min(seconds, search.left))
+    first = search.submit(goal, proposal, "draft")
+    working = first if first.step else search.salvage(goal, first, time.left)
+    pending = (
+        [premise for premise in working.premises if not search.closed(premise)] if working else []
+    )
+    for index, premise in enumerate(pending):
+        close(search, premise, time.left / (len(pending) - index))
+    return first

@@ -1,0 +1,179 @@
+"""A command of Lean text, and the splitting of proposed text into commands.
+
+Lean's parser finds the commands of the user's files. `split_commands` is for replies, helpers and
+candidates, which may not parse and have not passed the gate. A wrong cut gives text that Lean
+refuses.
+"""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from leanevolve.core.values import Span
+from leanevolve.syntax.lexer import HOLES, Token, code_tokens
+from leanevolve.syntax.names import last_part, mentioned
+
+THEOREM_WORDS = ("theorem", "lemma")
+PROOF_WORDS = (*THEOREM_WORDS, "example")
+DEFINING_WORDS = ("def", "abbrev", "inductive", "structure", "class", "instance", "opaque")
+_PREFIX_WORDS = ("@", "private", "protected", "public", "noncomputable", "nonrec")
+_KINDS = (*PROOF_WORDS, *DEFINING_WORDS, "namespace", "section", "mutual", "end", "import")
+_COMMAND_WORDS = (
+    *_KINDS,
+    *_PREFIX_WORDS,
+    *("open", "set_option", "variable", "universe", "attribute", "include", "omit"),
+    *("notation", "infix", "infixl", "infixr", "prefix", "postfix"),
+)
+# These begin a command at any indentation. The others also occur inside commands.
+_ANYWHERE = (*PROOF_WORDS, "def", "abbrev", "namespace", "section", "end")
+_INDENTED_PREFIX = re.compile(r"@\[|(?:private|protected|noncomputable) +(?:theorem|lemma|def)\b")
+_HEADER_WORDS = ("module", "prelude", "public", "meta", "import")
+
+
+@dataclass(frozen=True)
+class Command:
+    """One command, with the comments above it. Offsets other than `start` count within `text`."""
+
+    text: str
+    start: int
+    # Its keyword, after any modifiers and `open … in`.
+    kind: str
+    # What it declares, as written: none for an example, several for a `mutual` block.
+    names: tuple[str, ...]
+    # From its keyword to the end of its first name.
+    heading: Span
+    # Just after the `:=` that ends its signature.
+    value: int | None
+    # For proposed text: the namespaces and sections that are open after it.
+    scope: tuple[str, ...] = ()
+    # For the user's text: the imported module that holds it, and whether it has an error.
+    module: str = ""
+    failed: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+    @property
+    def full_name(self) -> str:
+        if not self.name or self.name.startswith("_root_."):
+            return self.name.removeprefix("_root_.")
+        return ".".join(filter(None, [*self.scope, self.name]))
+
+    @functools.cached_property
+    def code(self) -> str:
+        """Without the comments around it: what tells two versions of a command apart."""
+        tokens = list(code_tokens(self.text))
+        return self.text[tokens[0].start : tokens[-1].end] if tokens else ""
+
+    @property
+    def key(self) -> str:
+        """What two versions of a command have in common."""
+        return self.full_name or self.code
+
+    @functools.cached_property
+    def words(self) -> set[str]:
+        return mentioned(self.text)
+
+    @property
+    def unfinished(self) -> bool:
+        return self.failed or not HOLES.isdisjoint(self.words)
+
+    @property
+    def is_abbreviation(self) -> bool:
+        """Whether it is a definition that does not call itself, so that unfolding it ends."""
+        body = self.text[self.value or 0 :]
+        return self.kind in ("def", "abbrev") and last_part(self.name) not in mentioned(body)
+
+    @property
+    def statement(self) -> str:
+        return " ".join(self.text[self.heading[1] : self.value].split())
+
+    @property
+    def without_proof(self) -> str:
+        proved = self.kind in PROOF_WORDS and self.value
+        return f"{self.text[: self.value]} by ..." if proved else self.text
+
+
+def _spans(text: str) -> Iterator[Span]:
+    """The commands that begin a line, each with the comments and prefixes before it."""
+    start, last_end, previous, in_prefix = 0, 0, "", True
+    for token in code_tokens(text):
+        at_margin = token.start == 0 or text[token.start - 1] == "\n"
+        indented = "\n" in text[last_end : token.start] and (
+            token.text in _ANYWHERE or _INDENTED_PREFIX.match(text, token.start)
+        )
+        if indented or (at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#")):
+            if not in_prefix and previous != "in":
+                end = text.index("\n", last_end)
+                if "/-" in text[last_end:end]:  # the comment may run on over lines
+                    end = text.rindex("\n", 0, token.start)
+                yield start, end
+                start = end + 1
+            in_prefix = token.text in _PREFIX_WORDS
+        if (token.text in _COMMAND_WORDS and token.text not in (*_PREFIX_WORDS, "instance")) or (
+            token.text == "instance" and previous not in "[,"
+        ):
+            in_prefix = False
+        previous, last_end = token.text, token.end
+    if previous:
+        yield start, len(text)
+
+
+def _outside_brackets(tokens: Sequence[Token]) -> Iterator[tuple[int, Token]]:
+    depth = 0
+    for index, token in enumerate(tokens):
+        depth += (token.text in "([{⟨⦃") - (token.text in ")]}⟩⦄")
+        if depth == 0:
+            yield index, token
+
+
+def _value_start(tokens: Sequence[Token]) -> int | None:
+    lets = 0
+    for _, token in _outside_brackets(tokens):
+        lets += token.text in ("let", "have", "letI", "haveI")
+        if token.text == ":=":
+            if not lets:
+                return token.end
+            lets -= 1
+    return None
+
+
+def split_commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
+    """The commands of proposed text that stands in the namespaces `scope`."""
+    scopes, commands = list(scope), []
+    for start, end in _spans(text):
+        own = text[start:end].lstrip("\n")
+        start, own = end - len(own), own.rstrip()
+        if not (tokens := list(code_tokens(own))):
+            continue
+        at = next((i for i, token in _outside_brackets(tokens) if token.text in _KINDS), 0)
+        keyword, after = tokens[at], tokens[at + 1 : at + 2]
+        following = after[0].text if after else ""
+        declares = keyword.text in (*THEOREM_WORDS, *DEFINING_WORDS)
+        named = declares and (following[:1].isalpha() or following.startswith(("_", "«")))
+        if keyword.text in ("namespace", "section", "mutual"):
+            scopes.append(following if keyword.text == "namespace" else "")
+        elif keyword.text == "end":
+            del scopes[-1:]
+        names, heading = (following,) * named, (keyword.start, (after[0] if named else keyword).end)
+        value = _value_start(tokens[at:])
+        commands.append(Command(own, start, keyword.text, names, heading, value, tuple(scopes)))
+    return commands
+
+
+def header_of(text: str) -> str:
+    """A start of the text that holds all of its header, so that Lean need not be sent the rest."""
+    previous = Token("", 0, 0)
+    for token in code_tokens(text):
+        starts_line = not previous.text or "\n" in text[previous.end : token.start]
+        continues = token.text in _HEADER_WORDS or previous.text in ("import", "all")
+        if starts_line and not continues:
+            return text[: previous.end]
+        previous = token
+    return text

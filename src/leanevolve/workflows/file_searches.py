@@ -1,0 +1,97 @@
+"""The search phase of `prove`, over all of its files."""
+
+import functools
+import threading
+from collections import Counter
+from collections.abc import Sequence
+
+from leanevolve.core.errors import UsageError
+from leanevolve.core.progress import Progress
+from leanevolve.core.runner import Task
+from leanevolve.core.validation import suggestion
+from leanevolve.kernel.declarations import Declaration
+from leanevolve.search.editing import Searched
+from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.inputs import Input
+from leanevolve.syntax.names import answers_to, last_part
+from leanevolve.workflows.audit_project import FileProofs
+from leanevolve.workflows.inputs import ReadFile, first_error
+from leanevolve.workflows.runner import OpenLemmas, Runner
+
+
+def is_chosen(full_name: str, names: Sequence[str]) -> bool:
+    return not names or any(answers_to(full_name, name) for name in names)
+
+
+class FileSearches:
+    """Reads the files in the order of their imports, and searches their chosen declarations."""
+
+    def __init__(self, runner: Runner, inputs: Sequence[Input], names: Sequence[str]) -> None:
+        self._runner, self._inputs, self._names = runner, inputs, names
+        self._lemmas = OpenLemmas()
+        self._files: dict[Input, ReadFile] = {}
+        self._searched: dict[Input, list[Searched]] = {given: [] for given in inputs}
+        self._is_read = [threading.Event() for _ in inputs]
+        self._tally: Counter[str] = Counter()
+        self._mutex = threading.Lock()
+
+    def run(self, progress: Progress) -> list[FileProofs]:
+        tasks = ((i, functools.partial(self._read, i)) for i in range(len(self._inputs)))
+        self._runner.run_all(tasks, self._status, progress)
+        files = [self._files[given] for given in self._inputs]
+        seen = [declaration.name for file in files for declaration in file.declarations]
+        for name in self._names:
+            if not any(answers_to(full_name, name) for full_name in seen):
+                # It may be in a file that Lean could not read, or be broken rather than open.
+                raise first_error(
+                    f
+                    for f in files
+                    if last_part(name) in f.given.text and (f.failure or _is_broken(f, name))
+                ) or UsageError(
+                    f'No open declaration is named "{name}"{suggestion(name, seen)}.',
+                    "`leanevolve goals` lists them.",
+                )
+        return [
+            FileProofs(
+                file,
+                sorted(
+                    self._searched[file.given], key=lambda item: file.declarations.index(item[0])
+                ),
+            )
+            for file in files
+        ]
+
+    def _status(self) -> str:
+        tally, unread = self._tally, len(self._inputs) - len(self._files)
+        return (
+            f"Searched {tally['done']} of {tally['goals']} goals"
+            + (f", {unread} files to read" if unread else "")
+            + f": {tally['closed']} with a proof, {tally['false']} false"
+        )
+
+    def _read(self, index: int) -> list[Task]:
+        given = self._inputs[index]
+        try:
+            file = self._files[given] = ReadFile.of(self._runner.pool, given)
+            # So that the lemmas of an imported file are under way before this file needs them.
+            for earlier in self._is_read[max(index - 1, 0) : index]:
+                earlier.wait()
+        finally:
+            self._is_read[index].set()
+        chosen = [found for found in file.declarations if is_chosen(found.name, self._names)]
+        with self._mutex:
+            self._tally["goals"] += len(chosen)
+        return [functools.partial(self._search, file, found) for found in chosen]
+
+    def _search(self, file: ReadFile, declaration: Declaration) -> None:
+        assert file.workbench is not None
+        search = GoalSearch(file.workbench, declaration.name, self._runner.tools)
+        found = self._runner.solve(search, declaration, file.given.source, self._lemmas)
+        with self._mutex:
+            self._searched[file.given].append((declaration, found))
+            self._tally.update(done=1, closed=found.complete, false=bool(found.disproof))
+
+
+def _is_broken(file: ReadFile, name: str) -> bool:
+    commands = file.workbench.commands if file.workbench else ()
+    return any(c.failed and last_part(c.name) == last_part(name) for c in commands)

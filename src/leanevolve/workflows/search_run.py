@@ -1,0 +1,199 @@
+"""What `prove` and `bench` do alike: settings, consent, and opening and sealing the run."""
+
+import contextlib
+import os
+from collections import ChainMap, Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from leanevolve.core.errors import LeanEvolveError, NoResultError, ValidationError
+from leanevolve.core.files import shown
+from leanevolve.core.hashing import sha256
+from leanevolve.core.paths import workspace
+from leanevolve.core.progress import Progress
+from leanevolve.core.receipts.runs import SearchSummary
+from leanevolve.core.run_events import FileAudited, RunFinished, RunKind, RunStarted, SessionStarted
+from leanevolve.core.settings import merge as merge_settings
+from leanevolve.core.settings import section
+from leanevolve.core.values import Json, Stop, Truth
+from leanevolve.ledger.recording import recording
+from leanevolve.library.store import Store
+from leanevolve.llm.client import Client
+from leanevolve.llm.config import load_models
+from leanevolve.llm.consent import consent
+from leanevolve.project.lake import Project
+from leanevolve.project.sources import Sources
+from leanevolve.runs.lifecycle import ActiveRun, active_run
+from leanevolve.runs.provenance import provenance
+from leanevolve.runs.record import Run, read_start
+from leanevolve.runs.snapshot import Snapshot, snapshot
+from leanevolve.runs.verify import reopen
+from leanevolve.search.goal_search import Tools
+from leanevolve.search.settings import StrategySettings
+from leanevolve.strategies.solve import Solver
+from leanevolve.strategies.tools import needs_model, open_tools
+from leanevolve.workers.pool import Pool
+from leanevolve.workflows.audit_file import AuditedFile
+from leanevolve.workflows.runner import CUT_SHORT
+
+
+def stored_name(folder: str, source: str, content: bytes) -> str:
+    """The name in a run of one version of a file."""
+    name = PurePosixPath(source).name or "statement.lean"
+    return f"{folder}/{sha256(content)[:16]}/{name}"
+
+
+def record_audit(
+    run: Run, file: AuditedFile, name: str, source: str = "", subject: str = ""
+) -> dict[str, str]:
+    """Keep what a replay needs to audit a file again. Returns the stored name for each status."""
+    contents = {
+        "original": ("inputs", file.given.original),
+        "proved": ("proofs", file.edited if file.edits else b""),
+        "refuted": ("refutations", file.refutations.encode()),
+    }
+    names = {
+        key: stored_name(folder, name, text) for key, (folder, text) in contents.items() if text
+    }
+    audited = FileAudited(source=source, subject=subject, withheld=bool(file.withheld), **names)
+    run.append(audited, {stored: contents[key][1] for key, stored in names.items()})
+    return names
+
+
+def run_project(folder: Path, given: Path | None, kind: RunKind = "prove") -> Project:
+    """The project that a run was made in, unless another is given."""
+    place = read_start(folder, kind).project
+    recorded = workspace() / place if place else None
+    return Project.around_or_bare(given or (recorded if recorded and recorded.is_dir() else None))
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """What a request for either command may hold."""
+
+    project: Path | None = None
+    resume: Path | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    # Values for the `[strategy]` settings, and the fields of the command line's model options.
+    strategy: Mapping[str, Any] = field(default_factory=dict)
+    model: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class OpenSearch:
+    active: ActiveRun
+    tools: Tools
+    client: Client | None
+    solver: Solver
+
+    def nothing_gained(self, stops: Iterable[tuple[Stop, str]]) -> LeanEvolveError:
+        """The error of a run that settled no goal, given each goal's stop and reason."""
+        reasons = dict(reversed(list(stops)))
+        if self.client and self.client.failure:
+            return self.client.failure
+        for stop in CUT_SHORT:
+            if stop in reasons:
+                again = f"{self.active.resume_command} --max-usd X"
+                return NoResultError(f"Nothing was proved or refuted: {reasons[stop]}", again)
+        if "search" in reasons:
+            recovery = "Try a longer --timeout, or a stronger model with --model NAME."
+            return NoResultError("Nothing was proved or refuted.", recovery)
+        cause, _, advice = next(iter(reasons.values())).partition("; to allow that, ")
+        recovery = f"To allow that, {advice}." if advice else "Resolve that, then run it again."
+        return NoResultError(f"Nothing was proved or refuted: {cause}", recovery)
+
+    def finish(self, statuses: Counter[Truth], error: LeanEvolveError | None) -> SearchSummary:
+        counts = RunFinished(
+            outcome="no_result" if error else "completed",
+            solved=statuses["proved"],
+            refuted=statuses["refuted"],
+            total=statuses.total(),
+        )
+        return SearchSummary(
+            **dict(self.active.finish(counts)),
+            **counts.model_dump(include={"solved", "refuted", "total"}),
+            warnings=(*self.solver.warnings, *(self.client.warnings if self.client else ())),
+        )
+
+
+class SearchRun:
+    """The settings and models of a new run or, with `start`, of the run that is resumed."""
+
+    def __init__(self, kind: RunKind, options: SearchOptions, start: RunStarted | None) -> None:
+        self._kind, self._options = kind, options
+        self._consent: Json = {"given": "not_needed"}
+        given = merge_settings(start.settings if start else {}, options.strategy)
+        self.settings = section("strategy", StrategySettings, given)
+        self.models = load_models(options.model, recorded=start.model if start else None)
+        self.spends = needs_model(self.settings, self.models)
+
+    def consent_to(self, what: str) -> None:
+        if self.spends:
+            self._consent = consent(self.models, bool(self._options.model.get("yes")), what)
+
+    def create(self, pool: Pool, sources: Sources, facts: Json, files: Mapping[str, bytes]) -> Run:
+        """`facts` are the fields of `RunStarted` that belong to this kind of run."""
+        project = pool.project
+        start = RunStarted(
+            kind=self._kind,
+            strategy=self.settings.name,
+            preset=self.settings.preset,
+            settings=self.settings.model_dump(mode="json"),
+            model=self.models.describe(),
+            consent=self._consent,
+            containment=pool.sandbox.report(),
+            provenance=provenance(sources),
+            allowed_axioms=pool.settings.allowed_axioms,
+            project="" if project.is_bare else os.path.relpath(project.root, workspace()),
+            **facts,
+        )
+        # Not a new dict: `files` may read each content only when it is asked for.
+        return Run.create(start, ChainMap(snapshot(sources), files))  # type: ignore[arg-type]
+
+    def resume(self, pool: Pool, folder: Path, written: Container[str] = ()) -> Run:
+        """`written` are the hashes of the files that the run itself gives, with their proofs."""
+        for changed in Snapshot.latest(folder).changes_in(pool.project, written):
+            raise ValidationError(
+                f"The project has changed since {shown(folder)} began ({changed}), so it cannot go on.",
+                f"Run `leanevolve {self._kind}` afresh; replies that were paid for are cached.",
+            )
+        return reopen(folder, self._kind)
+
+    @contextlib.contextmanager
+    def _solver(self, pool: Pool, solver: Solver, progress: Progress) -> Iterator[Solver]:
+        if self._options.scheduler is None:
+            yield solver
+            return
+        # Without a cluster, nothing of Dask is imported.
+        from leanevolve.cluster.remote import remote_solver
+
+        with remote_solver(self._options.scheduler, pool.project, self.spends, progress) as remote:
+            yield remote
+
+    @contextlib.contextmanager
+    def open(
+        self,
+        pool: Pool,
+        make_run: Callable[[], Run],
+        library: Callable[[Run], Store | None],
+        progress: Progress,
+        solver: Solver | None = None,
+    ) -> Iterator[OpenSearch]:
+        """The ledger and the scheduler are reached before the run is made."""
+        session = SessionStarted(consent=self._consent, containment=pool.sandbox.report())
+        with (
+            recording(self._kind) as record,
+            self._solver(pool, solver or Solver(), progress) as chosen,
+            active_run(make_run(), session, pool) as active,
+        ):
+            run = active.run
+            record(run, pool.project)
+            schemas = None if self.settings.pure else library(run)
+            with open_tools(run, pool.project, self.settings, self.models, schemas, progress) as (
+                tools,
+                client,
+            ):
+                yield OpenSearch(active, tools, client, chosen)
