@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from leanevolve.core.run_events import GoalNoted, RunFinished, RunStarted
 from leanevolve.runs.record import Run
 
 REPEATS = 9
@@ -31,10 +32,10 @@ def main() -> None:
     if "--run" in sys.argv:
         programs["./run"] = str(Path(__file__).resolve().parents[1] / "run")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        with Run.create("prove", {}) as run:
+        with Run.create(RunStarted(kind="prove")) as run:
             for index in range(1000):
-                run.append("attempt", {"subject": f"goal_{index}"})
-            run.finish("completed", {"solved": 1, "total": 1})
+                run.append(GoalNoted(goal=f"goal_{index}", text=""))
+            run.finish(RunFinished(outcome="completed", solved=1, total=1))
         for index in range(99):
             shutil.copytree(run.folder, f"{run.folder}-{index}")
         for words in ("status --help", "status", "status --json", "campaigns", "menu"):

@@ -13,16 +13,19 @@ def exampleSuffix (index : Nat) : String := s!"_{index}"
 
 /-- For each `example` that a command ran, the environment that held it before Lean dropped it. -/
 partial def examplesOf (after : Command.State) : Array Environment :=
-  after.infoState.trees.toArray.flatMap visit
+  -- One example shows in several info trees.
+  let found := after.infoState.trees.toList.flatMap visit
+  (found.eraseDupsBy (·.1 == ·.1)).toArray.map (·.2)
 where
-  visit : InfoTree → Array Environment
+  visit : InfoTree → List ((Expr × Expr) × Environment)
     | .context (.commandCtx context) inner =>
       let name := context.currNamespace ++ `_example
-      if [name, mkPrivateName context.env name].any ((context.env.setExporting false).contains ·)
-      then #[context.env] else visit inner
+      match [name, mkPrivateName context.env name].findSome? ((context.env.setExporting false).find? ·) with
+      | some (.defnInfo c) => [((c.type, c.value), context.env)]
+      | _ => visit inner
     | .context _ inner => visit inner
-    | .node _ children => children.toArray.flatMap visit
-    | .hole _ => #[]
+    | .node _ children => children.toList.flatMap visit
+    | .hole _ => []
 
 /-- Whether a command has an error. Text that the parser skipped before it does not count. -/
 def hasFailed (input : Parser.InputContext) (stx : Syntax) (parsing running : MessageLog) : Bool :=

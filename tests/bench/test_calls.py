@@ -8,6 +8,7 @@ from support.model import Answer, ScriptedModel
 from leanevolve.cluster.calls import RemoteLibrary, RemoteModel, serve
 from leanevolve.cluster.wire import RemoteCall
 from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.run_events import RunStarted
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
@@ -28,7 +29,7 @@ def test_a_conversation_with_tools_is_charged_to_the_problem_in_hand():
     check = Tool("check", "Check a proof.", {"type": "object"})
     with (
         ScriptedModel(lambda _: Answer(tool_calls=[("check", {"proof": "rfl"})])) as scripted,
-        Run.create("bench", {}) as run,
+        Run.create(RunStarted(kind="bench")) as run,
         Client(load_models({**scripted.settings, "max_calls": 2}), run) as client,
     ):
         model, messages = RemoteModel(line_to(Tools(model=client))), [user("Prove it.")]

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from leanevolve.campaign.inputs import KEPT_POINTERS, remember_config
 from leanevolve.cli.task import Outcome, conclude
 from leanevolve.core import process
 from leanevolve.core.paths import KEPT_BYTES, KEPT_FILES, state_dir, user_cache
 from leanevolve.library.store import Store
+from leanevolve.project.config import ConfigFile
 from leanevolve.workflows.configure import configure
 
 
@@ -64,8 +66,8 @@ def test_a_long_log_keeps_its_start_and_its_end(workspace):
 
 def test_only_the_newest_campaigns_are_remembered(workspace, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(workspace / "cache"))
-    old = old_files(user_cache() / "campaigns", KEPT_CAMPAIGN_POINTERS + 2)
-    conclude("shinka", Outcome({}), as_json=True)
+    old = old_files(user_cache() / "campaigns", KEPT_POINTERS + 1)
+    remember_config("a run", ConfigFile(workspace / "evolve.json", None))
     assert [file for file in old if file.exists()] == old[2:]
 
 

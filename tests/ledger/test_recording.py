@@ -7,6 +7,8 @@ import pytest
 from support.records import result, write_run
 
 from leanevolve.core.errors import MissingToolError, UsageError, ValidationError
+from leanevolve.core.run_events import RunFinished, RunStarted
+from leanevolve.core.values import Result
 from leanevolve.ledger.recording import recording
 from leanevolve.ledger.store import Ledger
 from leanevolve.ledger.verify import verify
@@ -16,12 +18,13 @@ REQUIRED = 'required_workflows = ["prove"]\n'
 PATHS = 'database = "l.sqlite"\nartifacts = "artifacts"\n'
 WRITER = """
 import itertools, os
+from leanevolve.core.run_events import GoalNoted, RunStarted
 from leanevolve.ledger.recording import recording
 from leanevolve.runs.record import Run
-with recording("prove") as record, Run.create("prove", {}) as run:
+with recording("prove") as record, Run.create(RunStarted(kind="prove")) as run:
     record(run)
     for n in itertools.count():
-        event = run.append("attempt", {"n": n}, {f"{n}.txt": os.urandom(16)})
+        event = run.append(GoalNoted(goal=str(n), text=""), {f"{n}.txt": os.urandom(16)})
         os.write(1, f"{event.hash}\\n".encode())
 """
 
@@ -68,15 +71,15 @@ def test_a_required_ledger_that_breaks_midway_stops_the_run(workspace):
         Ledger(workspace / "l.sqlite", workspace / "artifacts", create=True) as ledger,
         pytest.raises(ValidationError, match="requires the ledger"),
         recording("prove") as record,
-        Run.create("prove", {}) as run,
+        Run.create(RunStarted(kind="prove")) as run,
     ):
         record(run)
         ledger.db.execute("DELETE FROM events")
         try:
-            run.append("result", result("a"))
+            run.append(Result(**result("a")))
             pytest.fail("the run went on")
         finally:
-            run.finish("failed", {})
+            run.finish(RunFinished(outcome="failed"))
     assert (run.folder / "inventory.json").exists()
 
 

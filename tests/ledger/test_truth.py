@@ -7,6 +7,8 @@ import pytest
 from support.records import result, states, write_run
 
 from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.run_events import RunFinished
+from leanevolve.core.values import Result
 from leanevolve.ledger import projections
 from leanevolve.ledger.board import board
 from leanevolve.ledger.edits import edit
@@ -91,8 +93,8 @@ def test_an_imported_run_counts_only_after_its_replay(ledger, elsewhere, workspa
 def test_a_forged_continuation_of_a_recorded_run_changes_nothing(ledger):
     folder = write_run([result("a"), result("b", "unresolved")])
     with Run.resume(folder, "prove") as forger:
-        forger.append("result", result("a", "refuted", statement="other"))
-        forger.append("result", result("b"))
+        forger.append(Result(**result("a", "refuted", statement="other")))
+        forger.append(Result(**result("b")))
     import_run(ledger, folder)
     assert states(ledger) == {"a": "proved", "b": "awaiting"}
 
@@ -101,7 +103,7 @@ def test_resuming_a_forged_run_does_not_launder_it(ledger, elsewhere):
     folder = foreign_run(elsewhere, result("a"), outcome=None)
     with recording("prove") as record, Run.resume(folder, "prove") as run:
         record(run)
-        run.append("result", result("a"))
+        run.append(Result(**result("a")))
     assert states(ledger) == {"a": "awaiting"}
 
 
@@ -110,8 +112,8 @@ def test_resuming_a_recorded_run_keeps_its_authority(ledger):
     assert queue(ledger) == [("interrupted", folder.name)]
     with recording("prove") as record, Run.resume(folder, "prove") as run:
         record(run)
-        run.append("result", result("b"))
-        run.finish("completed", {})
+        run.append(Result(**result("b")))
+        run.finish(RunFinished(outcome="completed"))
     assert states(ledger) == {"a": "proved", "b": "proved"}
     assert queue(ledger) == []
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 from support.model import ScriptedModel
 
+from leanevolve.core.run_events import RunStarted
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
 from leanevolve.llm.exchange import user
@@ -45,7 +46,11 @@ def connect(stack):
     def open_session(server=None, resume=None, **options):
         models = load_models({**(server.settings if server else {}), **options})
         started = {"model": models.describe()}
-        run = Run.resume(resume, "prove") if resume else Run.create("prove", started)
+        run = (
+            Run.resume(resume, "prove")
+            if resume
+            else Run.create(RunStarted(kind="prove", **started))
+        )
         stack.enter_context(run)
         return Session(run, stack.enter_context(Client(models, run)))
 

@@ -18,13 +18,14 @@ LONGEST = "word " * 10_000
 SPENDER = """
 import json, os, sys
 from concurrent.futures import ThreadPoolExecutor
+from leanevolve.core.run_events import RunStarted
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
 from leanevolve.llm.exchange import user
 from leanevolve.runs.record import Run
 
 options, name, calls, fate = json.loads(sys.argv[1])
-run = Run.create("prove", {})
+run = Run.create(RunStarted(kind="prove"))
 if fate == "die before the event":
     run.append = lambda *_: os._exit(9)
 with Client(load_models(options), run) as client, ThreadPoolExecutor(4) as pool:

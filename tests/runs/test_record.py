@@ -3,23 +3,27 @@ import json
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.records import event_data
 
 from leanevolve.core.errors import InterruptError, UsageError, ValidationError
+from leanevolve.core.run_events import RunFinished, RunStarted
 from leanevolve.runs.record import Run, read_events
 from leanevolve.runs.verify import reopen, verify
 
 
 def start():
-    run = Run.create("campaign", {"seed": 1}, {"inputs/seed.lean": b"seed"})
+    run = Run.create(RunStarted(kind="campaign", seed=1), {"inputs/seed.lean": b"seed"})
     for n in range(3):
-        run.append("candidate", {"generation": n}, {f"candidates/{n}.lean": b"proof %d" % n})
+        run.append(
+            event_data("candidate", {"generation": n}), {f"candidates/{n}.lean": b"proof %d" % n}
+        )
     return run
 
 
 @pytest.fixture
 def folder():
     with start() as run:
-        run.finish("completed", {})
+        run.finish(RunFinished(outcome="completed"))
     return run.folder
 
 
@@ -82,7 +86,7 @@ def test_a_run_killed_at_any_byte_resumes_to_a_whole_one(share):
     with pytest.raises(ValidationError, match="was killed"):
         verify(run.folder)
     with reopen(run.folder, "campaign") as again:
-        again.finish("completed", {})
+        again.finish(RunFinished(outcome="completed"))
     assert len(verify(run.folder).events) == kept.count(b"\n") + 2
 
 
@@ -91,15 +95,15 @@ def test_one_writer_at_a_time_and_recorded_files_never_change():
         with pytest.raises(UsageError, match="Another process"):
             Run.resume(run.folder, "campaign")
         with pytest.raises(ValueError, match="already recorded"):
-            run.append("candidate", {}, {"candidates/0.lean": b"other"})
+            run.append(event_data("candidate", {}), {"candidates/0.lean": b"other"})
     assert len(list(read_events(run.folder))) == 4
     with pytest.raises(UsageError, match="not a prove run"):
         Run.resume(run.folder, "prove")
 
 
 def test_a_late_event_cannot_break_a_seal():
-    with Run.create("prove", {}) as run:
-        digest = run.finish("interrupted", {})
+    with Run.create(RunStarted(kind="prove")) as run:
+        digest = run.finish(RunFinished(outcome="interrupted"))
         with pytest.raises(InterruptError):
-            run.append("attempt", {}, {"late.txt": b"late"})
+            run.append(event_data("attempt", {}), {"late.txt": b"late"})
     assert verify(run.folder).digest == digest

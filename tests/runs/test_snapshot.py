@@ -5,10 +5,12 @@ import pytest
 from support.projects import make_project
 
 from leanevolve.core.errors import MissingToolError, ValidationError
+from leanevolve.core.run_events import RunFinished, RunStarted
 from leanevolve.project.lake import Project
+from leanevolve.project.sources import Sources
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run
-from leanevolve.runs.snapshot import snapshot
+from leanevolve.runs.snapshot import Snapshot, snapshot
 
 
 def git(folder, *arguments):
@@ -33,21 +35,24 @@ def test_a_snapshot_rebuilds_with_its_own_path_dependency_and_a_borrowed_git_one
     )
     project = Project(root)
     project.build()
-    files = snapshot(project)
+    sources = Sources.read(project)
+    files = snapshot(sources)
     assert "snapshot/packages/near/Near.lean" in files
     assert not [name for name in files if "Far" in name or "Stray" in name]
-    with Run.create("prove", {"provenance": provenance(project)}, files) as run:
-        run.finish("completed", {})
+    with Run.create(RunStarted(kind="prove", provenance=provenance(sources)), files) as run:
+        run.finish(RunFinished(outcome="completed"))
     shutil.rmtree(near)
     shutil.rmtree(far)
 
-    with restored(run.folder, root) as copy:
+    restored = Snapshot.latest(run.folder).restored
+    with restored(root) as copy:
+        copy.build()
         assert (copy.root / ".lake/build/lib/lean/Proj.olean").is_file()
         assert not (copy.root / ".lake/packages").exists()
     assert not copy.root.exists()
 
-    with pytest.raises(MissingToolError, match="depends on far"), restored(run.folder):
+    with pytest.raises(MissingToolError, match="depends on far"), restored():
         pass
     git(root / ".lake/packages/far", "commit", "--allow-empty", "-m", "Move on")
-    with pytest.raises(ValidationError, match="far is at"), restored(run.folder, root):
+    with pytest.raises(ValidationError, match="far is at"), restored(root):
         pass

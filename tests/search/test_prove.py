@@ -119,7 +119,7 @@ def test_apply_replaces_holes_alone(proved, cli, tmp_path):
     assert re.fullmatch(b".*?".join(map(re.escape, kept)), written, re.DOTALL)
     assert b"\n" not in written.replace(b"\r\n", b"")
     left = [goal["name"] for goal in cli("goals", cwd=root).result["goals"]]
-    assert left == ["Proj.data", "Proj.square", "Proj.sketch"]
+    assert left == ["Proj.data", "Proj.square", "Proj.sketch", "Proj.leaning"]
 
 
 def test_an_edit_is_never_overwritten(proved, cli, tmp_path):

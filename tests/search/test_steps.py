@@ -5,18 +5,21 @@ import contextlib
 import pytest
 from support.projects import make_project
 
-from leanevolve.cli.task import conclude
-from leanevolve.core.values import Fill, Proposal, UnauditedProof
+from leanevolve.core.values import Fill, Proposal, Result, UnauditedProof
+from leanevolve.kernel.builds import building
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
 from leanevolve.prover import schemas
+from leanevolve.prover.automation import by_library, mend_proof
 from leanevolve.prover.files import mend
 from leanevolve.search.assemble import assemble
 from leanevolve.search.goal_search import GoalSearch, Tools
-from leanevolve.strategies.claims import claim
-from leanevolve.workers.judge import KernelRefusalError
+from leanevolve.search.inputs import Input
+from leanevolve.search.unaudited import unaudited_proof, unresolved_result
+from leanevolve.workers.judge import Claim, KernelRefusalError
 from leanevolve.workers.pool import Pool
+from leanevolve.workflows.audit_file import audit_file, audit_text
 
 DEFINITIONS = """axiom Magic : Nat → Prop
 axiom spell : Magic 0
@@ -52,13 +55,14 @@ def searching(workbench, index=0, **tools):
     return GoalSearch(workbench, declaration.name, Tools(**tools)), declaration.goals[0]
 
 
+def audited(workbench, searched):
+    with building(workbench.pool) as builder:
+        return audit_file(builder, Input("", workbench.source.text.encode()), workbench, searched)
+
+
 def concluded(workbench, search, index=0):
     declaration = workbench.declarations[index]
-    fills = fills_of(search, declaration)
-    settlement = UnauditedProof(
-        result=blank_result(workbench, declaration), fills=fills, complete=True
-    )
-    return conclude(workbench, [(declaration, settlement)]).results[0]
+    return audited(workbench, [(declaration, unaudited_proof(search, declaration))]).results[0]
 
 
 def test_holes_in_proofs_and_helpers_become_premises_and_assemble(workbench):
@@ -102,7 +106,7 @@ def test_an_axiom_of_the_file_is_no_proof_and_an_open_lemma_is_a_premise(workben
     assert "spell" in search.submit(goal, Proposal(proof="exact spell"), "test").messages[0].text
     search, goal = searching(workbench, 1)
     step = search.submit(goal, Proposal(proof="rw [first]\nomega"), "test").step
-    assert step.waits_on == ("first",) and not search.closed(goal)
+    assert step.waits_on == (workbench.declarations[0].id,) and not search.closed(goal)
 
 
 def test_a_proof_leaves_the_goals_after_its_hole_alone(workbench):
@@ -115,10 +119,10 @@ def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(workbench):
     def settled(index, proof):
         declaration = workbench.declarations[index]
         fill = Fill(hole=0, shapes=(), proposals=(Proposal(proof=proof),))
-        result = blank_result(workbench, declaration)
+        result = unresolved_result(workbench, declaration)
         return declaration, UnauditedProof(result=result, fills=(fill,), complete=True)
 
-    conclusion = conclude(workbench, [settled(0, "rfl"), settled(2, "omega")])
+    conclusion = audited(workbench, [settled(0, "rfl"), settled(2, "omega")])
     assert [(r.status, r.stop) for r in conclusion.results] == [
         ("unresolved", "audit"),
         ("proved", ""),
@@ -129,12 +133,12 @@ def test_the_audit_finds_the_piece_that_fails_in_the_assembled_file(workbench):
 def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(workbench):
     proof = "have : ∀ m : Nat, (match m with | 1 => 1 | _ => 2) > 0 := by intro m; split <;> omega\n  induction n <;> grind [twice]"
     edited = TEXT.replace("by\n  sorry", f"by\n  {proof}")
-    assert not audit_edit(workbench.pool, workbench.source, edited, [claim("first", "first")])[
-        0
-    ].unfinished
-    for change in [("n + n := by", "twice n := by"), ("twice n + 2", "twice n + 3")]:
-        with pytest.raises(KernelRefusalError, match="changes the meaning"):
-            audit_edit(workbench.pool, workbench.source, TEXT.replace(*change), [])
+    claims = [(Result(name="first", status="unresolved"), Claim("first", "first"))]
+    with building(workbench.pool) as builder:
+        assert audit_text(builder, workbench.source, edited, claims).results[0].status == "proved"
+        for change in [("n + n := by", "twice n := by"), ("twice n + 2", "twice n + 3")]:
+            with pytest.raises(KernelRefusalError, match="changes the meaning"):
+                audit_text(builder, workbench.source, TEXT.replace(*change), [])
 
 
 @pytest.mark.parametrize(
@@ -150,8 +154,10 @@ def test_an_edit_may_shift_lines_and_matchers_but_not_meaning(workbench):
 )
 def test_a_failed_proof_gives_up_its_working_parts(workbench, broken):
     search, goal = searching(workbench)
-    assert search.mend(goal, Proposal(proof=broken), 30).failure == "error"
-    assert search.closed(goal) and assemble(search.graph, goal.id).proof.startswith(broken[:14])
+    assert mend_proof(search, goal, Proposal(proof=broken), 30).failure == "error"
+    assert search.closed(goal) and assemble(workbench, search.graph, goal.id).proof.startswith(
+        broken[:14]
+    )
 
 
 def test_mending_a_whole_file(workbench):
@@ -167,9 +173,9 @@ def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(workb
     earlier = Workbench(
         workbench.pool, DEFINITIONS + "theorem a (n : Nat) : hidden n = 2 * n := sorry"
     )
-    search, goal = searching(earlier)
+    search, goal = searching(earlier, library=library)
     search.submit(goal, Proposal(proof="unfold hidden\nomega"), "test")
-    schemas.keep(library, earlier, search.graph, goal, "test")
+    schemas.keep(search, goal)
     library.add("∀ n : Nat, hidden n = 7", "exact fun _ => rfl", constants=["hidden"])
     later = Workbench(
         workbench.pool,
@@ -177,9 +183,9 @@ def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(workb
         "theorem c (k : Nat) : hidden k = 7 := sorry",
     )
     search, goal = searching(later, 1, library=library)
-    assert not search.recombine(goal, 20)
+    assert not by_library(search, goal, 20)
     library.prune([library.all()[1].name])
     search, goal = searching(later, library=library)
-    assert search.recombine(goal, 20)
+    assert by_library(search, goal, 20)
     result = concluded(later, search)
     assert result.status == "proved" and library.all()[0].name in result.proof

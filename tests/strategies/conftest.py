@@ -7,6 +7,7 @@ from support.model import ScriptedModel
 from support.projects import make_project
 from support.strategies import FILE
 
+from leanevolve.core.run_events import RunStarted
 from leanevolve.core.settings import section
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.llm.config import load_models
@@ -44,7 +45,7 @@ def workbench_for(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def solve(workbench_for):
-    """Settle the last declaration of a file against a scripted model, short of the audit."""
+    """Search the last declaration of a file against a scripted model, short of the audit."""
 
     def run(script, text=FILE, library=None, options=None, informal="", **given):
         workbench = workbench_for(text)
@@ -52,19 +53,19 @@ def solve(workbench_for):
         with contextlib.ExitStack() as stack:
             model = stack.enter_context(ScriptedModel(script))
             models = load_models(model.settings | (options or {}))
-            record = stack.enter_context(Run.create("prove", {}))
+            record = stack.enter_context(Run.create(RunStarted(kind="prove")))
             tools, _ = stack.enter_context(
                 open_tools(
                     record, workbench.pool.project, settings, models, library, lambda _: None
                 )
             )
             search = GoalSearch(workbench, workbench.declarations[-1].name, tools, informal)
-            settlement = solve_declaration(search, workbench.declarations[-1])
+            found = solve_declaration(search, workbench.declarations[-1])
         events = list(read_events(record.folder))
         return SimpleNamespace(
-            proved=settlement.complete,
-            settlement=settlement,
-            result=settlement.result,
+            proved=found.complete,
+            found=found,
+            result=found.result,
             search=search,
             model=model,
             requests=model.requests,

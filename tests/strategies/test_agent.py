@@ -97,7 +97,7 @@ def test_a_helper_of_a_failed_proof_is_kept_for_later_ones(solve):
     run = solve(
         in_turn(failed, fenced(f"{HEADING} := by\n  {FINISH}")), name="agent", mend_seconds=0
     )
-    assert run.proved and HELPER in run.settlement.fills[0].proposals[0].helpers
+    assert run.proved and HELPER in run.found.fills[0].proposals[0].helpers
 
 
 def test_the_free_prover_gets_the_helpers_of_a_proof_that_fails_at_once(solve):

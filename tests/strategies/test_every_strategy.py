@@ -41,7 +41,7 @@ def test_the_right_proof_is_taken_after_a_reply_that_left_holes(solve, name):
 def test_cheats_restatements_and_rubbish_prove_nothing_within_the_call_cap(solve, name):
     replies = itertools.cycle(DISHONEST)
     run = solve(lambda _: next(replies), name=name, options={"max_calls": len(DISHONEST)})
-    assert not run.proved and not run.settlement.fills
+    assert not run.proved and not run.found.fills
     assert len(run.requests) <= len(DISHONEST) and run.result.stop in ("budget", "search")
 
 
@@ -90,7 +90,7 @@ def test_a_silent_model_costs_no_more_than_the_goals_time(solve):
 def test_nothing_is_spent_on_a_goal_that_is_false_or_easy(solve):
     false = solve(in_turn(RIGHT), f"{DEFINITIONS}theorem f (n : Nat) : walk n 0 = n := sorry")
     easy = solve(in_turn(RIGHT), "theorem e (n : Nat) : n + 0 = n := sorry", prepass=True)
-    assert false.settlement.disproof and easy.proved
+    assert false.found.disproof and easy.proved
     assert not false.requests and not easy.requests
 
 

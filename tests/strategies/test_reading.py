@@ -23,6 +23,7 @@ from leanevolve.llm.excerpt import excerpt
 from leanevolve.llm.readings import GoalContext, code_blocks, readings
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.strategies.common.model_session import ModelSession
+from leanevolve.syntax.commands import split_commands
 
 
 def indented(text, columns=2):
@@ -137,7 +138,7 @@ def test_a_prompt_shows_the_imported_definitions_that_the_goal_reaches(workbench
 
 def test_a_long_file_is_cut_to_what_the_goal_reaches():
     filler = "".join(f"def filler{n} := {n}\ntheorem t{n} : True := trivial\n" for n in range(2000))
-    known = pieces(f"import Std\ndef base := 1\ndef wanted := base\n{filler}")
+    known = split_commands(f"import Std\ndef base := 1\ndef wanted := base\n{filler}")
     shown = excerpt(known, {"wanted"}, 2000)
     assert len(shown) <= 2000
     assert shown.startswith("import Std\n\ndef base := 1\n\ndef wanted") and "filler1999" in shown
@@ -153,4 +154,6 @@ def test_any_reply_can_be_read(words):
     for reading in readings(
         code_blocks(reply) or [reply], GoalContext("n : Nat\n⊢ True", "square")
     ):
-        assert all(piece.kind == "theorem" for piece in pieces(reading.proposal.helpers)[:1])
+        assert all(
+            piece.kind == "theorem" for piece in split_commands(reading.proposal.helpers)[:1]
+        )

@@ -2,8 +2,10 @@ import json
 
 import pytest
 from markdown import markdown
+from support.records import event_data
 from support.strategies import CLAIM, FINISH, GENERAL, INDUCTION, WRONG, fenced
 
+from leanevolve.core.run_events import RunFinished, RunStarted
 from leanevolve.runs.record import Run
 from leanevolve.views.wiki import write_wiki
 
@@ -85,11 +87,11 @@ def test_the_wiki_keeps_text_as_text_and_shows_each_lemma_at_its_rung():
         ("INDEX", "../root", proof, []),
         ("w", "../root", proof, ["x"]),
     ]
-    with Run.create("prove", {"strategy": "recursive"}) as run:
+    with Run.create(RunStarted(kind="prove", strategy="recursive")) as run:
         for name, parent, proposal, waits_on in lemmas:
             own = {"name": name, "parent": parent, "proposal": proposal, "waits_on": waits_on}
-            run.append("lemma", common | own | {"problem": markup})
-        run.finish("no_result", {})
+            run.append(event_data("lemma", common | own | {"problem": markup}))
+        run.finish(RunFinished(outcome="no_result"))
     pages = {path.name: path.read_text() for path in write_wiki(run.folder).rglob("*.md")}
     assert pages.keys() == {"INDEX.md", "TREES.md", "INDEX-2.md"}
     assert "not audited" in pages["INDEX-2.md"] and "deepest open lemma is `w`" in pages["TREES.md"]

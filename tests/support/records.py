@@ -1,5 +1,8 @@
 """Runs written through the real recorder with made-up verdicts, for tests of what reads them."""
 
+from types import SimpleNamespace
+
+from leanevolve.core.run_events import RunFinished, RunStarted
 from leanevolve.core.values import Result
 from leanevolve.ledger.board import board
 from leanevolve.ledger.recording import recording
@@ -25,14 +28,23 @@ def call(subject, usd, **fields):
     } | fields
 
 
+def event_data(kind, data):
+    """What `Run.append` takes, with data that no type has checked."""
+    return SimpleNamespace(KIND=kind, stored=lambda: data)
+
+
 def write_run(events, kind="prove", outcome="completed", project=None, config=None, **started):
     """`events` are results, or `(kind, data[, files])`. A configured ledger records the run."""
-    with recording("prove") as record, Run.create(kind, started, {"input.txt": b"input"}) as run:
+    with (
+        recording("prove") as record,
+        Run.create(RunStarted(kind=kind, **started), {"input.txt": b"input"}) as run,
+    ):
         record(run, project, config)
         for event in events:
-            run.append(*(("result", event) if isinstance(event, dict) else event))
+            name, data, *files = ("result", event) if isinstance(event, dict) else event
+            run.append(event_data(name, data), *files)
         if outcome:
-            run.finish(outcome, {})
+            run.finish(RunFinished(outcome=outcome))
     return run.folder
 
 

@@ -3,6 +3,7 @@ import time
 import tomllib
 from pathlib import Path
 
+from leanevolve.core.run_events import RunFinished, RunStarted
 from leanevolve.core.settings import SECTIONS
 from leanevolve.runs import listing
 from leanevolve.runs.record import Run
@@ -39,14 +40,19 @@ def test_status_names_the_model_of_the_chosen_profile():
 
 
 def test_runs_are_listed_with_how_they_ended(cli):
-    with Run.create("campaign", {}) as finished:
-        finished.finish("completed", {"best_score": 35, "possible": 35, "spend_usd": 0.25})
-    with Run.create("prove", {}) as killed, (killed.folder / "events.jsonl").open("a") as log:
+    with Run.create(RunStarted(kind="campaign")) as finished:
+        finished.finish(
+            RunFinished(outcome="completed", best_score=35, possible=35, spend_usd=0.25)
+        )
+    with (
+        Run.create(RunStarted(kind="prove")) as killed,
+        (killed.folder / "events.jsonl").open("a") as log,
+    ):
         log.write('{"kind": "run_fini')
     Path("runs/empty").mkdir()
     Path("runs/empty/events.jsonl").touch()
     Path("runs/no-run").mkdir()
-    with Run.create("bench", {}) as live:
+    with Run.create(RunStarted(kind="bench")) as live:
         outcomes = {run["id"]: run["outcome"] for run in cli("campaigns").result["runs"]}
     assert outcomes == {
         finished.folder.name: "completed",
@@ -61,27 +67,27 @@ def test_runs_are_listed_with_how_they_ended(cli):
 
 def test_status_offers_to_resume_the_latest_run(monkeypatch):
     monkeypatch.setenv("LEANEVOLVE_STORAGE__RUNS", "my runs")
-    with Run.create("prove", {}) as first:
-        first.finish("completed", {})
+    with Run.create(RunStarted(kind="prove")) as first:
+        first.finish(RunFinished(outcome="completed"))
     time.sleep(0.002)  # events are timed to the millisecond
-    with Run.create("campaign", {}) as second:
+    with Run.create(RunStarted(kind="campaign")) as second:
         pass
     step = shlex.split(status.status().next)
     assert step == ["leanevolve", "shinka", "--resume", f"my runs/{second.folder.name}"]
 
 
 def test_only_the_two_ends_of_a_log_are_read():
-    with Run.create("prove", {}) as run:
+    with Run.create(RunStarted(kind="prove")) as run:
         with (run.folder / "events.jsonl").open("a") as log:
             log.write("not an event\n")
-        run.finish("no_result", {"solved": 0, "total": 3})
+        run.finish(RunFinished(outcome="no_result", solved=0, total=3))
     assert listing.gains(listing.summary(run.folder)) == "0 of 3 proved"
 
 
 def test_sizes_count_a_runs_files_and_follow_no_link(workspace):
     (workspace / "big").mkdir()
     (workspace / "big/file").write_bytes(bytes(10**6))
-    with Run.create("prove", {}, {"candidates/a.lean": bytes(5000)}) as run:
+    with Run.create(RunStarted(kind="prove"), {"candidates/a.lean": bytes(5000)}) as run:
         (run.work / "link").symlink_to(workspace / "big")
     (entry,) = (a for a in inventory().artifacts if a.kind == "run")
     assert entry.holds["candidates"] == 5000

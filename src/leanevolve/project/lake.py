@@ -26,8 +26,11 @@ MANIFEST = "lake-manifest.json"
 CONFIGURATION_FILES = (*LAKEFILES, MANIFEST, "lean-toolchain")
 # The module name of text that is not one of the project's files.
 UNLISTED_MODULE = "LeanEvolveCandidate"
-# Under --verbose, Lake reports each module that it built or found up to date.
-_BUILT_LINE = re.compile(r"^([✔ℹ⚠]) \[\d+/\d+\] \w+ (.+?)(?: \([\d.]+m?s\))?$", re.MULTILINE)
+# Under --verbose, Lake reports each module that it built or found up to date. It also says
+# "Ran" of one whose import failed.
+_BUILT_LINE = re.compile(
+    r"^([✔ℹ⚠]) \[\d+/\d+\] (?!Ran )\w+ (.+?)(?: \([\d.]+m?s\))?$", re.MULTILINE
+)
 # Lake prints `a.b` and `a.b.c` as keys of one table, which is not TOML. `setup` gets the options.
 _OPTION_LINE = re.compile(r"^(?:\w*[oO]ptions = |[^=\[\n]*\.).*", re.MULTILINE)
 

@@ -62,7 +62,8 @@ class Overlay:
             folder = links.joinpath(*parts[:-1])
             folder.mkdir(parents=True, exist_ok=True)
             for file in output.iterdir():
-                (folder / f"{parts[-1]}.{file.name.partition('.')[2]}").symlink_to(file)
+                # `leanchecker` names a module by its real path, so a symbolic link will not do.
+                (folder / f"{parts[-1]}.{file.name.partition('.')[2]}").hardlink_to(file)
         return [links, *self.project.search_path]
 
 

@@ -87,7 +87,7 @@ def filling(
     if alone and (one_line or lead == column):
         return Edit(start, end, hanging(proof, column))
     if alone and next_column <= lead:
-        return Edit(start, end, below)
+        return Edit(start - len(before) + len(before.rstrip(" ")), end, below)
     return Edit(start, end, f"({hanging(proof, column + 1)})")
 
 

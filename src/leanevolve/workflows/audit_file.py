@@ -124,7 +124,7 @@ class _FileAudit:
     def accepted(
         self, searched: Sequence[Searched], elsewhere: Collection[str], refuted: bool
     ) -> _Passed | None:
-        """An audit in which every claim holds. What is refused goes, and the rest is audited anew."""
+        """An audit in which every claim holds. After a refusal, the rest is audited again."""
         while (searched := self._grounded(searched, elsewhere)) and (
             passed := self._buildable(searched, refuted)
         ):

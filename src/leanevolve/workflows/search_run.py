@@ -157,7 +157,7 @@ class SearchRun:
         """`written` are the hashes of the files that the run itself gives, with their proofs."""
         for changed in Snapshot.latest(folder).changes_in(pool.project, written):
             raise ValidationError(
-                f"The project has changed since {shown(folder)} began ({changed}), so it cannot go on.",
+                f"The project has changed since {shown(folder)} began: {changed}.",
                 f"Run `leanevolve {self._kind}` afresh; replies that were paid for are cached.",
             )
         return reopen(folder, self._kind)

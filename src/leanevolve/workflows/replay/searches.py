@@ -43,7 +43,7 @@ def _sessions(replay: Replay) -> Iterator[tuple[Event, list[_Stored]]]:
         elif event.kind == FileAudited.KIND:
             names = FileAudited.read(event)
             files[names.subject or names.source] = _Stored(event, names)
-        elif event.kind == Result.KIND and (result := Result.read(event)) in replay.claimed:
+        for result in replay.claimed.intersection(Result.among([event])):
             if stored := files.get(result.name if result.name in files else result.source):
                 stored.claimed.append(result)
     yield snapshot, list(files.values())
