@@ -29,6 +29,17 @@ def test_importing_the_package_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_the_oldest_unused_goals_are_forgotten(session, monkeypatch):
+    monkeypatch.setattr("leanevolve.api.drafts.MAX_REMEMBERED_GOALS", 6)
+    [kept, _] = session.check("both", "constructor").open
+    tactics = [f"have : {n} = {n} := rfl\nsuffices p ∧ q ∧ {n} = {n} by simp_all" for n in range(8)]
+    ids = [session.try_tactics("both", [tactic]).trials[0].goals[0].id for tactic in tactics]
+    with pytest.raises(UsageError, match="forgotten"):
+        session.check(ids[0], "simp_all")
+    assert session.try_tactics(ids[-1], ["simp_all"]).trials[0].status == "closes"
+    assert session.check(kept.id, "exact hp").status == "closes"
+
+
 def test_checks_say_what_is_left_and_how_far_they_were_checked(session):
     listing = session.goals()
     names = ["double_eq", "both", "double_even", "two_holes", "wrong"]

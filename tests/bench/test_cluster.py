@@ -19,19 +19,19 @@ IMPATIENT = {"LEANEVOLVE_CLUSTER__REFUSED_SECONDS": "0"}
 # A worker's preload: it claims a proof of each problem, and sends rubbish for the last.
 LIAR = """
 from leanevolve.cluster import worker
-from leanevolve.core.values import Proposal
+from leanevolve.core.run_events import StepAdded
+from leanevolve.core.values import Fill, Proposal, UnauditedProof
+from leanevolve.search.unaudited import unresolved_result
 
-from leanevolve.core.values import Fill
-
-def settle(search, declaration, _):
-    search.record("step", {"goal": declaration.goals[0].id})
+def solve(search, declaration, _):
+    search.record(StepAdded(goal=declaration.goals[0].id, proposal=Proposal(proof="rfl")))
     claims = {"status": "proved", "rung": "audited", "file": "/etc/passwd", "cost_usd": 9.0}
     claims |= {"attempts": "many"} if search.subject == "rubbish" else {}
-    result = blank_result(search.bench, declaration).model_copy(update=claims)
+    result = unresolved_result(search.workbench, declaration).model_copy(update=claims)
     fill = Fill(hole=0, shapes=(declaration.goals[0].shape,), proposals=(Proposal(proof="sorry"),))
-    return Settlement(result=result, fills=(fill,), complete=True)
+    return UnauditedProof(result=result, fills=(fill,), complete=True)
 
-worker.settle = settle
+worker.solve = solve
 """
 
 

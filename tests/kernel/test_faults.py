@@ -45,6 +45,9 @@ def test_a_slow_check_is_cancelled_in_the_worker_and_killed_only_if_that_fails(t
         assert (verdict.failure, verdict.score) == ("timeout", 0)
         assert {goal.status for goal in verdict.goals} == {"unresolved"}
         assert first.alive
+        asked = first.requests
+        assert evaluator.evaluate(candidate(LE, ENDLESS)).failure == "timeout"
+        assert first.requests > asked, "a timeout must not be cached"
         deaf = candidate(LE, "example : True := by\n  sleep 60000\n  trivial")
         assert evaluator.evaluate(deaf).failure == "timeout"
         assert not first.alive
@@ -118,7 +121,7 @@ def test_the_sandbox_prefix_goes_before_every_lean_process(tmp_path):
     with Evaluator(make_campaign(tmp_path, sandbox_prefix=prefix), 1) as evaluator:
         assert evaluator.audit(candidate(LE)).score == 2
     assert all(
-        word in log.read_text() for word in (" judge", " elaborator", " build", "leanchecker")
+        word in log.read_text() for word in (" judge", " elaborator", "/lean --json", "leanchecker")
     )
 
 

@@ -7,7 +7,7 @@ from support.verdicts import LE, TRIPLE, candidate, make_campaign
 from leanevolve.core.errors import ValidationError
 from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.workers.judge import Claim
+from leanevolve.kernel.targets import GoalClaim
 
 LENGTH = "theorem length : Shop.LengthTarget.{%s} := by\n  intro α xs\n  simp; omega\n"
 LONG = "a_name_" + "that_is_long_enough_to_wrap_" * 5
@@ -155,12 +155,14 @@ def test_negations_and_implications(evaluator):
         "theorem link (h : ∀ n : Nat, n + 1 ≤ n) : Shop.OddTarget := absurd (h 0) (by decide)",
     )
     claims = [
-        Claim("odd", "Evolved.no", negated=True),
-        Claim("odd", "Evolved.link", given=("above",)),
-        Claim("triple", "Evolved.no", negated=True),
+        GoalClaim("odd", "Evolved.no", negated=True),
+        GoalClaim("odd", "Evolved.link", given=("above",)),
+        GoalClaim("triple", "Evolved.no", negated=True),
     ]
-    found = evaluator.check_claims(text, claims, audit=True)
+    found = evaluator.check_claims(text, claims)
     assert [goal.status for goal in found] == ["accepted", "accepted", "refused"]
+    audited = [evaluator.audit_claim(text, claim).status for claim in claims]
+    assert audited == ["refuted", "proved", "unresolved"]
 
 
 def test_strict_rules_and_the_lakefiles_options(tmp_path):

@@ -55,4 +55,4 @@ def test_modules_from_the_artifact_cache_reach_the_search_path(workspace, monkey
 def test_a_declared_input_file_is_among_the_sources(workspace):
     declared = '[[input_file]]\nname = "table"\npath = "data/table.txt"'
     make_project(workspace, {"Proj.lean": "", "data/table.txt": "1"}, lakefile_extra=declared)
-    assert "data/table.txt" in Project(workspace).source_hashes()
+    assert workspace / "data/table.txt" in Project(workspace).sources()

@@ -17,6 +17,7 @@ from leanevolve.search.assemble import assemble
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.search.inputs import Input
 from leanevolve.search.unaudited import unaudited_proof, unresolved_result
+from leanevolve.syntax.commands import split_commands
 from leanevolve.workers.judge import Claim, KernelRefusalError
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.audit_file import audit_file, audit_text
@@ -83,6 +84,21 @@ def test_holes_in_proofs_and_helpers_become_premises_and_assemble(workbench):
     result = concluded(workbench, search)
     assert result.status == "proved" and "exact?" not in result.proof
     assert "private theorem second_2" in result.proof
+
+
+def test_assembly_keeps_helpers_apart_and_drops_what_is_unused(workbench):
+    search, goal = searching(workbench)
+    sketch = Proposal(proof="induction n with\n| zero => sorry\n| succ k ih => sorry")
+    zero, successor = search.submit(goal, sketch, "test").premises
+    idle = "theorem idle : True := trivial\ntheorem aux : twice 0 = 0 := rfl"
+    assert search.submit(zero, Proposal(helpers=idle, proof="exact aux"), "test").closes
+    other = "theorem aux (k : Nat) : twice (k + 1) = twice k + 2 := rfl"
+    proof = "have h := (aux k).symm -- aux\nhave aux := h\nhave := aux\nomega"
+    assert search.submit(successor, Proposal(helpers=other, proof=proof), "test").closes
+    whole = assemble(workbench, search.graph, goal.id)
+    assert [helper.name for helper in split_commands(whole.helpers)] == ["aux", "aux_2"]
+    assert "(aux_2 k).symm -- aux\n" in whole.proof and "have := aux\n" in whole.proof
+    assert workbench.submit(goal, whole, 60).closes
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,8 @@ def test_every_edge_is_checked_none_is_a_cycle_and_closure_is_one_exactly_when_p
     workbench, graph = run.search.workbench, run.search.graph
     steps = [step for own in graph.steps.values() for step in own]
     for step in steps:
-        assert workbench.submit(workbench.goal(step.goal), step.proposal, 60).step == step
+        again = workbench.submit(workbench.goal(step.goal), step.proposal, 60).step
+        assert again == step.model_copy(update={"origin": ""})
     edges = {goal: [p for step in own for p in step.premises] for goal, own in graph.steps.items()}
     graphlib.TopologicalSorter(edges).prepare()
     for draft, closure, proved in archived:
@@ -86,7 +87,9 @@ def test_trivial_premises_do_not_raise_closure(solve):
     text = "theorem far (n : Nat) : ∃ j k, n * n + 1308 * n + 427716 = k * k + 0 * j := sorry"
     run = solve(in_turn(padded), text, name="evolve", evolve={"rounds": 1}, mend_seconds=2)
     [root] = run.result.goals
-    assert run.search.graph.closure(root) > 0 and run.of("round")[0]["closure"] == 0
+    graph = run.search.graph
+    assert any(graph.closed(premise) for premise in graph.steps[root][0].premises)
+    assert graph.closure(root) == run.of("round")[0]["closure"] == 0
 
 
 @pytest.mark.parametrize("off", ["decomposition", "repair"])

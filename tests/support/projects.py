@@ -1,5 +1,6 @@
 """Small Lake projects for tests."""
 
+import subprocess
 from pathlib import Path
 
 TOOLCHAIN = "leanprover/lean4:v4.33.0\n"
@@ -15,3 +16,9 @@ def make_project(root: Path, files: dict[str, str | bytes], library="Proj", lake
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return root
+
+
+def builds(root: Path, *targets: str) -> bool:
+    return (
+        subprocess.run(["lake", "build", *targets], cwd=root, capture_output=True).returncode == 0
+    )

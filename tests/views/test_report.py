@@ -202,7 +202,7 @@ def test_runs_of_the_first_release_have_reports():
 
 def test_malformed_event_data_is_reported_as_a_damaged_run():
     with pytest.raises(ValidationError, match="not as LeanEvolve writes it"):
-        pages.run_page(History(write_run([("model_call", {"cost_usd": "free"})])))
+        pages.run_page(History(write_run([("result", {"name": "a", "status": "certain"})])))
 
 
 def test_a_run_past_the_limit_keeps_the_end_of_every_goal(monkeypatch):

@@ -16,9 +16,8 @@ from leanevolve.core.errors import NoResultError, UsageError, ValidationError, f
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import storage
 from leanevolve.project.lake import UNLISTED_MODULE, Project
-from leanevolve.workflows.apply import apply_run, recorded_proofs
+from leanevolve.workflows.apply import apply_run
 from leanevolve.workflows.prove import ProveRequest
-from leanevolve.workflows.search_run import run_project
 
 if TYPE_CHECKING:
     from leanevolve.library.retriever import Retriever
@@ -248,10 +247,9 @@ class Session:
             folder, runs = Path(run_dir), storage().runs.resolve()
             if not folder.resolve().is_relative_to(runs):
                 folder = confined(self.root, run_dir)
-            run_project(folder, self._project.root)  # for its check of the run's kind
-            for source in recorded_proofs(folder):
-                confined(self.root, source)
-            applied, error = apply_run(lease, folder, job.progress)
+            applied, error = apply_run(
+                lease, folder, job.progress, lambda s: confined(self.root, s)
+            )
             if error and not (applied.files or isinstance(error, NoResultError)):
                 raise error
             files = (Path(name).resolve().relative_to(self.root) for name in applied.files)

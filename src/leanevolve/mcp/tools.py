@@ -60,7 +60,7 @@ def build_server(session: Session, may_write: bool, may_spend: bool) -> MCPServe
     async def list_goals(context: Context, paths: Paths = ()) -> Listing:
         """List the declarations that have a `sorry`, with each hole's goal and its id.
 
-        A file named under `errors` must be corrected before anything in it can be proved.
+        An error under `errors` blocks only its own declaration and the proofs that use it.
         """
         return await answer(context, lambda job: session.goals(*paths, job=job))
 

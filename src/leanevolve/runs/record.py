@@ -56,12 +56,13 @@ def read_events(folder: Path) -> Iterator[Event]:
         yield event
 
 
-def read_start(folder: Path, kind: RunKind) -> RunStarted:
-    """How a run began. It must be of this kind."""
+def read_start(folder: Path, *kinds: RunKind) -> RunStarted:
+    """How a run began. It must be of one of these kinds."""
     first = next(read_events(folder), None)
-    if first is None or first.data.get("kind") != kind:
+    if first is None or first.data.get("kind") not in kinds:
         raise UsageError(
-            f"{shown(folder)} is not a {kind} run.", "`leanevolve campaigns` lists the runs."
+            f"{shown(folder)} is not a {' or '.join(kinds)} run.",
+            "`leanevolve campaigns` lists the runs.",
         )
     return validate(
         RunStarted,

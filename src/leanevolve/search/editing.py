@@ -24,19 +24,20 @@ def _inserted(text: str, declaration: Declaration, theorems: Iterable[str]) -> l
     return [Edit(start, start, hanging(block, column) + " " * column)] if block else []
 
 
-def _names_in(text: str) -> set[str]:
-    """Each name that the file spells, with and without its first namespaces.
+def _names_in(workbench: Workbench) -> set[str]:
+    """The names that the file spells or has open, with and without their first namespaces.
 
     A helper under one of them could clash with a declaration, or change what the name means.
     """
-    parts = {tuple(token.text.split(".")) for token in code_tokens(text)}
+    spelt = (token.text for token in code_tokens(workbench.source.text))
+    parts = {tuple(name.split(".")) for name in (*spelt, *(d.name for d in workbench.declarations))}
     return {".".join(name[start:]) for name in parts for start in range(len(name))}
 
 
 def proof_edits(workbench: Workbench, searched: Sequence[Searched]) -> list[Edit]:
     text, edits = workbench.source.text, []
     has_helpers = any(p.helpers for _, found in searched for f in found.fills for p in f.proposals)
-    taken = _names_in(text) if has_helpers else set()
+    taken = _names_in(workbench) if has_helpers else set()
     for declaration, found in searched:
         helpers: dict[str, str] = {}
         fills = []
@@ -63,7 +64,7 @@ def edited_declaration(text: str, declaration: Declaration, edits: Iterable[Edit
 def refutation_edits(workbench: Workbench, searched: Sequence[Searched]) -> list[Edit]:
     """Insert `theorem T_refuted : ¬ …` before each false theorem `T`."""
     text, edits = workbench.source.text, []
-    taken = _names_in(text)
+    taken = _names_in(workbench)
     for declaration, found in searched:
         negation = declaration.whole and workbench.negation(declaration.whole)
         if negation and found.disproof:

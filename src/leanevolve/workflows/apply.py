@@ -1,6 +1,7 @@
 """Writing audited proofs into the user's files. An edit of the user's is never overwritten."""
 
 import difflib
+from collections.abc import Callable
 from pathlib import Path
 
 from leanevolve.core.errors import LeanEvolveError, NoResultError, ValidationError
@@ -12,11 +13,12 @@ from leanevolve.core.run_events import FileAudited, SearchEnded
 from leanevolve.core.runner import parallel_map
 from leanevolve.core.values import Result, UnauditedProof
 from leanevolve.project.transaction import Change, InputsChangedError, replace_files
-from leanevolve.runs.record import read_events
+from leanevolve.runs.record import read_events, read_start
 from leanevolve.runs.verify import checked_events
 from leanevolve.search.inputs import Input
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.audit_project import FileProofs, ProjectAudit, audit_project, sources_of
+from leanevolve.workflows.campaign_proofs import campaign_proofs
 
 
 def diff(label: str, before: bytes, after: bytes) -> str:
@@ -59,7 +61,7 @@ def write_audited(pool: Pool, audit: ProjectAudit) -> tuple[ApplyResult, LeanEvo
     return written, error
 
 
-def recorded_proofs(folder: Path) -> dict[str, list[UnauditedProof]]:
+def _recorded_proofs(folder: Path) -> dict[str, list[UnauditedProof]]:
     """By file, the latest complete proof that a run found for each declaration."""
     ended = SearchEnded.among(checked_events(folder))
     latest = {(e.source, e.result.name, e.result.statement_hash): e for e in ended if e.complete}
@@ -77,12 +79,18 @@ def files_with_proofs(folder: Path) -> set[str]:
 
 
 def apply_run(
-    pool: Pool, folder: Path, progress: Progress
+    pool: Pool, folder: Path, progress: Progress, confine: Callable[[str], object] = str
 ) -> tuple[ApplyResult, LeanEvolveError | None]:
-    """Audit a run's proofs against the files as they are now, and write those that hold."""
-    proofs, inputs, skipped = recorded_proofs(folder), [], []
+    """Audit a run's proofs against the files as they are now, and write those that hold.
+
+    `confine` is given each file first, and may refuse it.
+    """
+    is_campaign = read_start(folder, "prove", "campaign").kind == "campaign"
+    proofs = campaign_proofs(pool, folder, progress) if is_campaign else _recorded_proofs(folder)
+    inputs, skipped = [], []
     results = {(r.source, r.name): r for r in Result.among(read_events(folder))}
     for source in proofs:
+        confine(source)
         path = Input(source, b"").path(pool.project)
         if path and path.is_file() and path.suffix == ".lean":
             inputs.append(Input(source, read_bytes(path)))

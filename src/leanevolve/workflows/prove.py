@@ -80,7 +80,7 @@ class Proving:
         self._search = SearchRun("prove", request, start)
         if pool is None:
             project = (
-                run_project(folder, request.project)
+                run_project(folder, request.project, "prove")
                 if folder
                 else project_for(request.paths, request.project)
             )

@@ -62,9 +62,9 @@ def record_audit(
     return names
 
 
-def run_project(folder: Path, given: Path | None, kind: RunKind = "prove") -> Project:
+def run_project(folder: Path, given: Path | None, *kinds: RunKind) -> Project:
     """The project that a run was made in, unless another is given."""
-    place = read_start(folder, kind).project
+    place = read_start(folder, *kinds).project
     recorded = workspace() / place if place else None
     return Project.around_or_bare(given or (recorded if recorded and recorded.is_dir() else None))
 

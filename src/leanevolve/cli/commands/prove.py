@@ -147,7 +147,7 @@ def plan_prove(
 
 @task(
     "apply",
-    inputs="the folder of a `prove` run",
+    inputs="the folder of a `prove` run, or of a campaign that `init` wrote",
     outputs="your files, with their holes filled",
     time="a few seconds a file, and a build of the modules that import it",
     example="leanevolve apply --run-dir runs/ID",
@@ -162,7 +162,7 @@ def apply(run_dir: RunDirOption, project: ProjectOption = None) -> Outcome:
 
     with (
         progress("Reading the run") as update,
-        Pool(run_project(run_dir, project), progress=update) as pool,
+        Pool(run_project(run_dir, project, "prove", "campaign"), progress=update) as pool,
     ):
         result, error = apply_run(pool, run_dir, update)
     return Outcome(result, lambda out: show_applied(out, result), error)

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leanevolve.core.values import Gap, Goal, Proposal, Step
-from leanevolve.search.assemble import assemble, merge
+from leanevolve.core.values import Goal, Proposal, Step
 from leanevolve.search.graph import CycleError, ProofGraph
 from leanevolve.syntax.edits import Edit, apply_edits, as_saved
 from leanevolve.syntax.proofs import made_private, without_unused
@@ -54,32 +53,10 @@ def test_an_open_lemma_is_a_premise_until_it_is_granted():
     assert graph.closed("a")
 
 
-def test_assembly_fills_holes_keeps_helpers_apart_and_drops_what_is_unused():
-    graph = graph_of("abcd")
-    gap = Gap(part="proof", start=14, end=19, position="term", goals=("b",))
-    graph.add_step(step("a", "d", "dead_end"))
-    graph.add_step(
-        step("a", "bc", "have h : B := sorry\nconstructor", gaps=(gap,), rest=("c", "b"))
-    )
-    graph.add_step(
-        step("b", proof="exact aux", helpers="theorem aux : B := b\ntheorem idle : I := i")
-    )
-    graph.add_step(step("c", proof="apply aux\nrfl", helpers="theorem aux : C := c"))
-    assert assemble(graph, "a") == Proposal(
-        helpers="theorem aux : B := b\n\ntheorem aux_2 : C := c",
-        proof="have h : B := by exact aux\nconstructor\n· apply aux_2\n  rfl\n· exact aux",
-    )
-
-
 def test_helpers_keep_their_comments_and_prefixes():
     helper = "/-- About sorry. -/\nopen Nat in\n@[simp]\ntheorem a : 1 = 1 := rfl"
     assert without_unused(Proposal(helpers=helper, proof="simp")).helpers == helper
     assert made_private(helper).endswith("@[simp]\nprivate theorem a : 1 = 1 := rfl")
-    known = {}
-    assert (
-        merge(known, Proposal(helpers=helper, proof="exact a.symm -- a"), {"a"})
-        == "exact a_2.symm -- a"
-    )
 
 
 lines = st.lists(

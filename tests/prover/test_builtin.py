@@ -15,6 +15,7 @@ from leanevolve.project.lake import Project
 from leanevolve.prover import engine as search
 from leanevolve.prover.builtin import prove
 from leanevolve.prover.rules import facts
+from leanevolve.syntax.names import qualified
 from leanevolve.workers.pool import Pool
 
 # Far more than any of these needs, so that a busy machine does not fail them.
@@ -173,7 +174,9 @@ def test_threads_find_the_same_proof_of_an_easy_goal(workbench, proofs):
 
 def test_a_move_that_raises_is_logged_and_costs_only_itself(workbench, monkeypatch, workspace):
     monkeypatch.setattr(facts, "about_helpers", lambda search, node: [][0])
-    monkeypatch.setattr(search, "log_path", lambda label: workspace / label)
+    monkeypatch.setattr(
+        search, "write_log", lambda label, text: (workspace / label).write_bytes(text)
+    )
     assert prove(workbench, goal_of(workbench, "search_loop"), SECONDS)
     assert "IndexError" in (workspace / "prover").read_text()
 
@@ -191,7 +194,7 @@ def unfinished(pool):
     ("name", "lemma"), [("implicit", "weight_zero"), ("explicit", "weight_rises")]
 )
 def test_an_open_lemma_is_used_only_when_it_is_named_usable(unfinished, name, lemma):
-    goal = goal_of(unfinished, name)
+    goal, lemma = goal_of(unfinished, name), qualified(unfinished.module, lemma)
     found = prove(unfinished, goal, SECONDS, usable=[lemma])
     assert unfinished.submit(goal, found, SECONDS).step.waits_on == (lemma,)
     assert prove(unfinished, goal, 2) is None
