@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.campaigns import fenced
 
-from leanevolve.campaign.edits import UnusableError, child_block
 from leanevolve.campaign.frame import Frame, commands
 from leanevolve.campaign.goals import open_goals
+from leanevolve.campaign.replies import UnusableError, child_block
 from leanevolve.campaign.schedule import Spotlight, parse_schedule
 from leanevolve.core.errors import UsageError
 from leanevolve.core.paths import bundled

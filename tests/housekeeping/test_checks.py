@@ -6,7 +6,7 @@ from support.projects import make_project
 from leanevolve.core.errors import ValidationError
 from leanevolve.core.progress import silent
 from leanevolve.workflows.checks import release
-from leanevolve.workflows.checks.doctor import Doctor
+from leanevolve.workflows.checks.project_checks import Doctor
 
 
 def checks(reply):

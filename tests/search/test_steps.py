@@ -12,7 +12,7 @@ from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
 from leanevolve.prover import schemas
 from leanevolve.prover.automation import by_library, mend_proof
-from leanevolve.prover.files import mend
+from leanevolve.prover.whole_file import mend
 from leanevolve.search.assemble import assemble
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.search.inputs import Input

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support.strategies import FINISH, GENERAL, INDUCTION, RIGHT, WRONG, fenced
 
 from leanevolve.search.settings import PlanSettings
-from leanevolve.strategies.claims import verdict
-from leanevolve.strategies.critic import decide
+from leanevolve.strategies.plan_critic import decide
+from leanevolve.strategies.self_judged import verdict
 
 CLOSING = FINISH.replace("walk_eq", "sub1")
 PLAN = json.dumps({"subgoals": [GENERAL], "closing": CLOSING})

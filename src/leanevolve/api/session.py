@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from leanevolve.api.answers import Checked, Lemma, Lemmas, Listing, Proved, Shown, Trials, Written
 from leanevolve.api.drafts import DeclarationDraft
-from leanevolve.api.files import Files, Where, confined, only_goal
 from leanevolve.api.jobs import Job, Lease
+from leanevolve.api.open_files import Files, Where, confined, only_goal
 from leanevolve.api.project_watcher import ProjectWatcher
 from leanevolve.api.proving import Runs
 from leanevolve.core.errors import NoResultError, UsageError, ValidationError, from_os_error

@@ -11,7 +11,7 @@ from leanevolve.kernel.gate import GateError, check_text
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import GoalSpec
 from leanevolve.prover.counterexamples.refute import contradictory, refute
-from leanevolve.prover.files import fill_holes, mend
+from leanevolve.prover.whole_file import fill_holes, mend
 from leanevolve.syntax.commands import Command
 from leanevolve.syntax.edits import hanging
 from leanevolve.workers.protocol import (

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Collection, Sequence
 
 from leanevolve.campaign import moves
-from leanevolve.campaign.edits import UnusableError, child_block
 from leanevolve.campaign.goals import open_goals, served_by
 from leanevolve.campaign.population import Candidate, Generation, Population
 from leanevolve.campaign.prompt import Prompter, Situation
+from leanevolve.campaign.replies import UnusableError, child_block
 from leanevolve.campaign.results import Auditor, refutation
 from leanevolve.campaign.schedule import Spotlight
 from leanevolve.campaign.settings import MAX_STEPS, CampaignSettings

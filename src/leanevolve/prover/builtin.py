@@ -6,7 +6,7 @@ from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.arithmetic import methods as arithmetic
-from leanevolve.prover.cleanup.writing import Writer
+from leanevolve.prover.cleanup.proof_text import Writer
 from leanevolve.prover.engine import Engine, Node
 from leanevolve.prover.goal_info import Inspector
 from leanevolve.prover.rules.moves import moves_for

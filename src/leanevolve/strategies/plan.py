@@ -13,7 +13,7 @@ from leanevolve.llm.feedback import attempt_errors, in_brief, written
 from leanevolve.llm.replies import complete_json, lean_code
 from leanevolve.prover import automation
 from leanevolve.prover.counterexamples import refute
-from leanevolve.strategies import critic
+from leanevolve.strategies import plan_critic
 from leanevolve.strategies.common.lemma_search import unknown_names
 from leanevolve.strategies.common.model_session import REFUTE_SECONDS, ModelSession, ReplyOutcome
 from leanevolve.strategies.common.prompt_context import MATHLIB_TACTICS
@@ -129,13 +129,13 @@ class Pipeline:
             return subgoals
         return "its closing block does not prove the goal from its subgoals"
 
-    def _prove(self, goal: Goal) -> critic.Action | None:
+    def _prove(self, goal: Goal) -> plan_critic.Action | None:
         """`None` once the subgoal is proved."""
         session, search = self.session, self.search
         if search.closed(goal) or (goal != session.root and self._prepass(goal)):
             return None
         trial, attempts = _Trial(session.lemmas.about(goal)), 0
-        action: critic.Action = "generate"
+        action: plan_critic.Action = "generate"
         while action not in ("give_up", "replan"):
             if action == "generate":
                 self._generate(goal, trial)
@@ -145,10 +145,12 @@ class Pipeline:
             if search.closed(goal) or session.done:
                 return None
             attempts += 1
-            kind = critic.classify(
+            kind = plan_critic.classify(
                 outcome.attempt, trial.strategies, goal.id in search.graph.refuted
             )
-            action = critic.decide(kind, attempts, self.replans, session.model.made, self.limits)
+            action = plan_critic.decide(
+                kind, attempts, self.replans, session.model.made, self.limits
+            )
             search.record(CriticDecided(goal=goal.id, error_class=kind, action=action))
             if action == "retrieve" and outcome.attempt:
                 unknown = " ".join(unknown_names(outcome.attempt))

@@ -17,9 +17,9 @@ from leanevolve.llm.readings import assuming, with_kept
 from leanevolve.llm.replies import json_object
 from leanevolve.prover import automation, schemas
 from leanevolve.search.assemble import assemble, merge
-from leanevolve.strategies.claims import verdict
 from leanevolve.strategies.common.calls import OutOfCallsError
 from leanevolve.strategies.common.model_session import REFUTE_SECONDS, ModelSession
+from leanevolve.strategies.self_judged import verdict
 from leanevolve.syntax.commands import split_commands
 from leanevolve.syntax.edits import hanging
 from leanevolve.syntax.names import last_part, mentioned

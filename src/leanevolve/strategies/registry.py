@@ -7,13 +7,13 @@ from leanevolve.core.values import Goal
 from leanevolve.prover import automation
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.strategies.agent import Agent, agent
-from leanevolve.strategies.claims import claim
 from leanevolve.strategies.common.calls import GiveUpError, OutOfCallsError
 from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.strategies.evolve import Evolution, evolve
 from leanevolve.strategies.plan import plan
 from leanevolve.strategies.recursive import recursive
 from leanevolve.strategies.sample import sample
+from leanevolve.strategies.self_judged import claim
 
 # Of the time after the built-in prover.
 EVOLVE_SHARE = 1 / 3

@@ -21,7 +21,7 @@ from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.settings import ModelSection
 from leanevolve.llm.target import Target
 from leanevolve.runs.provenance import git
-from leanevolve.workflows.checks.health import check_storage
+from leanevolve.workflows.checks.machine_checks import check_storage
 from leanevolve.workflows.checks.scan import KEY
 from leanevolve.workflows.checks.sections import MODELS
 

@@ -8,9 +8,9 @@ from leanevolve.cli.task import Outcome, task
 
 def _checked(name: str, config: Path | None, project: Path | None) -> Outcome:
     from leanevolve.views.terminal import progress, table
+    from leanevolve.workflows.checks.by_command import CHECKLISTS
     from leanevolve.workflows.checks.checklist import run_checks
-    from leanevolve.workflows.checks.checklists import CHECKLISTS
-    from leanevolve.workflows.checks.doctor import Doctor
+    from leanevolve.workflows.checks.project_checks import Doctor
 
     with progress(f"Starting {name}") as update:
         result, error = run_checks(CHECKLISTS[name](Doctor(config, project, update)), update)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from leanevolve.prover.goal_info import Call, GoalInfo
-from leanevolve.prover.invariants.loop import (
+from leanevolve.prover.invariants.loop_description import (
     Loop,
     Script,
     Turn,

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from leanevolve.prover.invariants.loop import NUMBERS, ORDER, Loop, size_of, typed
+from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER, Loop, size_of, typed
 from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, words
 
 _WRITES = ("Array.set!", "Array.set", "Array.setIfInBounds", "List.set")

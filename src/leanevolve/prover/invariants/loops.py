@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from leanevolve.prover.engine import Edge, Engine, Move, MoveGenerator, Node
 from leanevolve.prover.invariants.folds import Fold
 from leanevolve.prover.invariants.guesses import candidates, contents, history
-from leanevolve.prover.invariants.loop import Script
+from leanevolve.prover.invariants.loop_description import Script
 from leanevolve.prover.invariants.recursions import Recursion
 from leanevolve.prover.printed_term import wrapped
 

@@ -3,7 +3,7 @@
 import itertools
 
 from leanevolve.prover.goal_info import Branch, Call, GoalInfo
-from leanevolve.prover.invariants.loop import (
+from leanevolve.prover.invariants.loop_description import (
     Loop,
     Script,
     Turn,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from leanevolve.prover.engine import Edge, Engine, Move, Node
 from leanevolve.prover.goal_info import Call, GoalInfo
-from leanevolve.prover.invariants.loop import size_of
+from leanevolve.prover.invariants.loop_description import size_of
 from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words, wrapped
 
 _SECONDS_PER_LEMMA = 2.5

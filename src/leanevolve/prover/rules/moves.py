@@ -8,7 +8,7 @@ from dataclasses import replace
 from leanevolve.prover.engine import Engine, Move, MoveGenerator, Node
 from leanevolve.prover.goal_info import GoalInfo
 from leanevolve.prover.invariants import loops
-from leanevolve.prover.invariants.loop import NUMBERS, ORDER
+from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
 from leanevolve.prover.printed_term import INDEXING, enclosed, fresh, words
 from leanevolve.prover.rules import facts, hints
 from leanevolve.prover.rules.tactics import Tactics

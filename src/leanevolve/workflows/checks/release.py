@@ -21,7 +21,7 @@ from leanevolve.workers.pool import Pool
 from leanevolve.workers.protocol import WorkerError
 from leanevolve.workflows.checks import scan
 from leanevolve.workflows.checks.checklist import CheckOutcome
-from leanevolve.workflows.checks.doctor import Doctor
+from leanevolve.workflows.checks.project_checks import Doctor
 
 LEAN_SECONDS = 1800
 SHOWN_FAULTS = 20

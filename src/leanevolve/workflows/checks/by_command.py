@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from leanevolve.workflows.checks import health, release
+from leanevolve.workflows.checks import machine_checks, release
 from leanevolve.workflows.checks.checklist import Checklist
-from leanevolve.workflows.checks.doctor import Doctor
+from leanevolve.workflows.checks.project_checks import Doctor
 from leanevolve.workflows.checks.sections import check_settings
 
 
@@ -13,8 +13,8 @@ def _setup(doctor: Doctor) -> Checklist:
         "lean": doctor.check_lean,
         "project": lambda: doctor.check_build(required=False),
         "workers": doctor.check_workers,
-        "storage": lambda: health.check_storage(create=True),
-        "containment": health.check_containment,
+        "storage": lambda: machine_checks.check_storage(create=True),
+        "containment": machine_checks.check_containment,
     }
 
 
@@ -24,10 +24,10 @@ def _doctor(doctor: Doctor) -> Checklist:
         "config": doctor.check_config,
         "lean": doctor.check_lean,
         "workers": doctor.check_workers,
-        "containment": health.check_containment,
-        "model": health.check_model,
-        "storage": health.check_storage,
-        "ledger": health.check_ledger,
+        "containment": machine_checks.check_containment,
+        "model": machine_checks.check_model,
+        "storage": machine_checks.check_storage,
+        "ledger": machine_checks.check_ledger,
     }
 
 
