@@ -4,7 +4,7 @@ This driver verifies the record and compares results. A reader for each kind of 
 `workflows/replay/`, has Lean derive them again.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 
 from leanevolve.core.errors import ValidationError
@@ -32,7 +32,8 @@ class Replay:
         # After a resume, the last result of a name counts.
         self.results = {(result.source, result.name): result for result in Result.among(events)}
         self.claimed = {result for result in self.results.values() if result.status != "unresolved"}
-        self._confirmed: set[Result] = set()
+        # For each recorded result, the one that the replay derived.
+        self.confirmed: dict[Result, Result] = {}
 
     def damaged(self, fault: str) -> ValidationError:
         return broken(shown(self.folder), fault)
@@ -50,14 +51,14 @@ class Replay:
                 "Do not rely on this run; restore it from a copy that you trust, or run it again.",
             )
 
-    def confirm(self, recorded: Result, now: Result) -> None:
-        for field in _ASSERTED:
+    def confirm(self, recorded: Result, now: Result, ignored: Container[str] = ()) -> None:
+        for field in (field for field in _ASSERTED if field not in ignored):
             what = f"the {field} of {recorded.name}" + (recorded.file and f" in {recorded.file}")
             self.same(what, getattr(recorded, field), getattr(now, field), now.reason)
-        self._confirmed.add(recorded)
+        self.confirmed[recorded] = now
 
     def finish(self) -> None:
-        for result in self.claimed - self._confirmed:
+        for result in self.claimed - self.confirmed.keys():
             raise self.damaged(f"{result.name} is {result.status}, but has no audited file")
 
 
@@ -96,6 +97,8 @@ def replay_with(
         solved=sum(result.status == "proved" for result in replay.claimed),
         total=len(replay.results),
         rechecked=len(replay.claimed),
-        goals=tuple(known(ReplayedGoal, dict(result)) for result in listed),
+        goals=tuple(
+            known(ReplayedGoal, dict(replay.confirmed.get(r, r)) | {"name": r.name}) for r in listed
+        ),
         **details,
     )

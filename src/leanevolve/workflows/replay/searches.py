@@ -66,13 +66,14 @@ def _as_stated(
 ) -> Result:
     """The declaration's unresolved result, with the recorded proof if the audited text holds it."""
     now = unresolved_result(workbench, declaration)
-    update = {"proof": recorded.proof if recorded.proof in text else ""}
-    if not recorded.module:
-        # Release 0.1.0 left out the proofs of a command's other declarations, and stated an
-        # example under section variables that it does not use.
-        fields = {"proof", "statement", "statement_hash"} if declaration.is_example else {"proof"}
-        update = recorded.model_dump(include=fields)
-    return now.model_copy(update=update)
+    return now.model_copy(update={"proof": recorded.proof if recorded.proof in text else ""})
+
+
+def _confirm(replay: Replay, recorded: Result, now: Result) -> None:
+    # Release 0.1.0 recorded no module. It left out the proofs of a command's other declarations,
+    # and stated an example under section variables that it does not use.
+    stated = ("statement", "statement_hash") if now.name.startswith("example@") else ()
+    replay.confirm(recorded, now, () if recorded.module else ("proof", *stated))
 
 
 def _text(replay: Replay, stored: _Stored, name: str) -> str:
@@ -104,7 +105,7 @@ def _audit_stored(replay: Replay, given: Input, stored: _Stored, builder: Builde
         except REFUSALS as refusal:
             raise replay.damaged(f"the audit refuses {name}: {refusal}") from None
         for recorded, now in zip(results, audit.results, strict=True):
-            replay.confirm(recorded, now)
+            _confirm(replay, recorded, now)
         output = audit.output if status == "proved" and not stored.names.withheld else None
     return output
 
@@ -135,8 +136,10 @@ def read_bench(replay: Replay) -> Json:
                 recorded.status == "refuted",
             )
             with building(pool) as builder:
-                replay.confirm(
-                    recorded, audit_kept(builder, workbench, declaration, stated, kept, refuted)
+                _confirm(
+                    replay,
+                    recorded,
+                    audit_kept(builder, workbench, declaration, stated, kept, refuted),
                 )
             replay.progress(f"Audited {next(counts)} of {len(replay.claimed)} files")
 
