@@ -6,6 +6,7 @@ So the overlay's folder links to the project's compiled files wherever it has no
 
 import contextlib
 import tempfile
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -41,30 +42,41 @@ class Overlay:
 
     def __init__(self, project: Project, folder: Path) -> None:
         self.project, self.folder = project, folder
-        self._staged: dict[str, Path] = {}
+        # The latest folder of links, and the roots that it has. An earlier one never changes.
+        self._links: list[Path] = []
+        self._roots: set[str] = set()
+        self._mutex = threading.Lock()
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
     def stage(self, module: str, output: Path) -> None:
         """From now on, the module is the one that was compiled into `output`."""
-        self._staged = {**self._staged, module: output}
+        with self._mutex:
+            self._links = [self._layer({module: output})]
+            self._roots.add(name_parts(module)[0])
 
     def search_path(self, extra: Mapping[str, Path] = {}) -> list[Path]:
         """The project's search path under the staged modules, and under `extra` ones as well."""
-        outputs = {name_parts(name): output for name, output in {**self._staged, **extra}.items()}
-        if not outputs:
-            return self.project.search_path
+        with self._mutex:
+            return [*([self._layer(extra)] if extra else self._links), *self.project.search_path]
+
+    def _layer(self, modules: Mapping[str, Path]) -> Path:
+        """A folder with these modules, and links to all else that their roots and ours hold."""
+        outputs = {name_parts(name): output for name, output in modules.items()}
         links = self.new_folder()
+        for earlier in self._links:
+            _link_except(earlier, links, outputs, top=False)
+        under_new_roots = [parts for parts in outputs if parts[0] not in self._roots]
         for built in self.project.search_path:
-            _link_except(built, links, outputs, top=True)
+            _link_except(built, links, under_new_roots, top=True)
         for parts, output in outputs.items():
             folder = links.joinpath(*parts[:-1])
             folder.mkdir(parents=True, exist_ok=True)
             for file in output.iterdir():
                 # `leanchecker` names a module by its real path, so a symbolic link will not do.
                 (folder / f"{parts[-1]}.{file.name.partition('.')[2]}").hardlink_to(file)
-        return [links, *self.project.search_path]
+        return links
 
 
 @contextlib.contextmanager

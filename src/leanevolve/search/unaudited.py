@@ -105,6 +105,9 @@ def rechecked(
     fills = []
     for fill in given.fills if not declaration.failed else ():
         same = [i for i, hole in free.items() if tuple(g.shape for g in hole.goals) == fill.shapes]
+        if not same and declaration.is_example and not given.result.module:
+            # Release 0.1.0 stated an example's goals under more section variables.
+            same = [i for i in free if i == fill.hole and len(free[i].goals) == len(fill.shapes)]
         if not same or not fill.shapes or len(fill.proposals) != len(fill.shapes):
             continue
         pairs = zip(free.pop(same[0]).goals, fill.proposals, strict=True)

@@ -80,13 +80,13 @@ class Runner:
     def solve(
         self, search: GoalSearch, declaration: Declaration, source: str, lemmas: OpenLemmas
     ) -> UnauditedProof:
-        """Search the declaration, or check again what was found for it before a resume."""
+        """Search the declaration, unless what was found for it before a resume still holds."""
         search.grant(lemmas.begin(declaration.id))
         found = None
         try:
             if earlier := self._earlier.pop((source, search.subject), None):
                 found = rechecked(search.workbench, declaration, earlier)
-            else:
+            if not (found and earlier and found.found == earlier.found):
                 found = self._solver.solve(search, declaration, lemmas.closed_among)
                 search.record(SearchEnded(**dict(found), source=source))
             return found
