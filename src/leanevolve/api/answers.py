@@ -1,4 +1,4 @@
-"""What a session answers. Paths of Lean files are relative to the project."""
+"""The results of a session's calls. Paths of Lean files are relative to the project."""
 
 from typing import Literal
 

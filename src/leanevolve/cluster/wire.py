@@ -1,4 +1,4 @@
-"""What the coordinator and a worker say to each other. All of it travels as JSON text."""
+"""The messages between the coordinator and a worker. All travel as JSON text."""
 
 from importlib.metadata import version
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""What came of a proposal, as the kernel tells it to a search."""
+"""The outcome of checking one proposal at a goal."""
 
 from dataclasses import dataclass
 

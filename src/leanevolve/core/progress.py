@@ -1,4 +1,4 @@
-"""How lower layers say what they are waiting for."""
+"""The callback through which long work reports its progress."""
 
 from collections.abc import Callable
 

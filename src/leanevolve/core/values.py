@@ -1,4 +1,4 @@
-"""What proposers, the kernel, the record and the views say to each other."""
+"""The values that all layers share: goals, proposals, steps, verdicts and results."""
 
 from typing import Any, Literal
 
@@ -106,7 +106,7 @@ class Step(Strict):
 
 
 class Result(EventData):
-    """How one named goal or problem ended. Only `kernel.audit.audit` makes one that is settled."""
+    """How one named goal or problem ended. Only `kernel.audit.audit` makes it proved or refuted."""
 
     KIND = "result"
 

@@ -1,4 +1,4 @@
-"""From a model's reply to the proposals that it may mean. Lean then says which it does.
+"""Turn a model's reply into the proposals that it may mean, for Lean to try in turn.
 
 A statement in a reply never takes the place of the goal. Either its proof is tried alone, or it
 becomes a helper theorem that must give the goal.

@@ -1,4 +1,4 @@
-"""Auditing one problem as a file of its own, in the very form in which the run keeps it."""
+"""Auditing one problem as a file of its own, exactly as the run stores it."""
 
 from dataclasses import replace
 

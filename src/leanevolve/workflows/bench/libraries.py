@@ -1,4 +1,4 @@
-"""What the problems of a run may learn from each other."""
+"""The schema library that each problem gets under `--library-mode`."""
 
 import contextlib
 import shutil
