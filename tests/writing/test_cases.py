@@ -33,7 +33,8 @@ def test_files_that_are_read_or_broken_elsewhere_cost_no_proof(cli, tmp_path):
         "Proj.lean": "import Proj.B\nimport Proj.Wip\n",
         "Proj/A.lean": f'def banner := include_str "banner.txt"\n{TWICE}',
         "Proj/banner.txt": "hello",
-        "Proj/B.lean": USES_A,
+        "Proj/B.lean": f"import Proj.Late\n{USES_A}",
+        "Proj/Late.lean": "def late := 1\n",
         "Proj/Wip.lean": BROKEN,
         "Proj/Week3-Ex.lean": "theorem c (n : Nat) : n ≤ 2 * n := sorry\n",
     }

@@ -38,7 +38,7 @@ def _link_except(original: Path, copy: Path, hidden: Collection[_Parts], top: bo
 
 
 class Overlay:
-    """Nothing here writes to the project. Threads may share it."""
+    """Threads may share it. Build what will be imported first: later modules get no link."""
 
     def __init__(self, project: Project, folder: Path) -> None:
         self.project, self.folder = project, folder

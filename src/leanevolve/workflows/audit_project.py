@@ -105,9 +105,6 @@ def _audit_once(
         return done.output
 
     jobs = {p.file.given: functools.partial(job, p) for p in files if p.searched}
-    # Lake's build may be older than the sources, if they were changed and changed back.
-    imports = {path for given in jobs for path in graph.imported_by(given.text)}
-    pool.project.build_modules([graph.modules[path] for path in imports if path in graph.modules])
     while True:
         try:
             stage_files(pool, graph, jobs, writing, progress)

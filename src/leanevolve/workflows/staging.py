@@ -70,6 +70,9 @@ class _Staging:
                 if path in needed or (all_importers and path in graph.modules)
             }
         nodes = rebuilt | files
+        # The overlay links only to what is built by then. Lake's build may also be out of date.
+        imports = {imported for path in nodes for imported in self._imports(path)}
+        self._project.build_modules([graph.modules[p] for p in imports if p in graph.modules])
         order = graphlib.TopologicalSorter({p: nodes.intersection(self._imports(p)) for p in nodes})
         order.prepare()
         mutex = threading.Lock()
