@@ -18,7 +18,7 @@ from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
 from leanevolve.prover.automation import close
 from leanevolve.search.goal_search import GoalSearch
-from leanevolve.search.unaudited import unaudited_proof
+from leanevolve.search.unaudited import as_submitted
 from leanevolve.strategies.solve import AwaitLemmas, Solver, solve
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.prove import ProveRequest, Proving
@@ -45,9 +45,7 @@ def _as_drafted(
     _resubmit(search, declaration, drafts)
     # The audit decides whether the lemmas that it waits on are proved.
     search.grant([name for goal in declaration.goals for name in search.graph.waits_on(goal.id)])
-    found = unaudited_proof(search, declaration)
-    incomplete = found.result.stopped("search", "some of its holes have no proof yet")
-    return found if found.complete else found.model_copy(update={"result": incomplete})
+    return as_submitted(search, declaration, "some of its holes have no proof yet")
 
 
 class Runs:

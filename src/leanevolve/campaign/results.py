@@ -23,12 +23,16 @@ class Auditor:
         self._evaluator, self._fingerprint = evaluator, fingerprint
         self._audits: dict[bytes, tuple[Verdict, dict[str, Result]]] = {}
 
-    def audit(self, candidate: Candidate) -> tuple[Verdict, dict[str, Result]]:
-        """Its verdict, and each goal's result."""
+    def _audit(self, candidate: Candidate) -> tuple[Verdict, dict[str, Result]]:
         known = self._audits.get(candidate.content)
         verdict, results = known or self._evaluator.audit_goals(candidate.content)
         if verdict.is_final:
             self._audits[candidate.content] = verdict, results
+        return verdict, results
+
+    def audit(self, candidate: Candidate) -> tuple[Verdict, dict[str, Result]]:
+        """Its verdict, and each goal's result."""
+        verdict, results = self._audit(candidate)
         proofs = _proofs(candidate)
         return verdict, {
             goal.name: self._described(
@@ -38,10 +42,12 @@ class Auditor:
         }
 
     def verdict(self, candidate: Candidate) -> Verdict:
-        return self.audit(candidate)[0]
+        return self._audit(candidate)[0]
 
     def proved(self, goal: GoalSpec, candidate: Candidate) -> Result:
-        return self.audit(candidate)[1][goal.name]
+        audited = self._audit(candidate)[1][goal.name]
+        proof = _proofs(candidate).get(goal.declaration, "")
+        return self._described(goal, audited, candidate, proof)
 
     def refuted(self, goal: GoalSpec, candidate: Candidate) -> Result:
         claim = refutation(goal)

@@ -9,6 +9,7 @@ from leanevolve.core.errors import InterruptError, LeanEvolveError, as_known
 from leanevolve.core.files import shown
 from leanevolve.core.receipts.runs import RunSummary
 from leanevolve.core.run_events import RunFinished, RunKind, SessionStarted
+from leanevolve.core.values import Json
 from leanevolve.runs.record import Run
 from leanevolve.workers.pool import Pool
 
@@ -31,13 +32,12 @@ class ActiveRun:
     def finish(self, summary: RunFinished) -> RunSummary:
         """Seal the run. What it spent comes from its events."""
         run = self.run
-        spend = {"model_calls": run.model_calls, "spend_usd": round(run.spend_usd, 9)}
+        spend: Json = {"model_calls": run.model_calls, "spend_usd": round(run.spend_usd, 9)}
         digest = run.finish(summary.model_copy(update=spend))
         return RunSummary(
             run_dir=shown(run.folder),
             digest=digest,
-            model_calls=run.model_calls,
-            spend_usd=round(run.spend_usd, 9),
+            **spend,
             spend_known=run.spend_known,
             consent=self.session.consent,
             containment=self.session.containment,

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from leanevolve.core.errors import InfrastructureError, ValidationError
-from leanevolve.core.files import decoded, shown
+from leanevolve.core.files import decoded, read_bytes, shown
 from leanevolve.core.paths import workspace
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
@@ -28,6 +29,10 @@ class Input:
     # Where it is, relative to `home`; empty for text that has no file.
     source: str
     original: bytes
+
+    @classmethod
+    def read(cls, project: Project, path: Path) -> Self:
+        return cls(Path(os.path.relpath(path, home(project))).as_posix(), read_bytes(path))
 
     @property
     def text(self) -> str:

@@ -60,6 +60,13 @@ def unaudited_proof(search: GoalSearch, declaration: Declaration) -> UnauditedPr
     )
 
 
+def as_submitted(search: GoalSearch, declaration: Declaration, why_open: str) -> UnauditedProof:
+    """For steps that were given, not searched for. `why_open` is the reason if a hole is left."""
+    found = unaudited_proof(search, declaration)
+    stopped = found.result.stopped("search", why_open)
+    return found if found.complete else found.model_copy(update={"result": stopped})
+
+
 def _readable(search: GoalSearch, goal: Goal) -> Proposal:
     """The assembled proof, with each search such as `exact?` replaced by what it finds."""
     workbench = search.workbench

@@ -12,7 +12,7 @@ from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.runs.verify import checked_events
 from leanevolve.search.goal_search import GoalSearch, Tools
-from leanevolve.search.unaudited import unaudited_proof
+from leanevolve.search.unaudited import as_submitted
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.inputs import find_inputs, read_files
 
@@ -30,9 +30,7 @@ def _fitted(workbench: Workbench, declaration: Declaration, step: Step) -> Unaud
         ):
             if not search.closed(goal):
                 search.submit(goal, step.proposal.model_copy(update={"proof": proof}), ORIGIN)
-    found = unaudited_proof(search, declaration)
-    unfit = found.result.stopped("search", "the campaign's proof does not check in this file")
-    return found if found.complete else found.model_copy(update={"result": unfit})
+    return as_submitted(search, declaration, "the campaign's proof does not check in this file")
 
 
 def campaign_proofs(

@@ -1,7 +1,6 @@
 """Finding the files that may have a hole or an error, and listing their goals."""
 
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from leanevolve.core.errors import LeanEvolveError, UsageError, ValidationError
-from leanevolve.core.files import read_bytes, shown
+from leanevolve.core.files import shown
 from leanevolve.core.paths import EVENTS, LAKEFILES, nearest
 from leanevolve.core.progress import Progress, silent
 from leanevolve.core.receipts.goals import GoalsResult, ListedGoal, ListedHole
@@ -18,7 +17,7 @@ from leanevolve.core.runner import parallel_map
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.search.inputs import FILE_ERRORS, Input, home
+from leanevolve.search.inputs import FILE_ERRORS, Input
 from leanevolve.syntax.commands import PROOF_WORDS
 from leanevolve.syntax.lexer import HOLES, code_tokens
 from leanevolve.syntax.names import name_parts
@@ -95,7 +94,7 @@ def find_inputs(pool: Pool, paths: Sequence[Path], progress: Progress = silent) 
             files |= dict.fromkeys(lean_files_under(path))
     rank = {path: index for index, path in enumerate(graph.order())} if len(files) > 1 else {}
     return [
-        Input(Path(os.path.relpath(file, home(project))).as_posix(), read_bytes(file))
+        Input.read(project, file)
         for file in sorted(files, key=lambda path: rank.get(path, len(rank)))
     ]
 

@@ -131,14 +131,8 @@ def _results(
             reason = audited[goal.name].reason or campaign.notes.get(goal.name, "")
             results.append(audited[goal.name].model_copy(update={"reason": reason}))
         else:
-            why: tuple[Stop, str] = (
-                ("waits", f"it depends on {false}, which is false") if false else cause
-            )
-            results.append(
-                campaign.auditor.unresolved(goal).model_copy(
-                    update={"stop": why[0], "reason": why[1]}
-                )
-            )
+            waits: tuple[Stop, str] = ("waits", f"it depends on {false}, which is false")
+            results.append(campaign.auditor.unresolved(goal).stopped(*(waits if false else cause)))
     return results
 
 

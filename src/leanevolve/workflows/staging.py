@@ -2,7 +2,6 @@
 
 import functools
 import graphlib
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ from leanevolve.core.progress import Progress, silent
 from leanevolve.core.runner import Task, run_tasks
 from leanevolve.kernel.builds import Builder, building
 from leanevolve.project.imports import ImportGraph
-from leanevolve.search.inputs import Input, home
+from leanevolve.search.inputs import Input
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.audit_file import REFUSALS
 
@@ -101,7 +100,7 @@ class _Staging:
     def _rebuilt(self, path: Path, below: Sequence[Input]) -> Path | None:
         """The module as it is saved, over the edits. One that was broken already is passed over."""
         self._progress(f"Building {shown(path)} over the proofs")
-        saved = Input(os.path.relpath(path, home(self._project)), path.read_bytes())
+        saved = Input.read(self._project, path)
         try:
             return build_saved(self._builder, saved)
         except (*REFUSALS, ValidationError) as fault:
@@ -126,9 +125,7 @@ def culprits(
     pool: Pool, graph: ImportGraph, broken: BrokenImporterError, edited: Mapping[Input, bytes]
 ) -> Sequence[Input]:
     """The first edited file that breaks the importer by itself or, if none does, all of them."""
-    importer = Input(
-        os.path.relpath(broken.importer, home(pool.project)), broken.importer.read_bytes()
-    )
+    importer = Input.read(pool.project, broken.importer)
     for given in broken.staged if broken.staged[1:] else ():
         files = {given: replace(given, original=edited[given]), importer: importer}
         jobs = {key: functools.partial(build_saved, given=text) for key, text in files.items()}
