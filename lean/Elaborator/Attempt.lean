@@ -112,7 +112,9 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
     if trial.references && (Helper.of state stx).isDeclared state.env then
       state := withScope state fun scope => { scope with currNamespace := scope.currNamespace ++ `_hiding }
     helpers := helpers.push (Helper.of state stx)
+    let before := state
     state ← runCommand input token state (markHoles stx) false (trees := trial.references)
+    if let some note ← policy.metaprogram input token stx before state then return .mkObj [("refusal", toJson note)]
     trees := trees ++ state.infoState.trees.toArray
     state := { state with infoState := {} }
     notes := notes ++ (← notesOf state.messages)
@@ -136,7 +138,7 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
   let described ← live.mapIdxM fun index premise => do
     let child := hash (key, trial.helpers, trial.proof, index)
     return Json.mkObj [("goal", ← store.register token child premise.frame), ("hole", toJson premise.hole)]
-  let proof ← if trial.final then closure store.memo env (isLocal env) #[`_step] else pure #[]
+  let proof ← if trial.final then closure store.memo (findLocal env) #[`_step] else pure #[]
   return .mkObj <| report ++ [("premises", toJson described), ("blocks", ← store.send proof)]
 
 end Worker

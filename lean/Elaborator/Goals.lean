@@ -77,8 +77,8 @@ def GoalStore.register (store : GoalStore) (token : IO.CancelToken) (key : UInt6
   Cache.put store.frames key frame
   let env := frame.state.env.toKernelEnv
   let premise := premiseOf frame.type
-  let own := Block.of env (.axiomInfo premise)
-  let blocks := (← closure store.memo env (isLocal env) own.uses).push own
+  let own := Block.of env.find? (.axiomInfo premise)
+  let blocks := (← closure store.memo (findLocal env) own.uses).push own
   let state ← frame.ask token fun goal => return (← Meta.ppGoal goal).pretty 100
   return .mkObj [("key", toString key), ("constant", toString premise.name), ("state", state),
     ("blocks", ← store.send blocks)]

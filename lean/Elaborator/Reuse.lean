@@ -31,6 +31,9 @@ structure Outcome where
   notes : Array Note
   blocks : Array Block
   effect : Effect
+  refusal : Option Note
+  /-- It has an error that a stub, or the lack of one, could have caused. -/
+  doubtful : Bool
 
 /-- A parsed command, reduced to what decides its cache key. -/
 structure Parsed where
@@ -50,6 +53,8 @@ structure Job where
   input : Parser.InputContext
   token : IO.CancelToken
   policy : Option Policy
+  /-- The bytes that the policy applies to, if not all. -/
+  proposed : Option (Nat × Nat)
   lint : Bool
   /-- Run every command whole, as `lean` does. -/
   exact : Bool
@@ -124,6 +129,12 @@ def proofMatters (stx : Syntax) (added : Array ConstantInfo) : Bool :=
   || hasKind stx [``Parser.Term.whereDecls, ``Parser.Term.letRecDecl]
   || added.any fun c => c.type.getUsedConstants.any (· ∈ [``Acc, ``WellFounded])
 
+def blamesStubs (parsed : Parsed) (note : Note) : Bool :=
+  let has := hasPart note.text
+  has "(kernel)" || has "sorryAx" || (parsed.usesKernel && has "reduc")
+
+def proofStart (stx : Syntax) := (underPrefixes stx).1[1][3].getPos?.getD 0
+
 def Job.elaborate (job : Job) (context : Context) (seen : Array Plain) (key : UInt64)
     (stx : Syntax) (parsed : Parsed) : IO Outcome := do
   let state ← job.withStubs context.state seen
@@ -131,13 +142,16 @@ def Job.elaborate (job : Job) (context : Context) (seen : Array Plain) (key : UI
     || parsed.mentions.contains "warningAsError"
   let firstLine := (job.input.fileMap.toPosition (stx.getPos?.getD 0)).line
   let outcome (after : Command.State) (effect : Effect) : IO Outcome := do
-    let names := (newConstants state.env after.env).map (·.name)
-    let fresh := Std.HashSet.ofArray names
     let notes := (← notesOf after.messages).map fun n => { n with line := n.line - firstLine }
-    -- The outcome keeps the blocks, so a shared memo would only keep dead proofs alive.
-    return { notes, effect, blocks := ← closure (← IO.mkRef {}) after.env.toKernelEnv fresh.contains names }
+    let refusal ← (job.policy.filter fun _ => !isOutside job.proposed stx).bindM
+      (·.metaprogram job.input job.token stx state after)
+    let inProof (note : Note) := isTheorem stx &&
+      !Position.lt ⟨note.line + firstLine, note.column⟩ (job.input.fileMap.toPosition (proofStart stx))
+    let doubtful := notes.any fun note => note.isError &&
+      (state.env.header.isModule || !inProof note || blamesStubs parsed note)
+    return { notes, effect, refusal, doubtful, blocks := ← blocksOf (newConstants state.env after.env) }
   let continuing (after : Command.State) (key : UInt64) : Effect := .context {
-    key, state := { after with messages := {}, infoState := {} }
+    key, state := withoutReports after
     seesAll := context.seesAll || hasKind stx [``Parser.Term.binderTactic]
       || (parsed.searches && hasKind stx [``Parser.Command.notation, ``Parser.Command.mixfix]) }
   if !job.exact && isTheorem stx && !proofMatters stx #[] then
@@ -153,14 +167,16 @@ def Job.elaborate (job : Job) (context : Context) (seen : Array Plain) (key : UI
     unless proofMatters stx own do
       let bare := declaration[0].getArgs.all fun modifier => modifier.getNumArgs == 0 ||
         [``Parser.Command.docComment, ``Parser.Command.private, ``Parser.Command.public].contains modifier[0].getKind
+      -- A private theorem may have been made visible to public statements, which a bare stub is not.
+      let exported (name : Name) := (fork.env.setExporting true).contains name
       if let #[.thmInfo c] := own then
-        if bare && c.type.getUsedConstants.all (context.state.env.toKernelEnv.find? · |>.isSome) then
+        if bare && !(state.env.header.isModule && isPrivateName c.name && exported c.name) && c.type.getUsedConstants.all (context.state.env.toKernelEnv.find? · |>.isSome) then
           let key := hash (context.key, header, c.name, c.levelParams, c.type)
           return ← outcome fork (.plain { key, statement := c.toConstantVal })
       let stub ← runCommand job.input job.token state (withSorryProof stx) false
       let faithful := (newConstants state.env stub.env).all fun s => added.any fun c =>
         c.name == s.name && c.levelParams == s.levelParams && c.type == s.type
-          && (s matches .thmInfo _ || c.value? == s.value?)
+          && (s matches .thmInfo _ || valueOf c == valueOf s)
       if faithful && !stub.messages.hasErrors then return ← outcome fork (continuing stub headerKey)
   let after ← runCommand job.input job.token state stx lint
   let inert := [``Parser.Command.example, ``Parser.Command.check, ``Parser.Command.print,
@@ -174,10 +190,6 @@ structure Checked where
   elaborated : Nat := 0
   /-- A stub may have changed the result, so the file must be run again exactly. -/
   doubtful := false
-
-def blamesStubs (parsed : Parsed) (note : Note) : Bool :=
-  let has (word : String) := (note.text.splitOn word).length > 1
-  note.isError && (has "(kernel)" || has "sorryAx" || (parsed.usesKernel && has "reduc"))
 
 /-- Where the run of bytes from `start` that satisfy `test` ends. -/
 partial def spanEnd (bytes : ByteArray) (start : Nat) (test : UInt8 → Bool) : Nat :=
@@ -207,13 +219,17 @@ partial def Job.run (job : Job) (context : Context) (position : Parser.ModulePar
       position := next
       result := { result with notes := result.notes ++ (← notesOf errors) }
       if stx.isOfKind ``Parser.Command.eoi then break
-      if let some (piece, why) := job.policy.bind (·.commandRefusal stx) then
+      if let some (piece, why) := job.policy.bind (·.commandRefusal stx job.proposed) then
         if errors.hasErrors then break
         return { refusal := noteAt job.input piece why }
       parsed := Parsed.of job.input stx
       first := stx.getPos?.getD first
+      -- The policy let more through in the user's own text, so that is kept apart from proposed text.
+      let isOwn := job.proposed.any fun (low, high) => start < low || high < (byteRange stx).2
       if errors.hasErrors || before.recovering then
-        parsed := { parsed with key := hash (parsed.key, toString stx) }
+        parsed := { parsed with key := hash (parsed.key, toString stx, isOutside job.proposed stx) }
+      else if isOwn then
+        parsed := { parsed with key := hash (parsed.key, isOutside job.proposed stx) }
       else if first.byteIdx == start then
         let stop := spanEnd bytes next.pos.byteIdx (· > 32) + 1
         let keyword := String.fromUTF8? (bytes.extract next.pos.byteIdx stop)
@@ -230,8 +246,9 @@ partial def Job.run (job : Job) (context : Context) (position : Parser.ModulePar
         Cache.put job.outcomes key outcome
         result := { result with elaborated := result.elaborated + 1 }
         pure outcome
-    if !job.exact && outcome.notes.any (blamesStubs parsed) then return { doubtful := true }
+    if !job.exact && outcome.doubtful then return { doubtful := true }
     let line := (job.input.fileMap.toPosition first).line
+    if let some note := outcome.refusal then return { refusal := some { note with line } }
     result := { result with
       notes := result.notes ++ outcome.notes.map fun n => { n with line := n.line + line }
       blocks := result.blocks ++ outcome.blocks }

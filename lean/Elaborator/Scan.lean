@@ -13,12 +13,6 @@ structure Open where
   whole : Option Frame
   sites : Array Site
 
-structure Scanned where
-  after : Command.State
-  notes : Array Note
-  examples : Nat
-  found : Array Open
-
 /-- The declaration that the user wrote, given one that Lean may have derived from it. -/
 def writtenName (added : Array ConstantInfo) : Name → Name
   | name@(.str parent last) =>
@@ -31,17 +25,18 @@ def isUnusedVariable (scope : Command.Scope) (declared : Option ConstantInfo) (d
     || scope.varDecls.any fun binder => (binder.raw.find? (·.getId == d.userName)).isSome)
   isVariable && declared.any (!·.type.getForallBinderNames.contains d.userName)
 
-def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before : Command.State)
-    (stx : Syntax) : IO Scanned := do
-  -- `#guard_msgs` pins what Lean says: it needs the linters, and a `sorry` in it is meant to stay.
-  let pinned := hasKind stx [``guardMsgsCmd]
-  let after ← runCommand input token before stx pinned (trees := true)
-  let firstLine := (input.fileMap.toPosition (stx.getPos?.getD 0)).line
-  let notes := (← notesOf after.messages).filter (·.isError) |>.map fun n => { n with line := n.line - firstLine }
+/-- `#guard_msgs` pins what Lean says, so a `sorry` in it is meant to stay. -/
+def FileCommand.mayHaveHoles (command : FileCommand) : Bool :=
+  let added := command.result.added ++ command.result.examples.flatMap (newConstants command.before.env)
+  !hasKind command.stx [``guardMsgsCmd] && ((command.stx.find? isSorry).isSome ||
+    added.any fun c => c.type.hasNonSyntheticSorry || (valueOf c).any (·.hasNonSyntheticSorry))
+
+/-- Run a command again, on one thread and watching its holes. Nothing else is kept of that run. -/
+def openDeclarations (input : Parser.InputContext) (token : IO.CancelToken) (before : Command.State)
+    (stx : Syntax) : IO (Array Open) := do
+  let before := withAsync false { before with env := watchingHoles before.env }
+  let after ← runCommand input token before stx false (trees := true)
   let examples := examplesOf after
-  let scanned : Scanned :=
-    { after := { after with messages := {}, infoState := {} }, notes, examples := examples.size, found := #[] }
-  if pinned then return scanned
   let added := (examples.push after.env).flatMap (newConstants before.env)
   let start := (byteRange stx).1
   let mut sites : Array Site := #[]
@@ -55,10 +50,10 @@ def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before :
       unless sites.any fun s => s.range == site.range && type s == type site do sites := sites.push site
   -- A command's macro may write a `sorry` that has no place in the text.
   let others := (if sites.isEmpty then added else #[])
-    |>.filter (fun c => (c.value? (allowOpaque := true)).any (·.hasNonSyntheticSorry))
+    |>.filter (fun c => (valueOf c).any (·.hasNonSyntheticSorry))
     |>.map (writtenName added ·.name)
     |>.filter fun name => isExample name || !(isReservedName after.env name || (privateToUserName name).isInternalDetail)
-  let found ← (sites.map (·.owner) ++ others).toList.eraseDups.toArray.mapM fun name => do
+  (sites.map (·.owner) ++ others).toList.eraseDups.toArray.mapM fun name => do
     let sites := sites.filter (·.owner == name)
     let info := (if isExample name && sites.isEmpty then examples[0]?.getD after.env else after.env).toKernelEnv.find? name
     let (statement, _) ← runFrom input token after <| Command.liftTermElabM <|
@@ -67,27 +62,17 @@ def scanCommand (input : Parser.InputContext) (token : IO.CancelToken) (before :
       let .thmInfo c ← info | none
       return { ← sites.findSome? (·.frame.toOption) with type := c.type, binders := 0 }
     return { name, statement := statement.getD "", whole, sites }
-  return { scanned with found }
 
-def GoalStore.scan (store : GoalStore) (scans : IO.Ref (Cache Scanned)) (input : Parser.InputContext)
-    (token : IO.CancelToken) (key : UInt64) (state : Command.State)
-    (position : Parser.ModuleParserState) : IO Reply := do
-  let mut (key, state, position) := (key, { state with env := watchingHoles state.env }, position)
-  let mut (notes, commands, declarations, examples) := (#[], #[], #[], 0)
-  repeat
-    let (stx, next, parsing) := parseNext input state position
-    position := next
-    notes := notes ++ (← notesOf parsing)
+def GoalStore.scan (store : GoalStore) (known : IO.Ref (Cache (Array Open))) (input : Parser.InputContext)
+    (token : IO.CancelToken) (file : Array FileCommand) : IO (List (String × Json)) := do
+  let mut (commands, declarations, examples) := (#[], #[], 0)
+  for command@{ key, stx, .. } in file do
     if stx.isOfKind ``Parser.Command.eoi || stx.isOfKind ``Parser.Command.exit then break
-    let start := input.fileMap.toPosition (stx.getPos?.getD 0)
-    key := hash (key, slice input (byteRange stx), start.column)
-    let scanned ← (← Cache.find scans key).getDM (scanCommand input token state stx)
-    Cache.put scans key scanned
-    state := scanned.after
-    notes := notes ++ scanned.notes.map fun n => { n with line := n.line + start.line }
-    let failed := !scanned.notes.isEmpty || hasFailed input stx parsing {}
-    commands := commands.push <| Json.mkObj (("failed", failed) :: layout stx)
-    for found in scanned.found do
+    commands := commands.push <| Json.mkObj (("failed", command.failed) :: layout stx)
+    let opened ← (← Cache.find known key).getDM do
+      if command.mayHaveHoles then openDeclarations input token command.before stx else pure #[]
+    Cache.put known key opened
+    for found in opened do
       let own := hash (key, found.name)
       let sites ← found.sites.mapIdxM fun index site => do
         let goal ← match site.frame with
@@ -101,8 +86,7 @@ def GoalStore.scan (store : GoalStore) (scans : IO.Ref (Cache Scanned)) (input :
         ("constant", toJson (toString constant)), ("name", toJson (toString (privateToUserName constant))),
         ("example", isExample found.name), ("statement", toJson found.statement), ("sites", toJson sites),
         ("whole", toJson (← found.whole.mapM (store.register token own)))]
-    examples := examples + scanned.examples
-    if Parser.isTerminalCommand stx then break
-  return { fields := [("messages", toJson notes), ("commands", toJson commands), ("declarations", toJson declarations)] }
+    examples := examples + command.result.examples.size
+  return [("commands", toJson commands), ("declarations", toJson declarations)]
 
 end Worker

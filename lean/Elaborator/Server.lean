@@ -12,7 +12,10 @@ structure Elaborator where
   imported : IO.Ref (Option Environment)
   outcomes : IO.Ref (Cache Outcome)
   parses : IO.Ref (Cache (List (ByteArray × Nat × Parsed)))
-  scans : IO.Ref (Cache Scanned)
+  finished : IO.Ref (Cache Finished)
+  opened : IO.Ref (Cache (Array Open))
+  /-- The options of the linters that the imports brought. -/
+  styleLinters : IO.Ref (List Name)
   /-- The blocks whose text the caller already holds. -/
   sent : IO.Ref (Std.HashSet String)
 
@@ -22,55 +25,66 @@ def parseHeader (request : Json) := do
 
 def readHeader (request : Json) : IO Reply := do
   let (_, header, position, errors) ← parseHeader request
-  return { fields := [("header", toJson (HeaderSyntax.toModuleHeader header)),
-    ("end", position.pos.byteIdx), ("messages", toJson (← notesOf errors))] }
+  return { fields := [("header", headerJson header), ("end", position.pos.byteIdx),
+    ("messages", toJson (← notesOf errors))] }
 
 def Elaborator.load (self : Elaborator) (request : Json) : IO Reply := do
   setSearchPath request
-  let header ← field ModuleHeader request "header"
-  let setup ← field ModuleSetup request "setup"
-  setup.dynlibs.forM loadDynlib
-  unsafe enableInitializersExecution
-  self.imported.set <| ← importModules header.imports {} (plugins := setup.plugins)
-    (leakEnv := true) (loadExts := true) (level := if header.isModule then .exported else .private)
+  let builtin ← optionNames
+  self.imported.set <| ← importHeader (← field Json request "header") (← field Json request "setup")
+    (withCode := ← field Bool request "code")
+  self.styleLinters.set ((← optionNames).filter fun name => name.getRoot == `linter && !builtin.contains name).toList
   return { fields := [] }
 
 /-- The state after the imports, under the module name and options that Lake would use. -/
 def Elaborator.start (self : Elaborator) (request : Json) : IO (UInt64 × Command.State) := do
   let some env ← self.imported.get | throw <| .userError "nothing is imported"
-  let setup ← field ModuleSetup request "setup"
-  let options ← Language.Lean.reparseOptions setup.options.toOptions
+  let setup ← field Json request "setup"
+  let silenced ← if ← field Bool request "style" then pure [] else self.styleLinters.get
   -- Under `Elab.async` a proof cannot be cancelled.
-  let state := Command.mkState (env.setMainModule setup.name) {} (Elab.async.set options false)
-  return (hash (toJson setup).compress, state)
+  return (hash (setup.compress, silenced.length), withAsync false (← initialState env setup silenced))
 
 def Elaborator.check (self : Elaborator) (token : IO.CancelToken) (request : Json) : IO Reply := do
   let (input, _, position, _) ← parseHeader request
   let (key, state) ← self.start request
   let (policy, lint) := (← field (Option Policy) request "policy", ← field Bool request "lint")
+  let proposed ← field (Option (Nat × Nat)) request "proposed"
   let run (exact : Bool) :=
-    let job : Job := { input, token, policy, lint, exact, outcomes := self.outcomes
+    let job : Job := { input, token, policy, proposed, lint, exact, outcomes := self.outcomes
                        parses := self.parses }
     -- `lean` runs proofs in tasks, which changes the names that it makes up in them.
-    let state := withScope state fun scope => { scope with opts := Elab.async.set scope.opts exact }
-    job.run { key := hash (key, policy, lint, exact), state } position
+    job.run { key := hash (key, policy, lint, exact), state := withAsync exact state } position
   let mut checked ← run (← field Bool request "exact")
   if checked.doubtful then checked ← run true
   return { fields := [("messages", toJson checked.notes), ("refusal", toJson checked.refusal),
     ("elaborated", checked.elaborated), ("blocks", ← self.store.send checked.blocks)] }
 
-def Elaborator.compile (self : Elaborator) (token : IO.CancelToken) (request : Json) : IO Reply := do
+/-- Run a whole file. The reply has its messages and, if asked for, what it `declares`. -/
+def Elaborator.read (self : Elaborator) (token : IO.CancelToken) (request : Json)
+    (known : IO.Ref (Cache Finished)) : IO (Parser.InputContext × Array FileCommand × List (String × Json)) := do
   let (input, _, position, _) ← parseHeader request
-  let compiled ← Worker.compile input token (← self.start request).2 position
-  if let some olean ← field (Option String) request "olean" then writeModule compiled.env olean
-  return { fields := [("messages", toJson compiled.notes), ("failed", toJson (compiled.failed.map toString)),
-    ("blocks", ← self.store.send compiled.blocks),
-    ("examples", .mkObj [("blocks", ← self.store.send compiled.examples)])] }
+  let (key, state) ← self.start request
+  let lint ← field Bool request "lint"
+  let file ← withLinters lint (runFile known input token (hash (key, lint)) state position)
+  let messages := [("messages", toJson (file.flatMap (·.notes)))]
+  unless ← field Bool request "declares" do return (input, file, messages)
+  let declared ← declaredBy file
+  return (input, file, messages ++ [("failed", toJson (declared.failed.map toString)),
+    ("blocks", ← self.store.send declared.blocks),
+    ("examples", .mkObj [("blocks", ← self.store.send declared.examples)])])
 
+def Elaborator.compile (self : Elaborator) (token : IO.CancelToken) (request : Json) : IO Reply := do
+  let (_, file, fields) ← self.read token request (← IO.mkRef {})
+  if let (some olean, some last) := (← field (Option String) request "olean", file.back?) then
+    writeCompiled last.result.after.env olean
+  return { fields }
+
+/-- The declarations of a compiled module, and its private names. The file is loaded unchecked, so
+the judge's own process never does this. -/
 def Elaborator.export (self : Elaborator) (request : Json) : IO Reply := do
-  setSearchPath request
-  let (blocks, names) ← exportModule (← field String request "module").toName
-  return { fields := [("blocks", ← self.store.send blocks), ("names", toJson (names.map toString))] }
+  let constants ← compiledConstants (← field String request "olean")
+  return { fields := [("blocks", ← self.store.send (← blocksOf constants)),
+    ("names", toJson ((constants.map (·.name)).filter isPrivateName |>.map toString))] }
 
 def Elaborator.attempts (self : Elaborator) (alarm : Alarm) (request : Json) (key : UInt64)
     (frame : Frame) : IO Reply := do
@@ -100,9 +114,8 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     let (input, _, position, _) ← parseHeader request
     return { fields := [("commands", toJson (← listCommands input token (← self.start request).2 position))] }
   | "scan" =>
-    let (input, _, position, _) ← parseHeader request
-    let (key, state) ← self.start request
-    self.store.scan self.scans input token key state position
+    let (input, file, fields) ← self.read token request self.finished
+    return { fields := fields ++ (← self.store.scan self.opened input token file) }
   | op =>
     let key := (← field String request "goal").toNat!.toUInt64
     let some frame ← Cache.find self.store.frames key | return { fields := [("lost", true)] }
@@ -120,10 +133,10 @@ def runElaborator : IO Unit := do
   let self : Elaborator := {
     store := { frames := ← IO.mkRef {}, memo := ← IO.mkRef {}, outbox := ← IO.mkRef #[] }
     imported := ← IO.mkRef none, outcomes := ← IO.mkRef {}, parses := ← IO.mkRef {}
-    scans := ← IO.mkRef {}, sent := ← IO.mkRef {} }
+    finished := ← IO.mkRef {}, opened := ← IO.mkRef {}, styleLinters := ← IO.mkRef [], sent := ← IO.mkRef {} }
   serve fun alarm request _ => do
     Cache.turn self.outcomes 512; Cache.turn self.parses 512
-    Cache.turn self.scans 256; Cache.turn self.store.frames 2048
+    Cache.turn self.finished 256; Cache.turn self.opened 256; Cache.turn self.store.frames 2048
     for id in ← field (Array String) request "forget" do self.sent.modify (·.erase id)
     self.store.outbox.set #[]
     let token ← alarm.after (← field Float request "seconds")

@@ -42,7 +42,7 @@ def Judge.decide (judge : Judge) (token : IO.CancelToken) (state : Replayed) (cl
   for levels in universeChoices levelParams proof.levelParams.length do
     let fresh := Declaration.opaqueDecl
       { name := .num `_claim 0, levelParams, type, value := .const proof.name levels, isUnsafe := false }
-    if (state.env.addDecl kernelOptions fresh token).isOk then
+    if (addChecked state.env fresh token).isOk then
       let entry ← judge.entry fresh
       return (← entry.uses.mapM state.find).foldl (Basis.union · ·.2) entry.restsOn
   refuse s!"'{claim.declaration}' does not have the type of its target"
@@ -60,17 +60,22 @@ def claimReport (imports : Kernel.Environment) : Except String (List Basis) → 
         | .unfinished n => some (moduleOf n, toString (privateToUserName n))
         | _ => none)]
 
-def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) (lines : Array String) : IO Reply := do
-  let token ← alarm.after (← field Float request "seconds")
+/-- Take in declarations. The walk through the imported proofs that they use cannot be cancelled,
+so this is a request of its own, outside any goal's time. -/
+def Judge.receive (judge : Judge) (request : Json) (lines : Array String) : IO Reply := do
   for digest in ← field (Array String) request "forget" do judge.entries.modify (·.erase digest)
   for digest in ← field (Array String) request "new", line in lines do
     let entry ← judge.entry (← Decode.declaration line)
     judge.entries.modify (·.insert digest entry)
+  return { fields := [] }
+
+def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) : IO Reply := do
+  let token ← alarm.after (← field Float request "seconds")
   let limit := 4 * (← judge.entries.get).size + 1024
   judge.interfaces.modify fun table => if table.size > limit then {} else table
   let outcome ← ExceptT.run do
     let blocks ← field (Array String) request "blocks"
-    let failed := NameSet.ofArray ((← field (Array String) request "failed").map (·.toName))
+    let failed := nameSet ((← field (Array String) request "failed").map (·.toName))
     let state ← blocks.foldlM (judge.add token) { env := judge.imports, failed }
     let claims ← field (Array Claim) request "claims"
     if let some digests ← field (Option (Array String)) request "original" then
@@ -87,12 +92,13 @@ def Judge.check (judge : Judge) (alarm : Alarm) (request : Json) (lines : Array 
 def runJudge : IO Unit := do
   let loaded ← IO.mkRef (none : Option Judge)
   serve fun alarm request lines => do
-    if let some judge ← loaded.get then return ← judge.check alarm request lines
+    if let some judge ← loaded.get then
+      return ← if (← field String request "op") == "receive" then judge.receive request lines
+        else judge.check alarm request
     setSearchPath request
-    let imports := (← field (Array String) request "modules").map ({ module := ·.toName })
-    let env ← importModules imports {} (leakEnv := true)
+    let imports ← importForKernel ((← field (Array String) request "modules").map (·.toName))
     loaded.set <| some {
-      imports := env.toKernelEnv, entries := ← IO.mkRef {}, importedBases := ← IO.mkRef {}
+      imports, entries := ← IO.mkRef {}, importedBases := ← IO.mkRef {}
       interfaces := ← IO.mkRef {}, nextInterface := ← IO.mkRef 0 }
     return { fields := [] }
 

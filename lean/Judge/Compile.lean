@@ -1,7 +1,8 @@
 import Judge.Frontend
 /-!
-Elaborates a whole file for the audit, with no reuse. Unlike `lean`, it also gives the declarations
-of a file that has errors, and those of each `example`. The audit freezes targets with it.
+Runs a whole file as `lean` does: every command whole, with proofs side by side in tasks. Unlike
+`lean`, it also gives the declarations of a file that has errors, and those of each `example`.
+Both the reading of a user's file and the audit go through it.
 -/
 open Lean Elab
 namespace Worker
@@ -20,61 +21,86 @@ where
   visit : InfoTree → List ((Expr × Expr) × Environment)
     | .context (.commandCtx context) inner =>
       let name := context.currNamespace ++ `_example
-      match [name, mkPrivateName context.env name].findSome? ((context.env.setExporting false).find? ·) with
+      let declared (name : Name) := if (context.env.setExporting false).contains name
+        then (context.env.setExporting false).find? name else none
+      match [name, mkPrivateName context.env name].findSome? declared with
       | some (.defnInfo c) => [((c.type, c.value), context.env)]
       | _ => visit inner
     | .context _ inner => visit inner
     | .node _ children => children.toList.flatMap visit
     | .hole _ => []
 
-/-- Whether a command has an error. Text that the parser skipped before it does not count. -/
-def hasFailed (input : Parser.InputContext) (stx : Syntax) (parsing running : MessageLog) : Bool :=
-  let start := input.fileMap.toPosition (stx.getPos?.getD 0)
-  running.hasErrors || stx.hasMissing || parsing.toList.any (start.lt ·.pos)
+/-- What a command gave. Lines count from the command's first. -/
+structure Finished where
+  after : Command.State
+  notes : Array Note
+  added : Array ConstantInfo
+  examples : Array Environment
 
-structure Compiled where
-  env : Environment
-  notes : Array Note := #[]
+/-- A command of a file. Its key covers its text and that of all commands before it. -/
+structure FileCommand where
+  key : UInt64
+  stx : Syntax
+  before : Command.State
+  result : Finished
+  /-- The parser's messages and the command's own, at their lines in the file. -/
+  notes : Array Note
+  /-- Whether it has an error. Text that the parser skipped before it does not count. -/
+  failed : Bool
+
+private def finish (token : IO.CancelToken) (before after : Command.State) (line : Nat) : IO Finished := do
+  let notes := (← notesOf (allMessages after)).map fun n => { n with line := n.line - line }
+  let added := newConstants before.env after.env
+  if ← token.isSet then throw interrupted
+  return { after := withoutReports after, notes, added, examples := examplesOf after }
+
+/-- The commands of a file. Those that `known` holds are not run again. -/
+def runFile (known : IO.Ref (Cache Finished)) (input : Parser.InputContext) (token : IO.CancelToken)
+    (key : UInt64) (state : Command.State) (position : Parser.ModuleParserState) : IO (Array FileCommand) := do
+  let mut (key, position, started) := (key, position, #[])
+  let mut state := withAsync true state
+  repeat
+    let (stx, next, parsing) := parseNext input state position
+    let (before, start) := (state, input.fileMap.toPosition (stx.getPos?.getD 0))
+    (position, key) := (next, hash (key, slice input (byteRange stx), start.column))
+    let mut result := Task.pure (.error interrupted)
+    if let some finished ← Cache.find known key then
+      (state, result) := (finished.after, .pure (.ok finished))
+    else
+      let after ← startCommand input token before stx (trees := true)
+      (state, result) := (withoutReports after, ← IO.asTask (finish token before after start.line))
+    started := started.push (key, stx, before, start, parsing, result)
+    if Parser.isTerminalCommand stx then break
+  started.mapM fun (key, stx, before, start, parsing, task) => do
+    let result ← IO.ofExcept task.get
+    Cache.put known key result
+    return { key, stx, before, result
+             notes := (← notesOf parsing) ++ result.notes.map fun n => { n with line := n.line + start.line }
+             failed := result.notes.any (·.isError) || stx.hasMissing || parsing.toList.any (start.lt ·.pos) }
+
+/-- What a file declares. -/
+structure Declared where
   blocks : Array Block := #[]
   examples : Array Block := #[]
   /-- The constants that commands with an error declared. -/
   failed : Array Name := #[]
 
-def compile (input : Parser.InputContext) (token : IO.CancelToken) (state : Command.State)
-    (position : Parser.ModuleParserState) : IO Compiled := do
-  -- `lean` runs proofs in tasks, which changes the names that it makes up in them.
-  let mut state := withScope state fun scope => { scope with opts := Elab.async.set scope.opts true }
-  let mut (position, count) := (position, 0)
-  let mut result : Compiled := { env := state.env }
-  repeat
-    let (stx, next, parsing) := parseNext input state position
-    let before := state.env
-    (position, state) := (next, ← runCommand input token state stx (lint := true))
-    let notes := (← notesOf parsing) ++ (← notesOf state.messages)
-    let failed := hasFailed input stx parsing state.messages
-    let declared (env : Environment) (suffix : String) : IO (Array Block × Array Name) := do
-      let names := (newConstants before env).map (·.name)
-      let blocks ← closure (← IO.mkRef {}) env.toKernelEnv (Std.HashSet.ofArray names).contains names suffix
-      return (blocks, if failed then names.map (withExampleSuffix suffix) else #[])
-    let (blocks, names) ← declared state.env ""
-    result := { result with env := state.env, notes := result.notes ++ notes
-                            blocks := result.blocks ++ blocks, failed := result.failed ++ names }
-    for env in examplesOf state do
+/-- Only examples keep their proofs. Those of theorems are judged from the compiled module. -/
+def declaredBy (commands : Array FileCommand) : IO Declared := do
+  let mut (declared, count) : Declared × Nat := ({}, 0)
+  for command in commands do
+    let encode (constants : Array ConstantInfo) (suffix : String) : IO (Array Block × Array Name) :=
+      return (← blocksOf constants suffix,
+        if command.failed then constants.map (withExampleSuffix suffix ·.name) else #[])
+    let stated := command.result.added.map fun
+      | .thmInfo c => .thmInfo { c with value := mkConst ``True.intro }
+      | other => other
+    let (blocks, names) ← encode stated ""
+    declared := { declared with blocks := declared.blocks ++ blocks, failed := declared.failed ++ names }
+    for env in command.result.examples do
       count := count + 1
-      let (blocks, names) ← declared env (exampleSuffix count)
-      result := { result with examples := result.examples ++ blocks, failed := result.failed ++ names }
-    if Parser.isTerminalCommand stx then break
-  return result
-
-/-- The declarations of a compiled module, and its private names. The file is loaded unchecked, so
-the judge's own process never does this. -/
-def exportModule (module : Name) : IO (Array Block × Array Name) := do
-  let env ← importModules #[{ module }] {} (leakEnv := true)
-  let some index := env.getModuleIdx? module | throw <| .userError "the module is missing"
-  let data := env.header.moduleData[index.toNat]!
-  -- A theorem that Lean derives on demand may be in an import too; the judge has those.
-  let own := Std.HashSet.ofArray (data.constNames.filter (env.getModuleIdxFor? · == some index))
-  let blocks ← closure (← IO.mkRef {}) env.toKernelEnv own.contains data.constNames
-  return (blocks, data.constNames.filter isPrivateName)
+      let (blocks, names) ← encode (newConstants command.before.env env) (exampleSuffix count)
+      declared := { declared with examples := declared.examples ++ blocks, failed := declared.failed ++ names }
+  return declared
 
 end Worker

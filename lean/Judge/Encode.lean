@@ -12,6 +12,9 @@ def withExampleSuffix (suffix : String) : Name → Name
   | .num parent index => .num (withExampleSuffix suffix parent) index
   | .anonymous => .anonymous
 
+/-- Looks up a constant. -/
+abbrev Find := Name → Option ConstantInfo
+
 namespace Encode
 
 structure Tables where
@@ -73,16 +76,16 @@ partial def term (e : Expr) : M Nat := do
 def signature (c : ConstantVal) : M (List Nat) :=
   return (← name c.name) :: counted (← c.levelParams.mapM name) ++ [← term c.type]
 
-def constant (env : Kernel.Environment) : ConstantInfo → M Unit
+def constant (find : Find) : ConstantInfo → M Unit
   | .thmInfo c => do record (17 :: (← signature c.toConstantVal) ++ [← term c.value])
   | .opaqueInfo c => do record (18 :: (← signature c.toConstantVal) ++ [← term c.value])
   | .defnInfo c => do
     let hints := match c.hints with | .opaque => 0 | .abbrev => 1 | .regular h => h.toNat + 2
     record (19 :: (← signature c.toConstantVal) ++ [← term c.value, hints])
   | .inductInfo c => do
-    let typed (n : Name) : M (List Nat) := return [← name n, ← term (env.find? n).get!.type]
+    let typed (n : Name) : M (List Nat) := return [← name n, ← term (find n).get!.type]
     let types ← c.all.mapM fun n => do
-      let ctors := (env.find? n).get!.inductiveVal!.ctors
+      let ctors := (find n).get!.inductiveVal!.ctors
       return (← typed n) ++ ctors.length :: (← ctors.mapM typed).flatten
     record (20 :: counted (← c.levelParams.mapM name) ++ c.numParams :: types.length :: types.flatten)
   | c => do record (16 :: (← signature c.toConstantVal))
@@ -95,43 +98,45 @@ structure Block where
   text : String
   uses : Array Name
 
-def Block.of (env : Kernel.Environment) (info : ConstantInfo) (suffix := "") : Block :=
-  let tables := (Encode.constant env info |>.run { suffix }).2
+def Block.of (find : Find) (info : ConstantInfo) (suffix := "") : Block :=
+  let tables := (Encode.constant find info |>.run { suffix }).2
   let uses := tables.terms.fold (init := #[]) fun uses e _ =>
     if let .const name _ := e then uses.push name else uses
   { id := hash tables.text, text := tables.text, uses := uses.qsort Name.quickLt }
 
 /-- The constant whose block declares `info`: for any part of an inductive family, its first type. -/
-partial def blockHead (env : Kernel.Environment) (info : ConstantInfo) : ConstantInfo :=
+partial def blockHead (find : Find) (info : ConstantInfo) : ConstantInfo :=
   let head := match info with
     | .ctorInfo c => c.induct
     | .recInfo c => c.all.head!
     | .inductInfo c => c.all.head!
     | _ => info.name
-  if head == info.name then info else blockHead env (env.find? head).get!
+  if head == info.name then info else blockHead find (find head).get!
 
 def sameObject (a b : ConstantInfo) : Bool := unsafe ptrEq a b
 
 /-- Blocks already encoded, each beside the very object that it came from. -/
 abbrev BlockMemo := IO.Ref (Std.HashMap Name (ConstantInfo × Block))
 
-/-- The blocks that `roots` reach among the `wanted` constants, each after those that it uses. -/
-partial def closure (memo : BlockMemo) (env : Kernel.Environment) (wanted : Name → Bool)
-    (roots : Array Name) (suffix := "") : IO (Array Block) :=
+/-- The blocks that `roots` reach among the constants that `find` has, each after those that it uses. -/
+partial def closure (memo : BlockMemo) (find : Find) (roots : Array Name) (suffix := "") : IO (Array Block) :=
   return (← (roots.forM visit).run ({}, #[])).2.2
 where
   visit (name : Name) : StateT (NameSet × Array Block) IO Unit := do
-    unless wanted name do return
-    let some info := (env.find? name).map (blockHead env) | return
+    let some info := (find name).map (blockHead find) | return
     if info.isUnsafe || info.isPartial || (← get).1.contains info.name then return
     modify fun (seen, blocks) => (seen.insert info.name, blocks)
     let block ← match (← memo.get)[info.name]?.filter fun (known, _) => sameObject known info with
       | some (_, block) => pure block
       | none =>
-        let block := Block.of env info suffix
+        let block := Block.of find info suffix
         memo.modify fun m => (if m.size < 4096 then m else {}).insert info.name (info, block)
         pure block
     block.uses.forM visit
     modify fun (seen, blocks) => (seen, blocks.push block)
+
+def blocksOf (constants : Array ConstantInfo) (suffix := "") : IO (Array Block) := do
+  let table := Std.HashMap.ofList (constants.toList.map fun c => (c.name, c))
+  closure (← IO.mkRef {}) table.get? (constants.map (·.name)) suffix
 
 end Worker

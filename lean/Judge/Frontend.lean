@@ -43,9 +43,6 @@ def noteAt (input : Parser.InputContext) (stx : Syntax) (text : String) : Note :
   let position := input.fileMap.toPosition (stx.getPos?.getD 0)
   { severity := "error", line := position.line, column := position.column, text }
 
-def byteRange (stx : Syntax) : Nat × Nat :=
-  ((stx.getPos?.getD 0).byteIdx, (stx.getTailPos?.getD 0).byteIdx)
-
 def slice (input : Parser.InputContext) (range : Nat × Nat) : String :=
   String.fromUTF8! (input.fileMap.source.toUTF8.extract range.1 range.2)
 
@@ -68,29 +65,28 @@ def interrupted : IO.Error := .userError "interrupted"
 def runFrom (input : Parser.InputContext) (token : IO.CancelToken) (state : Command.State)
     (action : Command.CommandElabM α) (position : Syntax := .missing) :
     IO (Option α × Command.State) := do
-  let ref ← IO.mkRef { state with messages := {}, traceState := {}, snapshotTasks := #[] }
-  let context : Command.Context := {
-    fileName := input.fileName, fileMap := input.fileMap, cmdPos := position.getPos?.getD 0
-    ref := position, snap? := none, cancelTk? := token }
+  let ref ← IO.mkRef { withoutReports state with infoState := state.infoState }
   let logged : Command.CommandElabM (Option α) :=
     try some <$> action catch error => logException error; pure none
-  let outcome ← (logged context ref).toBaseIO
+  let outcome ← (logged (commandContext input position token) ref).toBaseIO
   if ← token.isSet then throw interrupted
   let .ok result := outcome | throw interrupted
   return (result, ← ref.get)
 
-/-- Linters and the info trees that they read cost a tenth of the time, so they run on request. -/
+def withAsync (async : Bool) (state : Command.State) : Command.State :=
+  withScope state fun scope => { scope with opts := Elab.async.set scope.opts async }
+
+/-- Under `Elab.async`, the command's proofs may still be running when this returns. -/
+def startCommand (input : Parser.InputContext) (token : IO.CancelToken) (state : Command.State)
+    (stx : Syntax) (trees : Bool) : IO Command.State :=
+  (·.2) <$> runFrom input token { state with infoState := { enabled := trees } } (elabTopLevel stx) stx
+
 def runCommand (input : Parser.InputContext) (token : IO.CancelToken) (state : Command.State)
-    (stx : Syntax) (lint : Bool) (trees := lint) : IO Command.State := do
-  let linters ← Command.lintersRef.get
-  unless lint do Command.lintersRef.set #[]
-  try
-    let state := { state with infoState := { enabled := trees } }
-    let (_, after) ← runFrom input token state (Command.elabCommandTopLevel stx) stx
-    -- Under `Elab.async`, a proof's messages are in the tasks that it left running.
-    let later := after.snapshotTasks.flatMap (·.task.get.getAll)
-    return { after with messages := later.foldl (· ++ ·.diagnostics.msgLog) after.messages }
-  finally Command.lintersRef.set linters
+    (stx : Syntax) (lint : Bool) (trees := lint) : IO Command.State := withLinters lint do
+  let after ← startCommand input token state stx trees
+  return { after with messages := allMessages after }
+
+def findLocal (env : Kernel.Environment) : Find := env.constants.map₂.find?
 
 def isLocal (env : Kernel.Environment) (name : Name) := env.constants.map₂.contains name
 
@@ -103,5 +99,16 @@ def newConstants (before after : Environment) : Array ConstantInfo :=
 partial def underPrefixes (stx : Syntax) (prefixes : Array Syntax := #[]) : Syntax × Array Syntax :=
   if stx.isOfKind ``Parser.Command.in then underPrefixes stx[2] (prefixes.push stx[0])
   else (stx, prefixes)
+
+/-- A definition from `stx` that a tactic could run, as Aesop runs a rule of type `TacticM Unit`.
+Notation makes such definitions too, from fixed templates. -/
+def Policy.metaprogram (policy : Policy) (input : Parser.InputContext) (token : IO.CancelToken)
+    (stx : Syntax) (before after : Command.State) : IO (Option Note) := do
+  let added := (newConstants before.env after.env).filter (!· matches .thmInfo _)
+  if added.isEmpty || (stx.find? (policy.notations.contains <| toString ·.getKind)).isSome then return none
+  let (found, _) ← runFrom input token after <| Command.liftTermElabM <| added.findM? fun c =>
+    Meta.withTransparency .all <| Meta.forallTelescopeReducing c.type fun arguments _ =>
+      arguments.anyM fun argument => return (← Meta.whnf (← Meta.inferType argument)).isConstOf ``Core.Context
+  return found.join.map fun c => noteAt input stx s!"the metaprogram `{privateToUserName c.name}` is not allowed"
 
 end Worker

@@ -1,7 +1,8 @@
-import Lean
+import Judge.Fork
 /-!
 A request is one line of JSON, then as many lines as its `"lines"` says; so is a reply. The extra
 lines hold encoded declarations. `"seconds"` limits a request. `workers/protocol.py` is the other end.
+After `load`, the requests between `enter` and `leave` go to a fresh process.
 -/
 open Lean
 namespace Worker
@@ -22,28 +23,42 @@ def Alarm.after (alarm : Alarm) (seconds : Float) : IO IO.CancelToken := do
   alarm.set ((← IO.monoMsNow) + (seconds * 1000).toUInt64.toNat, token)
   return token
 
-def serve (handle : Alarm → Json → Array String → IO Reply) : IO Unit := do
+abbrev Handler := Alarm → Json → Array String → IO Reply
+
+def send (output : IO.FS.Stream) (reply : Reply) : IO Unit := do
+  output.putStr ((Json.mkObj (("lines", reply.lines.size) :: reply.fields)).compress ++ "\n")
+  for line in reply.lines do
+    output.putStr line
+    output.putStr "\n"
+  output.flush
+
+partial def answerAll (output : IO.FS.Stream) (handle : Handler) : IO Unit := do
   let input ← IO.getStdin
-  -- Whatever a tactic prints must stay out of the replies.
-  let output ← IO.setStdout (← IO.getStderr)
   let alarm : Alarm ← IO.mkRef (0, ← IO.CancelToken.new)
   discard <| IO.asTask (prio := .dedicated) do
     repeat
       IO.sleep 15
       let (deadline, token) ← alarm.get
       if (← IO.monoMsNow) ≥ deadline then token.set
+  let enter : IO.Ref (IO Unit) ← IO.mkRef (throw <| .userError "nothing is imported")
   repeat
     let line ← input.getLine
-    if line.isEmpty then IO.Process.exit 0
+    if line.isEmpty then exitAtOnce
     let request ← IO.ofExcept (Json.parse line)
     let lines ← (Array.range (← field Nat request "lines")).mapM fun _ => input.getLine
-    let reply ← try handle alarm request lines
-      catch error => pure { fields := [("fault", toString error)] }
-    output.putStr ((Json.mkObj (("lines", reply.lines.size) :: reply.fields)).compress ++ "\n")
-    for line in reply.lines do
-      output.putStr line
-      output.putStr "\n"
-    output.flush
+    let op ← field String request "op"
+    if op == "leave" then return
+    let answer : IO Reply := do
+      -- The child acknowledges `enter`, so this is the reply to its `leave`.
+      if op == "enter" then (← enter.get); return { fields := [] }
+      let reply ← handle alarm request lines
+      if op == "load" then enter.set (← forkTemplate (send output { fields := [] } *> answerAll output handle))
+      return reply
+    send output (← try answer catch error => pure { fields := [("fault", toString error)] })
+
+def serve (handle : Handler) : IO Unit := do
+  -- Whatever a tactic prints must stay out of the replies.
+  answerAll (← IO.setStdout (← IO.getStderr)) handle
 
 def setSearchPath (request : Json) : IO Unit := do
   searchPathRef.set ((← field (List String) request "path").map System.FilePath.mk)

@@ -72,7 +72,7 @@ partial def Judge.importedBasis (judge : Judge) (name : Name) : IO (List Basis) 
   let parts ← match info with
     | .inductInfo c => c.all.flatMapM fun type => do
       (type :: (← find type).inductiveVal!.ctors).mapM fun n => return (← find n).type
-    | _ => pure (info.type :: (info.value? (allowOpaque := true)).toList)
+    | _ => pure (info.type :: (valueOf info).toList)
   let uses := parts.toArray.flatMap Expr.getUsedConstants
   let mut basis := if info matches .axiomInfo _ then [.imported head] else sorryBasis head uses
   -- The kernel lets no safe declaration use an unsafe or partial one, and only those have cycles.
@@ -106,8 +106,10 @@ def Judge.interface (judge : Judge) (key : Expr × Array Nat) : IO Nat := do
 def Replayed.find (state : Replayed) (name : Name) : ExceptT String IO (Nat × List Basis) :=
   state.known[familyHead state.env name]?.elim (refuse s!"unknown constant '{name}'") pure
 
-/-- The caller's clock bounds the kernel, so Lean's counts of steps and depth do not. -/
-def kernelOptions : Options := maxRecDepth.set (maxHeartbeats.set {} 0) 100000
+/-- An encoded term has no annotations. -/
+partial def withoutMData (e : Expr) : Expr := e.replace fun
+  | .mdata _ inner => some (withoutMData inner)
+  | _ => none
 
 def Judge.add (judge : Judge) (token : IO.CancelToken) (state : Replayed) (digest : String) :
     ExceptT String IO Replayed := do
@@ -124,12 +126,12 @@ def Judge.add (judge : Judge) (token : IO.CancelToken) (state : Replayed) (diges
   if state.known[name]?.any (·.1 == interface) then return state
   -- Lean derives some theorems on demand, so the imports may hold the same one.
   if let (.thmDecl c, some (.thmInfo there)) := (entry.declaration, judge.imports.find? name) then
-    if c.levelParams == there.levelParams && c.type == there.type then return state
+    if c.levelParams == there.levelParams && c.type == withoutMData there.type then return state
   if entry.declaration.getNames.any (state.env.find? · |>.isSome) then
     refuse s!"'{name}' is already declared, with another meaning"
   let seen := entry.checkedUnder.contains context
   let added := if seen then state.env.addDeclWithoutChecking entry.declaration
-    else state.env.addDecl kernelOptions entry.declaration token
+    else addChecked state.env entry.declaration token
   match added with
   | .error fault => refuse s!"the kernel refuses '{name}': {kernelFault fault}"
   | .ok env =>

@@ -3,9 +3,6 @@ import Prover.Terms
 open Lean Meta
 namespace Worker
 
-/-- Inline every `let` and `have`. -/
-private def inlined (e : Expr) : MetaM Expr := zetaReduce e
-
 /-- The target with `call` abstracted to a variable named `result`. -/
 private def around (target call : Expr) : MetaM Json := do
   withLocalDeclD (← freshName `result) (← inferType call) fun result => do
@@ -64,8 +61,7 @@ private partial def tailCalls (function : Expr) (next : Array Expr → Expr) (st
   | ite _ c decision yes no => mkAppOptM ``ite #[type, c, decision, ← again yes, ← again no]
   | dite _ c decision yes no => mkAppOptM ``dite #[type, c, decision, ← under yes, ← under no]
   | _ =>
-    if let some matcher ← matchMatcherApp? body then
-      return (← matcher.transform (onMotive := fun _ _ => pure type) (onAlt := fun _ _ _ e => again e)).toExpr
+    if let some matcher ← matchMatcherApp? body then return ← mapCases matcher type again
     return if body.getAppFn == function then next body.getAppArgs else stop
 
 /-- The text of `fun next state => …`, which lists the current state and all later ones. -/

@@ -1,5 +1,5 @@
 import Prover.Falsify
-import Elaborator.Goals
+import Prover.Terms
 /-! Requests that test statements on samples, and that export a goal's terms as trees. -/
 open Lean Elab Meta
 namespace Worker
@@ -10,8 +10,7 @@ def reachedDefinitions (env : Environment) (e : Expr) : Array DefinitionVal := I
   let mut (queue, found) := (e.getUsedConstants, #[])
   for i in [0:2000] do
     let some name := queue[i]? | break
-    let library := (env.getModuleIdxFor? name).map (env.header.moduleNames[·.toNat]!.getRoot)
-    if library.any [`Init, `Std, `Lean, `Batteries, `Mathlib].contains then continue
+    if shipsWithLean env name || isUnder env #[`Batteries, `Mathlib] name then continue
     let some (.defnInfo info) := env.find? name | continue
     found := found.push info
     queue := queue ++ info.value.getUsedConstants.filter (!queue.contains ·)
@@ -125,7 +124,7 @@ def Frame.terms (frame : Frame) (token : IO.CancelToken) : IO Reply := frame.ask
   let named ← goal.exposeNames
   let renamed := (← named.getDecl).lctx.decls.toArray.filterMap (·.map (·.userName)) !=
     (← getLCtx).decls.toArray.filterMap (·.map (·.userName))
-  named.withContext do
+  named.withContext <| withCoreNotation do
     let context ← (← getLCtx).decls.toArray.filterMap id |>.mapM fun entry => do
       let proof ← isProp entry.type
       return Json.arr #[toString entry.userName, proof, ← treeOf (if proof then entry.type else entry.toExpr)]

@@ -1,3 +1,4 @@
+import Judge.Fork
 import Prover.Testable
 /-! Running a compiled test on samples, in a forked copy of the worker. -/
 open Lean
@@ -95,7 +96,7 @@ def Effort.style (self : Effort) (round ceiling : Nat) : IO Style := do
   let usable := self.numbers.filter (·.natAbs ≤ if round < 256 then min ceiling 1000 else ceiling)
   let lengths := if hinted then (self.numbers.map (·.toNat)).filter (· ≤ 16) else #[]
   let own := (self.words.flatMap (·.toList.toArray)).push 'a'
-  let alphabet ← pick #["ab", "abc", "aA b", "a1 ,Z0z9", String.ofList own.toList]
+  let alphabet ← pick #["ab", "abc", "aA b", "a1 ,Z0z9", stringOf own.toList]
   let low ← pick (α := Int) #[0, 1, -high, -high]
   let letters ← if own.size > 1 && (← oneIn 3) then (Array.range 3).mapM fun _ => pick own
     else pure alphabet.toList.toArray
@@ -113,8 +114,6 @@ def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array V
     let drawn ← (Array.range 128).filterMapM fun round => do self.draw (← effort.style round 4) kind
     return drawn.toList.eraseDups.toArray.insertionSort (·.weight < ·.weight)
 
-@[extern "fork"] opaque fork : BaseIO UInt32
-@[extern "waitpid"] opaque waitFor (child : UInt32) (status : USize) (options : UInt32) : BaseIO UInt32
 @[extern "ualarm"] opaque dieAfter (microseconds interval : UInt32) : BaseIO UInt32
 /-- A `panic!`, as from `a[i]!`, otherwise spends milliseconds on a backtrace. -/
 @[extern c inline "(lean_set_panic_messages(#1), lean_box(0))"] opaque reportPanics (report : Bool) : BaseIO Unit
@@ -196,7 +195,7 @@ unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (
             handle.putStrLn (toJson report).compress
             handle.flush
       discard <| IO.lazyPure fun _ => program.inside fun _ => unsafeCast (unsafeIO search)
-      IO.Process.forceExit 0
+      exitAtOnce
     if child == -1 then throw <| .userError "no process could be started"
     discard <| waitFor child 0 0
     reports := (← IO.FS.lines path).filterMap fun line => (Json.parse line >>= fromJson?).toOption

@@ -24,45 +24,54 @@ private partial def features (env : Environment) (e : Expr) (found : Std.HashSet
     return found
 
 /-- A theorem's features, and for each whether it is in the part that must match a goal. -/
-private abbrev LemmaIndex := Array (Name × Array ((Name × Name) × Bool))
+abbrev LemmaIndex := Array (Name × Array ((Name × Name) × Bool))
 
 private def indexLemmas (env : Environment) (names : Array Name) : LemmaIndex :=
   names.filterMap fun name => do
-    guard (wasOriginallyTheorem env name && !LibrarySuggestions.isDeniedPremise env name (env.getModuleIdxFor? name).isNone)
+    guard (wasOriginallyTheorem env name && !isDeniedLemma env name)
     let type := (← env.find? name).type
     let conclusion := type.getForallBody
     let isEquation := conclusion.isEq || conclusion.isAppOfArity ``Iff 2
     let key := features env (if isEquation then conclusion.appFn!.appArg! else conclusion) {}
     return (name, (features env type {}).toArray.map fun feature => (feature, key.isEmpty || key.contains feature))
 
-/-- Imported names by namespace, indexed on first use. An elaborator keeps its imports for life. -/
-private initialize lemmaIndexes : IO.Ref (Std.HashMap Name (Thunk LemmaIndex)) ← IO.mkRef {}
-
-private def lemmaIndex (env : Environment) (space : Name) : IO LemmaIndex := do
-  if (← lemmaIndexes.get).isEmpty then
-    let mut names : Std.HashMap Name (Array Name) := {}
-    for data in env.header.moduleData do
-      for name in data.constNames do
-        names := names.alter name.getPrefix (some <| ·.getD #[] |>.push name)
-    lemmaIndexes.set (names.map fun _ names => Thunk.mk fun _ => indexLemmas env names)
-  return ((← lemmaIndexes.get)[space]?.map (·.get)).getD #[]
-
-def ownConstants (env : Environment) (roots : Array Name) : Array Name :=
-  let imported := (env.header.modules.zip env.header.moduleData).flatMap fun (entry, data) =>
+def importedUnder (env : Environment) (roots : Array Name) : Array Name :=
+  (env.header.modules.zip env.header.moduleData).flatMap fun (entry, data) =>
     if roots.contains entry.module.getRoot then data.constNames else #[]
-  env.toKernelEnv.constants.foldStage2 (fun names name _ => names.push name) imported
+
+def localConstants (env : Environment) : Array Name :=
+  env.toKernelEnv.constants.foldStage2 (fun names name _ => names.push name) #[]
+
+/-- Imported theorems by namespace, and the project's own under `none`. Each part is indexed on
+first use, and an elaborator keeps its imports for life. -/
+private initialize lemmaIndexes : IO.Ref (Std.HashMap (Option Name) (Thunk LemmaIndex)) ← IO.mkRef {}
+
+/-- The imported theorems that may bear on the goal: the project's, and those in the namespaces of
+its constants. -/
+def importedLemmas (roots : Array Name) (goal : MVarId) : MetaM (Array LemmaIndex) := do
+  let env ← getEnv
+  if (← lemmaIndexes.get).isEmpty then
+    let mut names : Std.HashMap (Option Name) (Array Name) := {}
+    for entry in env.header.modules, data in env.header.moduleData do
+      let own := (roots.erase `Mathlib).contains entry.module.getRoot
+      for name in data.constNames do
+        names := names.alter (if own then none else name.getPrefix) (some <| ·.getD #[] |>.push name)
+    lemmaIndexes.set (names.map fun _ names => Thunk.mk fun _ => indexLemmas env names)
+  let types : Array Expr ← (← getLCtx).getFVars.mapM (inferType ·)
+  let mentioned := ((← statementsOf goal) ++ types).flatMap (·.getUsedConstants)
+  let spaces := nameSet (mentioned.flatMap fun name => #[name, name.getPrefix]) |>.insert .anonymous
+  let indexes ← lemmaIndexes.get
+  return (#[none] ++ spaces.toArray.map some).filterMap (indexes[·]?.map Thunk.get)
 
 /-- Its module, which is empty for the file in hand, and its name as the user knows it. -/
 def fullName (env : Environment) (name : Name) : Json :=
   toJson ((env.getModuleIdxFor? name).elim "" (env.header.modules[·.toNat]!.module.toString),
     toString (privateToUserName name))
 
-def restsOnSorry (name : Name) : MetaM Bool := (·.contains ``sorryAx) <$> collectAxioms name
-
 /-- Which tactics use a theorem without being told. -/
 def attributesOf (name : Name) : MetaM (List String) := do
   let simp := (← getSimpTheorems).isLemma (.decl name)
-  return (if simp then ["simp"] else []) ++ (if ← Grind.grindExt.isEMatchTheorem name then ["grind"] else [])
+  return (if simp then ["simp"] else []) ++ (if ← isGrindLemma name then ["grind"] else [])
 
 private def succeeds (action : MetaM α) : MetaM Bool :=
   withoutModifyingState <| withCurrHeartbeats <| withTheReader Core.Context ({ · with maxHeartbeats := 100000 }) <|
@@ -73,15 +82,13 @@ private def uses (goal : MVarId) (name : Name) : MetaM (List String) := do
   let proof := mkConstWithFreshMVarLevels name
   let conclusion := (← getConstInfo name).type.getForallBody
   let rewrites (reversed : Bool) := do goal.rewrite (← goal.getType) (← proof) reversed
-  let matches' (kind : Grind.EMatchTheoremKind) := do
-    Grind.mkEMatchTheoremForDecl name kind (← Grind.getGlobalSymbolPriorities)
   let isEquation := conclusion.isEq || conclusion.isAppOf ``Iff
   let trials := [
     ("apply", succeeds do guard conclusion.getAppFn.isConst; withReducible (goal.apply (← proof))),
     ("rw", succeeds do guard isEquation; rewrites false),
     ("rw ←", succeeds do guard (isEquation && conclusion.appArg!.getAppFn.isConst); rewrites true),
-    ("grind =", succeeds do guard isEquation; matches' (.eqLhs false)),
-    ("grind", succeeds (matches' (.default false)))]
+    ("grind =", succeeds do guard isEquation; findGrindPattern name true),
+    ("grind", succeeds (findGrindPattern name false))]
   return (← trials.filterM (·.2)).map (·.1)
 
 private def isOperator (name : Name) :=
@@ -92,11 +99,7 @@ def lemmasFor (roots : Array Name) (count : Nat) (goal : MVarId) : MetaM Json :=
   let env ← getEnv
   let statements ← statementsOf goal
   let (wanted, aimed) := (statements.foldr (features env) {}, features env statements.back! {})
-  let types : Array Expr ← (← getLCtx).getFVars.mapM (inferType ·)
-  let mentioned := NameSet.ofArray ((statements ++ types).flatMap (·.getUsedConstants))
-  let spaces := NameSet.ofArray (mentioned.toArray.flatMap fun name => #[name, name.getPrefix]) |>.insert .anonymous
-  let mut theorems := indexLemmas env (ownConstants env roots)
-  for space in spaces do theorems := theorems ++ (← lemmaIndex env space).filter (!isOwn env roots ·.1)
+  let theorems := (← importedLemmas roots goal).foldl (· ++ ·) (indexLemmas env (localConstants env))
   let mut frequency : Std.HashMap (Name × Name) Nat := {}
   for (_, own) in theorems do
     for (feature, _) in own do
@@ -119,7 +122,7 @@ def lemmasFor (roots : Array Name) (count : Nat) (goal : MVarId) : MetaM Json :=
     (varied, taken) := (varied.push (name, score * discount), taken.insert topic (discount * 0.9))
   toJson <$> ((varied.qsort (·.2 > ·.2)).take count).mapM fun (name, score) => do
     return Json.mkObj [("name", ← spelling name), ("full_name", fullName env name),
-      ("score", toJson score), ("own", isOwn env roots name), ("unfinished", ← pure (isOwn env roots name) <&&> restsOnSorry name),
+      ("score", toJson score), ("own", isOwn env roots name), ("unfinished", ← restsOnSorry name),
       ("attributes", toJson (← attributesOf name)), ("uses", toJson (← uses goal name))]
 
 end Worker

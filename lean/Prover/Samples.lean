@@ -1,4 +1,4 @@
-import Lean
+import Compat
 /-! Sample values of a type: generating, shrinking, and converting them to objects and terms. -/
 open Lean Meta
 namespace Worker.Testing
@@ -138,8 +138,8 @@ partial def Catalog.term (self : Catalog) (kind : Nat) (value : Value) : MetaM E
   | .number n, _ => return mkRawNatLit n.toNat
   | .list _, _ => mkListLit self.types[kind]!.appArg! parts.toList
   | .made maker inner, _ =>
-    if let (.const ``String.ofList _, #[.list letters]) := (self.makers[maker]!.term, inner) then
-      return toExpr (String.ofList (letters.toList.map (Char.ofNat ·.rank.toNat)))
+    if let (true, #[.list letters]) := (self.makers[maker]!.term.isConstOf stringOfName, inner) then
+      return toExpr (stringOf (letters.toList.map (Char.ofNat ·.rank.toNat)))
     return self.makers[maker]!.term.beta parts
 
 /-- Read a term, at a type if one is given. Nothing is logged, and no failure escapes. -/
@@ -181,10 +181,13 @@ partial def kindOf (functions : Array String) (type : Expr) : StateRefT Catalog 
     | Int => pure .int
     | Char => pure .char
     | List element => .list <$> kindOf functions element
-    | String => made #[← maker (mkConst ``String.ofList)]
+    | String => made #[← maker (mkConst stringOfName)]
     | Array element => made #[← maker (.app (.const ``List.toArray type.getAppFn.constLevels!) element)]
+    | Rat => made #[← maker (mkConst ``mkRat)]
     | _ =>
-      if let some size ← wordSize type then
+      if let some element := type.app1? `Finset then
+        made #[← maker (← mkAppOptM `List.toFinset #[element, none])]
+      else if let some size ← wordSize type then
         let term ← withLocalDeclD `n Nat.mkType fun n => do
           mkLambdaFVars #[n] (← mkAppOptM ``OfNat.ofNat #[type, n, none])
         made #[{ term, parts := #[← add (mkRawNatLit size) (.below size)] }]

@@ -3,16 +3,39 @@ import Elaborator.Goals
 open Lean Meta
 namespace Worker
 
-/-- Whether the user wrote `name`: in this file, or in a module under one of `roots`. -/
+/-- Whether `name` comes from a module under one of `roots`. -/
+def isUnder (env : Environment) (roots : Array Name) (name : Name) : Bool :=
+  (env.getModuleIdxFor? name).any fun index => roots.contains env.header.modules[index.toNat]!.module.getRoot
+
+def shipsWithLean (env : Environment) : Name → Bool := isUnder env #[`Init, `Std, `Lean]
+
+/-- Whether the user wrote `name`: in this file, or in a module under one of `roots`. Mathlib's
+definitions are meant to be used through their lemmas, even by its own later modules. -/
 def isOwn (env : Environment) (roots : Array Name) (name : Name) : Bool :=
-  (env.getModuleIdxFor? name).all fun index => roots.contains env.header.modules[index.toNat]!.module.getRoot
+  (env.getModuleIdxFor? name).isNone || isUnder env (roots.erase `Mathlib) name
+
+/-- Whether the fields of a library's type are its implementation, as for `Real`, `Rat` or `Finset`. -/
+def isSealed (env : Environment) (roots : Array Name) (type : Name) : Bool :=
+  let tuples := [``Prod, ``PProd, ``MProd, ``Sigma, ``PSigma, ``Subtype, ``PUnit, ``ULift, ``Array, ``Vector]
+  type == ``Int || isStructure env type && !isOwn env roots type && !tuples.contains type
+
+/-- Print in Lean's own notation, whatever the imports and the project's options have added, so
+that a term reads the same to the prover everywhere: `Nat`, never `ℕ`, and `=>`, never `↦`. -/
+def withCoreNotation (action : MetaM α) : MetaM α := do
+  let coreOnly {γ} (printers : KeyedDeclsAttribute γ) (env : Environment) :=
+    printers.ext.modifyState env fun state => { state with
+      erased := state.table.fold (init := state.erased) fun erased _ => List.foldl (init := erased) fun erased entry =>
+        if entry.isBuiltin || shipsWithLean env entry.declName then erased else erased.insert entry.declName }
+  let env := coreOnly PrettyPrinter.Delaborator.delabAttribute (← getEnv)
+  withEnv (coreOnly PrettyPrinter.Delaborator.appUnexpanderAttribute env) <|
+    withOptions (withoutOptionsUnder `pp) action
 
 def spelling (name : Name) : MetaM String :=
   toString <$> unresolveNameGlobalAvoidingLocals name
 
 def headOf (e : Expr) : String :=
   if e.isArrow then "→" else if e.isForall then "∀" else if e.isLambda then "fun"
-  else if e.isLet then "let" else (e.getAppFn.constName?.map toString).getD ""
+  else if e.isSort then "Sort" else if e.isLet then "let" else (e.getAppFn.constName?.map toString).getD ""
 
 /-- Print so that Lean can read the text back, even after a subterm is replaced. -/
 def explicitly : MetaM α → MetaM α :=
@@ -72,7 +95,7 @@ def nameHidden : MetaM (LocalContext × Array String) := do
   for entry in original do
     let visible := (original.findFromUserName? entry.userName).any (·.fvarId == entry.fvarId)
     if visible && !entry.userName.hasMacroScopes then continue
-    let isIH := entry.userName.eraseMacroScopes.toString.contains "ih"
+    let isIH := hasPart entry.userName.eraseMacroScopes.toString "ih"
     let isProof ← isProp entry.type
     let wanted := if isIH then `ih else if isProof then `h else entry.userName
     let name ← withLCtx' context (freshName wanted)

@@ -57,7 +57,7 @@ def bound (site : Site) (body : Expr) : TranslateM Expr := do
   return mkApp2 (← read).bind (toExpr index) (← recast body)
 
 def pinned (site : Site) (body : Expr → TranslateM Expr) (term : Expr) : TranslateM Expr := do
-  let witness ← site.witness.mapM fun _ => zetaReduce term
+  let witness ← site.witness.mapM fun _ => inlined term
   bound { site with witness } (.lam `_ objectType (← body term) .default)
 
 def attempt? (action : TranslateM α) : TranslateM (Option α) := do
@@ -201,8 +201,7 @@ unsafe def compileTest (menus : Menus) (proposition : Expr) :
   let inside := Expr.lam `k thunk (.app (.bvar 0) (mkConst ``Unit.unit)) .default
   let table ← mkListLit objectType (← ([test, inside] ++ catalog.makers.toList.map (·.term)).mapM (recast ·))
   let quickly (options : Options) := (debug.skipKernelTC.set options true).setBool `compiler.extract_closed false
-  let table ← withOptions quickly <| evalExprCore (Unit → List Object)
-    (.lam `_ (mkConst ``Unit) table .default) (fun _ => pure ()) .unsafe (checkMeta := false)
+  let table ← withOptions quickly <| evaluated (Unit → List Object) (.lam `_ (mkConst ``Unit) table .default)
   let sites ← sites.get
   return (catalog, sites, ·) fun start =>
     let table := (table start).toArray

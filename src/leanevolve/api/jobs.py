@@ -8,8 +8,9 @@ from typing import Any
 
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.progress import Progress, silent
-from leanevolve.workers.pool import Lane, Pool
-from leanevolve.workers.protocol import Source, WorkerDiedError
+from leanevolve.workers.lane import Lane
+from leanevolve.workers.pool import Pool
+from leanevolve.workers.protocol import Launcher, Source, WorkerDiedError
 
 # A request that ends within this keeps its worker, and so its imports.
 GRACE_SECONDS = 1.0
@@ -81,6 +82,7 @@ class Lease(Pool):
         work: Callable[[Lane], T],
         judged: Sequence[str] | None = None,
         related: Collection[Hashable] = (),
+        launcher: Launcher | None = None,
     ) -> T:
         def watched(lane: Lane) -> T:
             with self._mutex:
@@ -99,4 +101,4 @@ class Lease(Pool):
 
         if self.closed:
             raise cancelled()
-        return self._pool.run(source, watched, judged, related)
+        return self._pool.run(source, watched, judged, related, launcher)

@@ -36,7 +36,7 @@ class Scorer:
         watches = [Watch([self._config])]
         config = load_config(self._config)
         project = Project(config.project_root)
-        watches += [watch_configuration(project), watch_sources(project)]
+        watches += [Watch([config.seed]), watch_configuration(project), watch_sources(project)]
         return watches, Evaluator(config, self._workers)
 
     def score(self, candidate: str | bytes, *, audit: bool = False) -> Verdict:

@@ -17,7 +17,7 @@ from leanevolve.core.hashing import sha256
 from leanevolve.core.paths import keep_newest, user_cache
 from leanevolve.core.run_events import RunStarted, SessionStarted, TurnEnded
 from leanevolve.core.settings import merge, section
-from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate
+from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError, admit_candidate, frame_of
 from leanevolve.llm.config import Models, load_models
 from leanevolve.project.config import ConfigFile, load_config
 from leanevolve.project.lake import Project
@@ -75,7 +75,7 @@ def _check_seed(config_file: ConfigFile) -> None:
     read_text(config_file.seed)
     try:
         empty = Frame.of(read_bytes(config_file.seed)).file("")
-        admit_candidate(empty, config_file.config.candidate.max_bytes)
+        admit_candidate(empty, config_file.config.candidate.max_bytes, frame_of(empty))
     except GateError as fault:
         raise ValidationError(
             f"The seed {shown(config_file.seed)} cannot be evolved: {fault}.",
@@ -148,7 +148,7 @@ def in_project(config_file: ConfigFile, project: Project) -> ConfigFile:
     # A run may be someone else's, and this key names a command.
     kernel = config.kernel.model_copy(update={"sandbox_prefix": ()})
     update = {"lean_project": str(project.root), "kernel": kernel}
-    return ConfigFile(config_file.path, config.model_copy(update=update))
+    return ConfigFile(config_file.path, config.model_copy(update=update), project)
 
 
 @contextlib.contextmanager

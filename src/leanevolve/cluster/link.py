@@ -31,7 +31,8 @@ from leanevolve.core.paths import in_workspace
 from leanevolve.core.progress import Progress
 from leanevolve.core.settings import section
 from leanevolve.project.config import Config
-from leanevolve.project.lake import BUILD_SECONDS, Project
+from leanevolve.project.lake import Project
+from leanevolve.project.lake_runner import BUILD_SECONDS
 
 POLL_SECONDS = 0.5
 TRIES = 3
@@ -109,12 +110,15 @@ class Cluster:
         progress: Progress,
         campaign: Config | None = None,
         jobs_per_lane: int = 1,
+        frame: tuple[str, str] | None = None,
     ) -> None:
         self._client, self._progress, self._jobs_per_lane = client, progress, jobs_per_lane
         self._settings = section("cluster", ClusterSettings)
         places = [campaign.lean_project] if campaign else []
         places += [os.path.relpath(project.root)] * project.root.is_relative_to(Path.cwd())
-        self._site = Site(identity=identity(project), places=tuple(places), campaign=campaign)
+        self._site = Site(
+            identity=identity(project), places=tuple(places), campaign=campaign, frame=frame
+        )
         self.warnings: list[str] = []
         self._members: dict[str, _Member] = {}
         self._line: deque[object] = deque()

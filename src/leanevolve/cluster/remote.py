@@ -138,6 +138,8 @@ def remote_evaluator(
 
     with (
         connected(address) as client,
-        contextlib.closing(Cluster(client, evaluator.project, progress, config)) as cluster,
+        contextlib.closing(
+            Cluster(client, evaluator.project, progress, config, frame=evaluator.frame)
+        ) as cluster,
     ):
         yield judge

@@ -31,6 +31,8 @@ class Site(Strict):
     # Where the project may lie, for a worker that stands outside any.
     places: tuple[str, ...]
     campaign: Config | None = None
+    # The text of the campaign's seed before and after its block.
+    frame: tuple[str, str] | None = None
 
 
 class SearchJob(Strict):

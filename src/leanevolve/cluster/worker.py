@@ -55,7 +55,8 @@ class _WarmProject:
         self.evaluator = site.campaign and Evaluator(
             ConfigFile(
                 project.root / "evolve.json", site.campaign.model_copy(update={"lean_project": "."})
-            )
+            ),
+            frame=site.frame,
         )
         self.pool = self.evaluator.pool if self.evaluator else Pool(project)
         self.pool.size = min(self.pool.size, threads)

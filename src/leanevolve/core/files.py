@@ -5,11 +5,12 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.hashing import sha256
 
 MAX_INPUT_BYTES = 16 * 2**20
 
@@ -77,3 +78,15 @@ def file_stamps(paths: Iterable[str]) -> dict[str, str]:
             status = os.stat(path)  # noqa: PTH116 (thousands of files, on every search)
             stamps[path] = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     return stamps
+
+
+def remembered[T](file: Path, inputs: Iterable[str | Path], compute: Callable[[], T]) -> T:
+    """The result of `compute`, kept in `file` as JSON until one of the `inputs` changes."""
+    stamp = sha256(ascii(file_stamps(map(str, inputs))))
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        value: T = json.loads(file.read_bytes())[stamp]
+        return value
+    value = compute()
+    with contextlib.suppress(OSError):
+        write_json(file, {stamp: value})
+    return value

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -77,20 +77,24 @@ class Child:
         self._tree_expires = 0.0
         _running.add(self)
 
-    def memory(self) -> int:
-        """Bytes held by the process tree, apart from mapped files such as imported modules."""
+    def memory(self, mapped: int = 0) -> int:
+        """Bytes held by the largest process of the tree, apart from mapped files.
+
+        Forks share most of their memory, so a sum would count it several times. macOS does not say
+        how much is mapped; there, the `mapped` bytes of the imported modules are left out.
+        """
         # Listing a tree reads every process on the machine, so it is not done at each poll.
         if time.monotonic() > self._tree_expires:
             self._tree_expires = time.monotonic() + 1
             with contextlib.suppress(psutil.Error):
                 root = psutil.Process(self.popen.pid)
                 self._tree = [root, *root.children(recursive=True)]
-        total = 0
+        most = 0
         for process in self._tree:
             with contextlib.suppress(psutil.Error):
                 info = process.memory_info()
-                total += info.rss - getattr(info, "shared", 0)
-        return total
+                most = max(most, info.rss - getattr(info, "shared", mapped))
+        return most
 
     def kill(self) -> None:
         if not self._lifeline.closed:
@@ -127,9 +131,12 @@ def run(
     timeout: float,
     label: str | None = None,
     stdin: str = "",
-    max_memory: int | None = None,
+    watch: Callable[[Child, bytes], object] = lambda child, output: False,
 ) -> Finished:
-    """Run a command and wait for it. With a `label`, its output is saved as a log."""
+    """Run a command and wait for it. With a `label`, its output is saved as a log.
+
+    `watch` is called at each poll with the latest output, and ends the command by returning true.
+    """
     deadline = time.monotonic() + timeout
     with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("w+b") as given:
         given.write(stdin.encode())
@@ -143,7 +150,7 @@ def run(
                 code = child.popen.returncode
             except subprocess.TimeoutExpired as waiting:
                 out, err = waiting.stdout or b"", waiting.stderr or b""
-                if max_memory and child.memory() > max_memory:
+                if watch(child, out[-2000:] + b"\n" + err[-2000:]):
                     break
     finally:
         child.kill()

@@ -1,21 +1,20 @@
 """The audit. `audit` is the only function that makes a result `proved` or `refuted`.
 
-Fresh processes build the whole file, `leanchecker` replays it, and a fresh judge holds each claim
+A fresh process compiles the whole file, and a fresh judge replays the module and holds each claim
 to a target that was frozen with no proposed text in sight. No verdict is remembered.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leanevolve.core.deadline import Deadline
-from leanevolve.core.runner import parallel_map
-from leanevolve.core.values import Result, Rung
-from leanevolve.kernel.builds import Builder, BuildError, Elaborated
+from leanevolve.core.values import Json, Message, Result, Rung
+from leanevolve.kernel.builds import Builder, BuildError, Elaborated, refuse_faults
 from leanevolve.kernel.targets import TARGETS_MODULE, Targets, checking_file, objection
 from leanevolve.syntax.names import unqualified
-from leanevolve.workers.judge import Claim, Finding
-from leanevolve.workers.protocol import IMPORT_SECONDS, Block, Source
+from leanevolve.workers.judge import Claim, Finding, Judge
+from leanevolve.workers.protocol import IMPORT_SECONDS, Elaborator, Source
 
 
 @dataclass(frozen=True)
@@ -27,59 +26,31 @@ class Audit:
     rung: Rung = "audited"
 
 
-def _side_by_side(*work: Callable[[], object]) -> None:
-    parallel_map(lambda each: each(), work, len(work))
-
-
-def _checked_export(
-    builder: Builder, module: str, output: Path, deadline: Deadline
-) -> tuple[Sequence[Block], Sequence[str]]:
-    """The blocks and the private names of a compiled module that `leanchecker` accepts."""
-    reply = {}
-    _side_by_side(
-        lambda: reply.update(builder.export(module, output, deadline)),
-        lambda: builder.leanchecker(output, deadline),
-    )
-    return reply["blocks"], reply["names"]
+def _checked_export(builder: Builder, output: Path, deadline: Deadline) -> Json:
+    if builder.runs_leanchecker:
+        builder.leanchecker(output, deadline)
+    return builder.export(output, deadline)
 
 
 def _examine_edit(
     builder: Builder, original: Source, edited: Source, claims: Sequence[Claim], seconds: float
 ) -> tuple[list[Finding], Path | None]:
     """The edited file must keep all that the original declares, its examples included."""
-    deadline = Deadline(seconds)
-    built: list[Path | BuildError] = []
+    before = builder.original(original, Deadline(seconds))
 
-    def build() -> None:
-        try:
-            built.append(builder.build(edited, deadline))
-        except BuildError as error:
-            built.append(error)
+    def examine(elaborator: Elaborator, judge: Judge) -> tuple[list[Finding], Path | None]:
+        deadline = Deadline(seconds)
+        reply, output = builder.compile(elaborator, edited, deadline)
+        after, known = Elaborated.of(reply), {error.text for error in before.errors}
+        if len(after.errors) > len(before.errors):
+            refuse_faults(sorted(after.errors, key=lambda error: error.text in known))
+        # A compiled module holds no example.
+        blocks = [*_checked_export(builder, output, deadline)["blocks"], *after.examples]
+        kept, failed = [*before.blocks, *before.examples], [*before.failed, *after.failed]
+        findings = judge.check(blocks, claims, deadline.left, kept, failed)
+        return findings, None if after.errors else output
 
-    with builder.judge(edited.modules) as judge:
-        _side_by_side(build, lambda: builder.original(original, deadline))
-        before, [outcome] = builder.original(original, deadline), built
-        if isinstance(outcome, Path):
-            blocks, _ = _checked_export(builder, edited.module, outcome, deadline)
-            # A compiled module holds no example, so those take a second reading.
-            after = builder.elaborate(edited, deadline) if before.examples else None
-            after = replace(after or Elaborated((), (), (), ()), blocks=blocks)
-        elif before.errors:
-            # Lean stubs a failing proof with `sorry`, but `lean` then writes no module.
-            stubbed = builder.overlay.new_folder()
-            after = builder.elaborate(edited, deadline, stubbed)
-            if new := [e for e in after.errors if len(after.errors) > len(before.errors)]:
-                known = {error.text for error in before.errors}
-                raise BuildError(str(min(new, key=lambda error: error.text in known)))
-            builder.leanchecker(stubbed, deadline)
-        else:
-            raise outcome
-        kept = [*before.blocks, *before.examples]
-        failed = [*before.failed, *after.failed]
-        findings = judge.check(
-            [*after.blocks, *after.examples], claims, deadline.left, kept, failed
-        )
-    return findings, outcome if isinstance(outcome, Path) else None
+    return builder.on_fresh_workers(edited, edited.modules, examine)
 
 
 def _examine_candidate(
@@ -91,23 +62,33 @@ def _examine_candidate(
     seconds: float,
 ) -> tuple[list[Finding], Path]:
     """The targets are elaborated in the project alone, and the judge reads them first."""
-    frozen = builder.overlay.new_folder()
-    with builder.judge(targets.judged_modules(candidate)) as judge:
-        stated = builder.elaborate(targets.source, Deadline(IMPORT_SECONDS), frozen)
-        for error in stated.errors:
-            raise BuildError(f"a target does not elaborate: {error.text}")
+    reply, frozen = builder.pool.retrying(
+        lambda: builder.compile_apart(targets.source, Deadline(IMPORT_SECONDS))
+    )
+    stated, strict = Elaborated.of(reply), targets.warning_as_error
+    for error in stated.errors:
+        raise BuildError(f"a target does not elaborate: {error.text}")
+
+    def examine(elaborator: Elaborator, judge: Judge) -> tuple[list[Finding], Path]:
         deadline = Deadline(seconds)
-        output = builder.build(candidate, deadline, targets.warning_as_error)
-        blocks, private = _checked_export(builder, candidate.module, output, deadline)
-        findings = judge.check([*stated.blocks, *blocks], claims, deadline.left)
-    # Lean's own `example` and `#print axioms` can only refuse, since notation could fool them.
-    setup = {**candidate.setup, "name": "LeanEvolveCheck", "options": {}, "isModule": False}
-    check = replace(candidate, text=checking_file(candidate.module, claims, private), setup=setup)
-    messages = builder.messages(check, deadline, {TARGETS_MODULE: frozen, candidate.module: output})
-    for index, found in enumerate(findings):
-        if not found.fault(allowed) and (why := objection(messages, index, allowed)):
-            findings[index] = Finding(holds=False, reason=why)
-    return findings, output
+        reply, output = builder.compile(elaborator, candidate, deadline, lint=strict)
+        refuse_faults([Message(**message) for message in reply["messages"]], strict)
+        exported = _checked_export(builder, output, deadline)
+        findings = judge.check([*stated.blocks, *exported["blocks"]], claims, deadline.left)
+        # Lean's own `example` and `#print axioms` can only refuse, since notation could fool them.
+        setup = {**candidate.setup, "name": "LeanEvolveCheck", "options": {}, "isModule": False}
+        check = replace(
+            candidate, text=checking_file(candidate.module, claims, exported["names"]), setup=setup
+        )
+        messages = builder.messages(
+            check, deadline, {TARGETS_MODULE: frozen, candidate.module: output}
+        )
+        for index, found in enumerate(findings):
+            if not found.fault(allowed) and (why := objection(messages, index, allowed)):
+                findings[index] = Finding(holds=False, reason=why)
+        return findings, output
+
+    return builder.on_fresh_workers(candidate, targets.judged_modules(candidate), examine)
 
 
 def waiting(result: Result, lemmas: Collection[str], failed: bool = False) -> Result:
@@ -139,12 +120,10 @@ def audit(
     `KernelRefusalError` or `WorkerError`.
     """
     asked = [claim for _, claim in claims]
-    findings, output = builder.pool.retrying(
-        lambda: (
-            _examine_edit(builder, base, file, asked, seconds)
-            if isinstance(base, Source)
-            else _examine_candidate(builder, base, file, asked, allowed, seconds)
-        )
+    findings, output = (
+        _examine_edit(builder, base, file, asked, seconds)
+        if isinstance(base, Source)
+        else _examine_candidate(builder, base, file, asked, allowed, seconds)
     )
     # A user may allow an axiom of their own file. A candidate's is never allowed.
     own = allowed if isinstance(base, Source) else ()

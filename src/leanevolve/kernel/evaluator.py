@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import InfrastructureError, ValidationError
-from leanevolve.core.files import shown
+from leanevolve.core.files import read_bytes, shown
 from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.progress import Progress, silent
 from leanevolve.core.values import (
@@ -32,7 +32,8 @@ from leanevolve.project.lake import Project
 from leanevolve.project.sources import Sources
 from leanevolve.workers.batches import map_by_descent
 from leanevolve.workers.judge import Finding, KernelRefusalError
-from leanevolve.workers.pool import Lane, Pool
+from leanevolve.workers.lane import Lane
+from leanevolve.workers.pool import Pool
 from leanevolve.workers.protocol import (
     IMPORT_SECONDS,
     Block,
@@ -60,15 +61,21 @@ def _unresolved(goal: str) -> Result:
 
 class Evaluator:
     def __init__(
-        self, config_file: ConfigFile, workers: int | None = None, progress: Progress = silent
+        self,
+        config_file: ConfigFile,
+        workers: int | None = None,
+        progress: Progress = silent,
+        frame: gate.SeedFrame | None = None,
     ) -> None:
+        """`frame` stands for the seed's on a machine that does not have the seed."""
         self.config = config_file.config
         self._rules = self.config.kernel
-        self.project = Project(config_file.project_root)
+        self.project = config_file.project or Project(config_file.project_root)
+        seed = config_file.seed
+        self.frame = frame or (gate.frame_of(read_bytes(seed)) if seed.is_file() else None)
         self.pool = Pool(self.project, workers, self._rules.sandbox_prefix, progress)
         self._verdicts: LRUCache[str, Verdict] = LRUCache(512)
         self._mutex = threading.Lock()
-        self._audits = threading.Semaphore(self.pool.size)
         self.statements = {goal.name: goal.target_type for goal in self.config.goals}
         try:
             progress("Building the project")
@@ -88,8 +95,7 @@ class Evaluator:
 
     def _freeze(self, config: str, progress: Progress) -> Sequence[Block]:
         def work(lane: Lane) -> Json:
-            request = {**source.request("check"), "policy": None, "lint": False, "exact": True}
-            return lane.elaborator.ask(request, IMPORT_SECONDS)
+            return lane.elaborator.ask(source.request("check") | {"exact": True}, IMPORT_SECONDS)
 
         try:
             self.targets = Targets(self.pool, self.imports, self.config)
@@ -205,8 +211,11 @@ class Evaluator:
 
     def _judge(self, candidate: bytes, claims: Sequence[GoalClaim], audited: bool) -> _Judgement:
         try:
-            text = gate.admit_candidate(candidate, self.config.candidate.max_bytes)
+            text = gate.admit_candidate(candidate, self.config.candidate.max_bytes, self.frame)
             source = self.pool.source(text)
+            # A project that makes warnings errors has asked for all of its linters.
+            style = self._rules.style_linters or "warningAsError" in str(source.setup["options"])
+            source = replace(source, style=style)
             modules = self.targets.judged_modules(source)
             related = {hash(paragraph) for paragraph in source.text.split("\n\n")}
             # The gate on Lean's parse is part of the warm check, so an audit needs it too.
@@ -217,7 +226,7 @@ class Evaluator:
                 return warm
             asked = [(_unresolved(claim.goal), self.targets.claim(claim)) for claim in claims]
             allowed, seconds = self._rules.allowed_axioms, self._rules.timeout_seconds
-            with self._audits, building(self.pool) as builder:
+            with building(self.pool, runs_leanchecker=True) as builder:
                 done = audit(builder, self.targets, source, asked, allowed, seconds)
             return replace(warm, rung=done.rung, findings=done.findings, results=done.results)
         except gate.GateError as refusal:
@@ -235,12 +244,16 @@ class Evaluator:
             return _Judgement(failure="crash", reason=str(death))
 
     def _warm(self, lane: Lane, source: Source, claims: Sequence[GoalClaim]) -> _Judgement:
+        lane.elaborator.prepare_for(source, source.text)
         deadline = Deadline(self._rules.timeout_seconds)
-        strict = self._rules.warning_as_error
+        start, end = gate.proposed_span(source.text, self.frame)
+        request = source.request("check", lint=(strict := self._rules.warning_as_error)) | {
+            "policy": gate.parse_policy(holes=False),
+            "proposed": [len(source.text[:offset].encode()) for offset in (start, end)],
+        }
 
         def check(exact: bool) -> _Judgement:
-            options = {"policy": gate.parse_policy(holes=False), "lint": strict, "exact": exact}
-            reply = lane.elaborator.ask(source.request("check") | options, deadline.left)
+            reply = lane.elaborator.ask(request | {"exact": exact}, deadline.left)
             if reply["refusal"]:
                 raise gate.GateError("line {line}: {text}".format(**reply["refusal"]))
             messages = [Message(**m) for m in reply["messages"] if m["severity"] != "information"]

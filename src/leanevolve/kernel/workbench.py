@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leanevolve.core.attempts import Attempt, failed, laid_out
-from leanevolve.core.deadline import Deadline
+from leanevolve.core.deadline import Deadline, off_the_clock
 from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Span, Step
 from leanevolve.kernel import gate
@@ -19,9 +19,11 @@ from leanevolve.kernel.builds import allowing_holes
 from leanevolve.kernel.declarations import Offsets, read_commands, read_declarations
 from leanevolve.project.lake import UNLISTED_MODULE
 from leanevolve.workers.judge import Claim, KernelRefusalError
-from leanevolve.workers.pool import Lane, Pool
+from leanevolve.workers.lane import Lane
+from leanevolve.workers.pool import Pool
 from leanevolve.workers.protocol import (
     IMPORT_SECONDS,
+    WARMING_SECONDS,
     Block,
     WorkerError,
     WorkerFaultError,
@@ -60,14 +62,21 @@ class Workbench:
         text, module = self.source.text, self.source.module
         # Files that are no modules share one module name, so their text tells them apart.
         self.module = f"{module}-{sha256(text)[:12]}" if module == UNLISTED_MODULE else module
-        self.errors = tuple(Message(**message) for message in reply["messages"])
+        self.errors = tuple(Message(**m) for m in reply["messages"] if m["severity"] == "error")
         self.commands = read_commands(text, reply["commands"])
         self.declarations = read_declarations(
             text, reply, self.module, lambda goal: self._freeze(goal, goal["key"]).goal
         )
 
     def _scan(self, lane: Lane) -> Json:
-        return lane.elaborator.ask(self.source.request("scan"), self.pool.settings.file_seconds)
+        """A worker that has read nothing yet also gives the audit its original."""
+        pool, is_first = self.pool, self.pool.judging and not lane.elaborator.requests
+        request = self.source.request("scan") | {"declares": is_first}
+        reply = lane.elaborator.ask(request, pool.settings.file_seconds)
+        if is_first and reply["declarations"]:
+            with pool.originals_mutex:
+                pool.originals[self.source.identity] = reply
+        return reply
 
     def _freeze(
         self,
@@ -100,7 +109,8 @@ class Workbench:
             if frozen.parent:
                 self._ask(lane, frozen.parent, frozen.recipe, self.pool.settings.file_seconds)
             else:
-                self._scan(lane)
+                with off_the_clock():
+                    self._scan(lane)
             reply = lane.elaborator.ask(request, seconds)
         if reply.get("lost"):
             raise WorkerFaultError("the goal could not be rebuilt")
@@ -140,11 +150,21 @@ class Workbench:
         return [sorted(set(map(offsets.of, ends))) for ends in found]
 
     def ask(self, goal: Goal, op: str, seconds: float = 30, **arguments: object) -> Json | None:
-        """Put one of the elaborator's questions about a goal; `None` if it has no answer."""
+        """Put one of the elaborator's questions about a goal; `None` if it has no answer.
+
+        With `indexed=True` it needs an index of the imports, which is first built off the clock.
+        """
         frozen = self._frozen[goal.id]
         request = {"op": op, **arguments}
+
+        def work(lane: Lane) -> Json:
+            if arguments.get("indexed"):
+                with off_the_clock():
+                    self._ask(lane, frozen, request | {"warm": True}, WARMING_SECONDS)
+            return self._ask(lane, frozen, request, seconds)
+
         try:
-            return self._on_lane(frozen, lambda lane: self._ask(lane, frozen, request, seconds))
+            return self._on_lane(frozen, work)
         except WorkerError:
             return None
 
@@ -192,6 +212,7 @@ class Workbench:
         request = {"op": "attempt", "policy": gate.parse_policy(holes=True), "stop": stop}
 
         def work(lane: Lane) -> list[Attempt]:
+            lane.elaborator.prepare_for(self.source, "\n".join(map(laid_out, admitted)))
             deadline = Deadline(seconds)
             trials = [{**dict(proposal), **limits} for proposal in admitted]
             reply = self._ask(lane, frozen, {**request, "trials": trials}, seconds)

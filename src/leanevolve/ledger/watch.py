@@ -13,7 +13,7 @@ from leanevolve.project.lake import Project
 
 def watch(ledger: Ledger, run: str, project: Project, config: ConfigFile | None) -> None:
     """Paths are kept relative to the database, so that the two can move together."""
-    paths = (path for each in project.with_path_dependencies() for path in each.sources())
+    paths = (path for each in project.with_copied_dependencies() for path in each.sources())
     sources = {os.path.relpath(path, project.root): hash_file(path) for path in paths}
     seen: dict[str, Any] = {"sources": sources}
     if config:

@@ -7,8 +7,11 @@ from leanevolve.core.errors import UsageError
 from leanevolve.llm.config import Models
 
 
-def consent(models: Models, yes: bool, what: str = "this run") -> dict[str, Any]:
-    """Check access to the models and consent to spend. Return what the receipt records."""
+def consent(models: Models, yes: bool, what: str = "this run", warning: str = "") -> dict[str, Any]:
+    """Check access to the models and consent to spend. Return what the receipt records.
+
+    The `warning` is shown first, with `yes` too.
+    """
     if models.builtin:
         return {"given": "not_needed"}
     if not yes and not (sys.stdin and sys.stdin.isatty()):
@@ -19,6 +22,8 @@ def consent(models: Models, yes: bool, what: str = "this run") -> dict[str, Any]
     for target in models.targets:
         target.check_access()
     caps = models.caps
+    if warning:
+        print("".join(filter(str.isprintable, warning)), file=sys.stderr, flush=True)
     priced = None not in [target.price for target in models.targets]
     if not yes:
         labels = ", ".join(dict.fromkeys(target.label for target in models.targets))

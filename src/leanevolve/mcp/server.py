@@ -13,18 +13,21 @@ from leanevolve.core.errors import UsageError
 from leanevolve.core.paths import state_dir
 from leanevolve.core.process import kill_all
 from leanevolve.core.receipts.housekeeping import McpResult
-from leanevolve.core.settings import storage
+from leanevolve.core.settings import section, storage
 from leanevolve.llm.config import load_models
 from leanevolve.llm.consent import consent
 from leanevolve.mcp.calls import in_background
 from leanevolve.mcp.tools import build_server
 from leanevolve.project.lake import Project
+from leanevolve.workers.pool import KernelSettings
+from leanevolve.workers.sandbox import containment_warning
 
 
 def _spending_consent(model: Mapping[str, Any]) -> dict[str, Any]:
     """Only `--yes` gives consent: standard input carries the protocol, so we cannot prompt."""
     if model["yes"]:
-        return consent(load_models(model), yes=True)
+        warning = containment_warning(section("kernel", KernelSettings).sandbox_prefix)
+        return consent(load_models(model), yes=True, warning=warning)
     named = any(model[key] for key in ("model", "model_command", "base_url", "profile"))
     if named and not load_models(model).builtin:
         raise UsageError(

@@ -14,6 +14,7 @@ from leanevolve.core.hashing import hash_json
 from leanevolve.core.paths import LAKEFILES, bundled, nearest
 from leanevolve.core.validation import Strict, check_plain, suggestion, unique_keys, validate
 from leanevolve.core.values import STANDARD_AXIOMS
+from leanevolve.project.lake import Project
 
 type Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _PART = r"(«[^«»\n]+»|[^\s.«»(){}\[\],:;\"`@#$/-]+)"
@@ -37,6 +38,8 @@ class KernelRules(Strict):
     allowed_axioms: tuple[LeanName, ...] = STANDARD_AXIOMS
     timeout_seconds: Positive = 120
     warning_as_error: StrictBool = True
+    # Whether that includes the linters of imported libraries, such as Mathlib's for style.
+    style_linters: StrictBool = False
     sandbox_prefix: tuple[str, ...] = ()
 
 
@@ -81,7 +84,8 @@ class Config(Strict):
 
     def digest(self) -> str:
         """Covers what a verdict depends on, so it is the same wherever the files are kept."""
-        paths = {"lean_project": True, "seed": True, "prompt": True, "kernel": {"sandbox_prefix"}}
+        ignored = {"sandbox_prefix"} | (set() if self.kernel.style_linters else {"style_linters"})
+        paths = {"lean_project": True, "seed": True, "prompt": True, "kernel": ignored}
         return hash_json(self.model_dump(mode="json", exclude=paths))  # type: ignore[arg-type]
 
 
@@ -91,6 +95,8 @@ class ConfigFile:
 
     path: Path
     config: Config
+    # The project, if it is already open.
+    project: Project | None = None
 
     @property
     def project_root(self) -> Path:

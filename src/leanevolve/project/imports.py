@@ -16,7 +16,7 @@ class ImportGraph:
         self.modules = project.modules()
         self._files = {
             name_parts(name): path
-            for each in reversed(project.with_path_dependencies())
+            for each in reversed(project.with_copied_dependencies())
             for path, name in (self.modules if each is project else each.modules()).items()
         }
         self._imports: dict[Path, list[Path]] = {}
@@ -44,7 +44,7 @@ class ImportGraph:
     def needed_by(self, paths: Iterable[Path]) -> set[Path]:
         """The closure, and the whole of each precompiled library that Lake would load for it."""
         found = self.closure(paths)
-        for each in self._project.with_path_dependencies():
+        for each in self._project.with_copied_dependencies():
             for library in each.precompiled_libraries():
                 if any(library.intersection(self.imports(path)) for path in found - library):
                     found |= self.closure(library)

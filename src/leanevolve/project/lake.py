@@ -1,10 +1,10 @@
 """A Lake project, used as it stands: we build it and ask Lake about it, and never update it."""
 
 import contextlib
+import functools
 import json
 import os
 import re
-import threading
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -12,20 +12,34 @@ from pathlib import Path
 from typing import Any, Self
 
 from leanevolve.core import process
-from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
-from leanevolve.core.files import file_stamps, read_text, shown, write_atomic
-from leanevolve.core.hashing import sha256
+from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.files import read_text, remembered, shown, write_atomic
+from leanevolve.core.hashing import hash_file, hash_json, sha256
 from leanevolve.core.paths import EVENTS, LAKEFILES, nearest, user_cache
 from leanevolve.core.scratch import scratch_folder
 from leanevolve.project import data_files
+from leanevolve.project.lake_runner import LakeRunner, build_advice, mathlib_not_built
+from leanevolve.project.manifest import (
+    MANIFEST,
+    MATHLIB,
+    package_folders,
+    read_manifest,
+    was_never_built,
+)
 from leanevolve.project.toolchain import Toolchain, find_toolchain
 from leanevolve.syntax.names import name_parts
 
-BUILD_SECONDS = 6 * 3600
-MANIFEST = "lake-manifest.json"
 CONFIGURATION_FILES = (*LAKEFILES, MANIFEST, "lean-toolchain")
+OVERRIDES = ".lake/package-overrides.json"
+# Our own files inside a project.
+STATE = ".lake/leanevolve"
 # The module name of text that is not one of the project's files.
 UNLISTED_MODULE = "LeanEvolveCandidate"
+# Enough for a worker to import before Lake has answered.
+BARE_SETUP: dict[str, Any] = {
+    "name": UNLISTED_MODULE, "isModule": False,
+    "importArts": {}, "dynlibs": [], "plugins": [], "options": {},
+}  # fmt: skip
 # Under --verbose, Lake reports each module that it built or found up to date. It also says
 # "Ran" of one whose import failed.
 _BUILT_LINE = re.compile(
@@ -49,15 +63,19 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, borrowed: Collection[str] | None = None) -> None:
+        """`borrowed` replaces the property of that name, for a project that a run recorded."""
         self.root = root.resolve()
         if not any((self.root / name).is_file() for name in LAKEFILES):
             raise UsageError(
                 f"{shown(root)} is not a Lake project: it has no lakefile.",
                 "Point --project or `lean_project` at the folder that holds the lakefile.",
             )
-        # Two Lakes building one project would stall the machine and race on its files.
-        self._lake_mutex = threading.Lock()
+        self.runner = LakeRunner(self.root)
+        # The size of the largest set of imports that has been set up.
+        self.mapped_bytes = 0
+        if borrowed is not None:
+            self.borrowed = frozenset(borrowed)
 
     @classmethod
     def around(cls, start: Path | None = None) -> Self:
@@ -88,35 +106,26 @@ class Project:
         pin = self.root / "lean-toolchain"
         return find_toolchain(read_text(pin) if pin.is_file() else None)
 
-    def _run_lake(self, *arguments: str, stdin: str = "") -> process.Finished:
-        with self._lake_mutex:
-            folder = self.root / ".lake"
-            is_ours = not folder.exists()
-            try:
-                done = process.run(
-                    [self.toolchain.program("lake"), "--keep-toolchain", "--no-ansi", *arguments],
-                    cwd=self.root,
-                    # With Lake's artifact cache on, no `.olean` would else be on the search path.
-                    env=self.toolchain.environment() | {"LAKE_RESTORE_ARTIFACTS": "true"},
-                    timeout=BUILD_SECONDS,
-                    label=f"lake-{arguments[0]}",
-                    stdin=stdin,
-                )
-            finally:
-                if is_ours:
-                    with contextlib.suppress(OSError):
-                        write_atomic(folder / ".gitignore", "*\n")
-        if done.code is None or done.code < 0:
-            raise InfrastructureError(f"Lake did not finish in {shown(self.root)}.", self._recovery)
-        return done
+    def _listed_packages(self) -> list[dict[str, Any]]:
+        """What the manifest lists. If it cannot be read, Lake will say why."""
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            package_folders(self.root)
+            return list(read_manifest(self.root)["packages"])
+        return []
 
-    @property
-    def _recovery(self) -> str:
-        return f"Run `lake build` in {shown(self.root)} and fix the first error."
+    def _run_lake(self, *arguments: str, stdin: str = "") -> process.Finished:
+        kinds = {package["name"]: package["type"] for package in self._listed_packages()}
+        mathlib = package_folders(self.root)[MATHLIB] if MATHLIB in kinds else self.root
+        # A replay lends a git dependency by path, and then has no folder of packages.
+        is_pinned = kinds.get(MATHLIB) == "git"
+        is_absent = is_pinned and not (mathlib.exists() or (self.root / OVERRIDES).exists())
+        if is_absent or was_never_built(mathlib):
+            raise mathlib_not_built(self.root)
+        return self.runner.run(self.toolchain, *arguments, stdin=stdin, pinned_mathlib=is_pinned)
 
     def lake(self, *arguments: str, stdin: str = "") -> str:
         """Lake's standard output. A failure is the project's, and says where."""
-        done, recovery = self._run_lake(*arguments, stdin=stdin), self._recovery
+        done, recovery = self._run_lake(*arguments, stdin=stdin), build_advice(self.root)
         if marked := re.search(r"error: (.+\.lean):1:0: expected token", done.output):
             recovery = f"Save {marked[1]} as UTF-8 with no byte-order mark, which Lean cannot read."
         if done.code:
@@ -189,14 +198,24 @@ class Project:
     @cached_property
     def search_path(self) -> list[Path]:
         """Where the compiled modules of the project, its dependencies and Lean itself are."""
-        variables = dict(line.partition("=")[::2] for line in self.lake("env").splitlines())
-        return [self.root / entry for entry in variables["LEAN_PATH"].split(os.pathsep)]
+
+        def ask() -> list[str]:
+            variables = dict(line.partition("=")[::2] for line in self.lake("env").splitlines())
+            return variables["LEAN_PATH"].split(os.pathsep)
+
+        packages = package_folders(self.root).values() if self._listed_packages() else ()
+        inputs = [
+            folder / name for folder in (self.root, *packages) for name in CONFIGURATION_FILES
+        ]
+        inputs += [self.root / OVERRIDES, self.toolchain.program("lake")]
+        entries = remembered(self.root / STATE / "search-path.json", inputs, ask)
+        return [self.root / entry for entry in entries]
 
     def setup(self, header: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
         """Build a header's imports, and get the module name, options and plugins that Lake uses.
 
         Text with no file of its own is set up as a root module of the default library would be.
-        The `stamp` tells builds of the imports apart.
+        The `stamp` tells builds of the imports apart, and `built` is when the last was written.
         """
         setup = self._setup_file(file or self.root / "Unlisted.lean", header)
         if setup["name"] == "_unknown":
@@ -204,10 +223,33 @@ class Project:
             name = self.modules().get(file) if file and file.resolve() != file else None
             options = self._library_options(name) if name else self.default_options
             setup |= {"name": name or UNLISTED_MODULE, "options": options}
-        setup["options"] = self._flag_options(setup["name"]) | setup["options"]
-        # Lean finds modules on the search path, and Lake's list of them can be megabytes long.
-        stamp = sha256(ascii(file_stamps(_strings(setup["importArts"]))))
-        return setup | {"importArts": {}, "stamp": stamp}
+        return self._completed(setup, {})
+
+    def setups(self, files: Collection[Path]) -> dict[Path, dict[str, Any]]:
+        """`setup` for the saved modules among these, from one run of Lake. If one fails, none."""
+        names = {path: name for path, name in self.modules().items() if path in files}
+        if len(names) < 2 or len(set(names.values())) < len(names):
+            return {}
+        done = self._run_lake("query", "--json", *(f"+{name}:setup" for name in names.values()))
+        found, known = [] if done.code else done.stdout.splitlines(), dict[str, os.stat_result]()
+        return {
+            p: self._completed(json.loads(s), known) for p, s in zip(names, found, strict=False)
+        }
+
+    def _completed(self, setup: dict[str, Any], known: dict[str, os.stat_result]) -> dict[str, Any]:
+        """Lean finds modules on the search path, and Lake's list of them can be megabytes long."""
+        paths = list(_strings(setup["importArts"]))
+        for path in set(paths) - known.keys():
+            with contextlib.suppress(FileNotFoundError):
+                known[path] = os.stat(path)  # noqa: PTH116 (thousands of files)
+        files = [known[path] for path in paths if path in known]
+        self.mapped_bytes = max(self.mapped_bytes, sum(file.st_size for file in files))
+        return setup | {
+            "options": self._flag_options(setup["name"]) | setup["options"],
+            "importArts": {},
+            "stamp": sha256(ascii([(f.st_size, f.st_mtime_ns, f.st_ctime_ns) for f in files])),
+            "built": max((file.st_ctime_ns for file in files), default=0),
+        }
 
     def _owner(self, module: str) -> list[dict[str, Any]]:
         """The library or program that has the module, or else the default library, if any."""
@@ -261,24 +303,24 @@ class Project:
         for root in library.get("roots") or [library["name"]]:
             stem = self._source_dir(library).joinpath(*name_parts(root))
             yield from (p for p in [stem.with_name(stem.name + ".lean")] if p.is_file())
-            yield from sorted(stem.rglob("*.lean"))
+            yield from sorted(stem.rglob("*.lean"), key=str)
 
     def modules(self) -> dict[Path, str]:
         """The project's own modules by file. Seeds, runs and stray files are not among them."""
-        found = {
-            Path(os.path.normpath(path)): path.relative_to(self._source_dir(target))
-            for target in self._targets()
-            for path in self._library_files(target)
-        }
-        return {
-            path: ".".join(p if p.isidentifier() else f"«{p}»" for p in name.with_suffix("").parts)
-            for path, name in sorted(found.items())
-            # A storage folder may be anywhere, so leave out whatever lies in a run.
-            if not self._in_run(path)
-        }
+        found: dict[str, str] = {}
+        for target in self._targets():
+            start = len(self._source_dir(target).parts)
+            for path in self._library_files(target):
+                parts = (*path.parts[start:-1], path.stem)
+                name = ".".join(part if part.isidentifier() else f"«{part}»" for part in parts)
+                found[os.path.normpath(path)] = name
+        # A storage folder may be anywhere, so leave out whatever lies in a run.
+        in_run = functools.cache(self._in_run)
+        in_order = sorted(found, key=lambda path: path.split(os.sep))  # noqa: PTH206
+        return {Path(p): found[p] for p in in_order if not in_run(p.rpartition(os.sep)[0])}
 
-    def _in_run(self, path: Path) -> bool:
-        run = nearest(path.parent, EVENTS)
+    def _in_run(self, folder: str) -> bool:
+        run = nearest(Path(folder), EVENTS)
         return run is not None and not self.root.is_relative_to(run)
 
     def sources(self, only: Collection[Path] | None = None) -> list[Path]:
@@ -299,16 +341,52 @@ class Project:
 
     def _packages(self) -> list[dict[str, Any]]:
         _ = self.search_path  # Lake has then checked the manifest, or written the first one
-        manifest = self.root / MANIFEST
-        return json.loads(read_text(manifest)).get("packages", []) if manifest.exists() else []
+        return self._listed_packages()
 
     @cached_property
     def path_dependencies(self) -> dict[str, "Project"]:
         by_path = (package for package in self._packages() if package["type"] == "path")
         return {package["name"]: Project(self.root / package["dir"]) for package in by_path}
 
-    def with_path_dependencies(self) -> list["Project"]:
-        return [self, *self.path_dependencies.values()]
+    @property
+    def is_mathlib(self) -> bool:
+        return self.configuration.get("name") == MATHLIB
+
+    @cached_property
+    def borrowed(self) -> frozenset[str]:
+        """The dependencies by path that a run never copies: Mathlib, and what it depends on."""
+        by_path = self.path_dependencies
+        if self.is_mathlib or MATHLIB not in by_path:
+            return frozenset(by_path if self.is_mathlib else ())
+        return frozenset(by_path.keys() & {MATHLIB, *package_folders(by_path[MATHLIB].root)})
+
+    @property
+    def copied_dependencies(self) -> dict[str, "Project"]:
+        return {n: each for n, each in self.path_dependencies.items() if n not in self.borrowed}
+
+    def with_copied_dependencies(self) -> list["Project"]:
+        """The packages whose sources are read, watched and kept with a run."""
+        return [self, *self.copied_dependencies.values()]
+
+    def package_files(self) -> list[str]:
+        """Every Lean file of the package, found without asking Lake."""
+        files: list[str] = []
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            files += (
+                f"{folder}/{n}" for n in sorted(names) if n.endswith(".lean") or n in LAKEFILES
+            )
+        return files
+
+    def borrowed_digest(self, name: str) -> str:
+        """The hash of the sources of a dependency by path. It stands for a revision."""
+        package = self.path_dependencies[name]
+        files, start = package.package_files(), len(str(package.root))
+        return remembered(
+            self.root / STATE / f"digest-{sha256(name)[:12]}.json",
+            files,
+            lambda: hash_json([(file[start:], hash_file(Path(file))) for file in files]),
+        )
 
     def revisions(self) -> dict[str, str]:
         """The revision of each dependency that comes from git."""

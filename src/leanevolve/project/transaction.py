@@ -18,7 +18,7 @@ from typing import NamedTuple
 import filelock
 
 from leanevolve.core.files import write_atomic
-from leanevolve.project.lake import Project
+from leanevolve.project.lake import STATE, Project
 
 
 class Change(NamedTuple):
@@ -37,7 +37,7 @@ class _Staged(NamedTuple):
 
 
 def _journal(project: Project) -> Path:
-    return project.root / ".lake" / "leanevolve" / "write.json"
+    return project.root / STATE / "write.json"
 
 
 @contextlib.contextmanager

@@ -10,10 +10,11 @@ from leanevolve.project.lake import CONFIGURATION_FILES, Project
 
 def source_paths(project: Project) -> set[str]:
     """The sources, and the folders where a new module would appear."""
-    projects = project.with_path_dependencies()
+    projects = project.with_copied_dependencies()
     files = {file for each in projects for file in each.sources()}
     folders = {file.parent for file in files} - {each.root for each in projects}
-    return {str(path) for path in files | folders}
+    borrowed = (project.path_dependencies[name].package_files() for name in project.borrowed)
+    return {str(path) for path in files | folders}.union(*borrowed)
 
 
 class Watch:
@@ -32,7 +33,7 @@ def watch_sources(project: Project) -> Watch:
 
 
 def watch_configuration(project: Project) -> Watch:
-    roots = [each.root for each in project.with_path_dependencies()]
+    roots = [each.root for each in project.with_copied_dependencies()]
     return Watch(
         [
             *(root / name for root in roots for name in CONFIGURATION_FILES),

@@ -1,4 +1,7 @@
-"""What Lean tells the prover about a goal (`lean/Prover/Inspect.lean`)."""
+"""What Lean tells the prover about a goal (`lean/Prover/Inspect.lean`).
+
+Terms come in Lean's own notation, whatever the imports and the project's options print.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -28,6 +31,11 @@ class Shape:
     recursive: bool
     # Whether `split` has an `if` or a `match` to work on.
     branches: bool
+    # Whether it is a type whose fields are its implementation, such as `Real` or `Finset`.
+    sealed: bool = False
+    constants: Sequence[str] = ()
+    # The name of the variable that an `∃` binds.
+    witness: str = ""
     name: str = ""
     is_proof: bool = True
 
@@ -68,11 +76,18 @@ class GoalInfo:
     binders: list[str]
     conjuncts: int
     # The type of the witness, or of the sides of the equation.
-    inner_type: str
+    inner: Shape | None
     constants: set[str]
     definitions: list[Definition]
     # The text of each call of a recursive function.
     recursions: list[str]
+    has_let: bool = False
+    # Whether the context has a `BEq` or `DecidableEq` instance.
+    has_equality_test: bool = False
+
+    @property
+    def inner_head(self) -> str:
+        return self.inner.head if self.inner else ""
 
     @property
     def hypotheses(self) -> list[Shape]:
@@ -160,12 +175,14 @@ class Inspector:
     ) -> None:
         self._workbench, self._deadline, self._usable = workbench, deadline, usable
         project = workbench.pool.project
-        self._roots = [
-            module.name.partition(".")[0]
-            for folder in project.search_path
-            if folder.is_relative_to(project.root / ".lake/build") and folder.is_dir()
-            for module in folder.iterdir()
-        ]
+        self._roots = sorted(
+            {
+                module.name.partition(".")[0]
+                for folder in project.search_path
+                if folder.is_relative_to(project.root / ".lake/build") and folder.is_dir()
+                for module in folder.iterdir()
+            }
+        )
         found = self._ask(root, "surroundings", tactics=_OPTIONAL_TACTICS) or {}
         self.tactics: list[str] = found.get("tactics", [])
         implicit = (LemmaInfo(**lemma) for lemma in found.get("implicit", ()))
@@ -175,8 +192,9 @@ class Inspector:
         seconds = self._deadline.left
         if seconds <= 0:
             return None
+        indexed = about in ("surroundings", "lemmas")
         reply = self._workbench.ask(
-            goal, "inspect", seconds, about=about, roots=self._roots, **arguments
+            goal, "inspect", seconds, indexed=indexed, about=about, roots=self._roots, **arguments
         )
         return reply and reply["answer"]
 
@@ -198,10 +216,11 @@ class Inspector:
         """A goal that Lean cannot describe is still worth the moves that need no description."""
         if not (found := self._ask(goal, "goal")):
             return GoalInfo(
-                [], [], Shape("", goal.state, 0, False, False), [], 1, "", set(), [], []
+                [], [], Shape("", goal.state, 0, False, False), [], 1, None, set(), [], []
             )
         found["locals"] = [Shape(**entry) for entry in found["locals"]]
         found["target"] = Shape(**found["target"])
+        found["inner"] = found["inner"] and Shape(**found["inner"])
         found["constants"] = set(found["constants"])
         found["definitions"] = [Definition(**entry) for entry in found["definitions"]]
         return GoalInfo(**found)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leanevolve.core import process
 from leanevolve.core.run_events import Provenance
-from leanevolve.project.sources import Sources
+from leanevolve.project.sources import Sources, dependencies
 
 PACKAGES = ("leanevolve", "shinka-evolve", "openai", "genai-prices")
 
@@ -32,7 +32,7 @@ def provenance(sources: Sources) -> Provenance:
     return Provenance(
         toolchain=project.toolchain.identity,
         project_fingerprint=sources.fingerprint(),
-        dependencies=sources.dependencies(),
+        dependencies=dependencies(project, sources.hashes()),
         packages={"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         git={"commit": commit, "dirty": bool(changed)} if commit else None,
     )

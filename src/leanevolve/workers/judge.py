@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from leanevolve.core.deadline import off_the_clock
 from leanevolve.syntax.names import qualified, unqualified
 from leanevolve.workers.protocol import (
+    WARMING_SECONDS,
     Block,
     Launcher,
     Worker,
@@ -88,16 +90,20 @@ class Judge(Worker):
             self._held[digest] = Block(digest, b"")
             self._held.move_to_end(digest)
         self._working_set = len(needed)
+        receiving = {"op": "receive", "forget": forget, "new": [block.digest for block in new]}
         request = {
-            "forget": forget,
-            "new": [block.digest for block in new],
+            "op": "check",
             "blocks": list(ordered),
             "original": None if original is None else [block.digest for block in original],
             "failed": failed,
             "claims": [claim._asdict() for claim in claims],
         }
         try:
-            reply, _ = self._exchange(request, seconds, [block.text for block in new])
+            if new or forget:
+                # This walks the imported proofs that they use, once for all later checks.
+                with off_the_clock():
+                    self._exchange(receiving, WARMING_SECONDS, [block.text for block in new])
+            reply, _ = self._exchange(request, seconds)
         except WorkerFaultError:
             self.close()  # it may hold only some of the new blocks
             raise

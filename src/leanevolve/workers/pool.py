@@ -1,25 +1,31 @@
-"""Warm workers, shared by threads. A lane is an elaborator for one header and a judge beside it."""
+"""Warm workers, shared by threads."""
 
+import contextlib
+import itertools
 import json
 import threading
-from collections.abc import Callable, Collection, Hashable, Sequence
+import time
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
 from cachetools import LRUCache
 from pydantic import Field
 
+from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.process import fitting_processes
 from leanevolve.core.progress import Progress, silent
+from leanevolve.core.scratch import scratch_folder
 from leanevolve.core.settings import section
 from leanevolve.core.validation import Strict
 from leanevolve.core.values import STANDARD_AXIOMS, Json, Message
 from leanevolve.project.imports import ImportGraph
-from leanevolve.project.lake import Project
+from leanevolve.project.lake import BARE_SETUP, Project
 from leanevolve.project.transaction import finish_interrupted_write
 from leanevolve.syntax.commands import header_of
-from leanevolve.workers.judge import Judge
+from leanevolve.workers.lane import Lane, lane_key
 from leanevolve.workers.program import worker_program
 from leanevolve.workers.protocol import (
     Elaborator,
@@ -30,7 +36,10 @@ from leanevolve.workers.protocol import (
 )
 from leanevolve.workers.sandbox import Sandbox
 
-MEMORY_PER_LANE = 2 * 2**30
+# An elaborator and a judge, with the reader and the forks of an audit.
+MEMORY_PER_LANE = 3 * 2**30
+# Lake's answer lists every import of every file, so it is asked about this many at a time.
+FILES_PER_QUERY = 64
 
 
 class KernelSettings(Strict):
@@ -44,50 +53,6 @@ class KernelSettings(Strict):
     sandbox_prefix: tuple[str, ...] = ()
 
 
-class Lane:
-    def __init__(self, pool: "Pool", source: Source) -> None:
-        self.key = source.key
-        self.recent: LRUCache[Hashable, None] = LRUCache(4096)
-        self._pool = pool
-        self._source = source
-        self.elaborator: Elaborator
-        self.judge: Judge
-        self._started: dict[str, Elaborator | Judge] = {}
-
-    def prepare(self, judged: Sequence[str] | None) -> None:
-        """Start whichever worker is not running. `judged` is what the judge must import."""
-        launcher = self._pool.launcher
-        running = {role for role, worker in self._started.items() if worker.alive}
-        if "judge" in running and judged is not None and self.judge.modules != judged:
-            running.remove("judge")
-        if judged is not None and "judge" not in running:
-            self.judge = self._replace("judge", Judge(launcher, judged))
-        if "elaborator" not in running:
-            # Imports one at a time: side by side they only fight over the disk and memory.
-            with self._pool.import_mutex:
-                self.recent.clear()
-                self.elaborator = self._replace("elaborator", Elaborator(launcher))
-                self.elaborator.import_for(self._source)
-        if judged is not None:
-            self.judge.ready()
-
-    def _replace[W: (Elaborator, Judge)](self, role: str, worker: W) -> W:
-        if role in self._started:
-            self._started[role].close()
-        self._started[role] = worker
-        return worker
-
-    def recycle(self, settings: KernelSettings) -> None:
-        for worker in self._started.values():
-            worn = worker.requests >= settings.recycle_after
-            if worn or worker.child.memory() > self._pool.launcher.max_memory / 2:
-                worker.close()
-
-    def close(self) -> None:
-        for worker in list(self._started.values()):
-            worker.close()
-
-
 class Pool:
     def __init__(
         self,
@@ -95,8 +60,11 @@ class Pool:
         workers: int | None = None,
         sandbox_prefix: Sequence[str] | None = None,
         progress: Progress = silent,
+        judging: bool = True,
     ) -> None:
-        self.project = project
+        """Unless `judging`, files will only be read, so nothing is made ready for proofs."""
+        self.project, self.judging = project, judging
+        project.runner.progress = progress
         self.settings = section("kernel", KernelSettings, {"workers": workers})
         self.size = self.settings.workers or fitting_processes(MEMORY_PER_LANE)
         prefix = self.settings.sandbox_prefix if sandbox_prefix is None else sandbox_prefix
@@ -105,7 +73,13 @@ class Pool:
         finish_interrupted_write(project)
         memory = int(self.settings.memory_gb * 2**30)
         self.launcher = Launcher(program, self.sandbox, memory, project.search_path)
-        self.import_mutex = threading.Lock()
+        self._cleanup = contextlib.ExitStack()
+        self.scratch = self._cleanup.enter_context(scratch_folder())
+        # What the user's files declare, by `Source.identity`, as read before any proposed text.
+        self.originals: LRUCache[Hashable, Json] = LRUCache(1024)
+        self.originals_mutex = threading.Lock()
+        self._first_import = threading.Lock()
+        self._has_imported = False
         self.closed = False
         self.lanes: list[Lane] = []
         self._idle: list[Lane] = []
@@ -114,7 +88,7 @@ class Pool:
         self._header_mutex = threading.Lock()
         self._headers: LRUCache[str, Json] = LRUCache(16_384)
         self._setup_mutex = threading.Lock()
-        self._setups: LRUCache[tuple[str, Path | None], Json] = LRUCache(1024)
+        self._setups: LRUCache[tuple[str, Path | None], Json] = LRUCache(16_384)
 
     def __enter__(self) -> Self:
         return self
@@ -130,6 +104,7 @@ class Pool:
         for holder in (*self.lanes, self._header_reader):
             if holder:
                 holder.close()
+        self._cleanup.close()
 
     def retrying[T](self, work: Callable[[], T]) -> T:
         deaths = 0
@@ -151,8 +126,39 @@ class Pool:
         key = (json.dumps(reply["header"]), file)
         with self._setup_mutex:
             if key not in self._setups:
-                self._setups[key] = self.project.setup(reply["header"], file)
+                self._setups[key] = self._set_up(Source(text, file, reply["header"], BARE_SETUP))
             return Source(text, file, reply["header"], self._setups[key])
+
+    def _set_up(self, bare: Source) -> Json:
+        """The first lane imports while Lake checks the build. It is kept if it read that build."""
+        with self._changed:
+            lane = None if self.lanes or self.closed else Lane(self.launcher, bare, self.scratch)
+            self.lanes += [lane] if lane else []
+        if not lane:
+            return self.project.setup(bare.header, bare.file)
+        started = time.time_ns()
+        try:
+            lane.start(bare.modules if self.judging else None)
+            setup = self.project.setup(bare.header, bare.file)
+            if setup["built"] >= started or setup["plugins"] or setup["dynlibs"]:
+                lane.close()
+            lane.source = replace(bare, setup=setup)
+            lane.key = lane_key(lane.source, self.launcher)
+            return setup
+        except BaseException:
+            lane.close()
+            raise
+        finally:
+            self._release(lane)
+
+    def set_up_all(self, texts: Mapping[Path, str]) -> None:
+        """Ask Lake about many saved files at once. `source` asks about any that this leaves out."""
+        for files in itertools.batched(texts if len(texts) > 1 else (), FILES_PER_QUERY):
+            headers = {file: json.dumps(self._header(texts[file])["header"]) for file in files}
+            with self._setup_mutex:
+                wanted = [file for file in files if (headers[file], file) not in self._setups]
+                for file, setup in self.project.setups(wanted).items():
+                    self._setups[headers[file], file] = setup
 
     def imports(self, text: str) -> list[str]:
         """The modules that the header of `text` names, as far as it can be parsed."""
@@ -185,31 +191,50 @@ class Pool:
         work: Callable[[Lane], T],
         judged: Sequence[str] | None = None,
         related: Collection[Hashable] = (),
+        launcher: Launcher | None = None,
     ) -> T:
-        """Do `work` on the idle lane that has seen most of `related`; again if a worker dies."""
+        """Do `work` on the idle lane that has seen most of `related`; again if a worker dies.
+
+        A `launcher` gives another search path than the project's.
+        """
 
         def attempt() -> T:
-            lane = self._acquire(source, related)
+            lane = self._acquire(source, related, launcher or self.launcher)
             try:
-                lane.prepare(judged)
+                with off_the_clock():
+                    self._prepare(lane, judged)
                 lane.recent.update(dict.fromkeys(related))
                 return work(lane)
             finally:
-                lane.recycle(self.settings)
-                with self._changed:
-                    self._idle.append(lane)
-                    self._changed.notify()
-                if self.closed:
-                    lane.close()
+                lane.recycle(self.settings.recycle_after)
+                self._release(lane)
 
         return self.retrying(attempt)
 
-    def _acquire(self, source: Source, related: Collection[Hashable]) -> Lane:
+    def _prepare(self, lane: Lane, judged: Sequence[str] | None) -> None:
+        # Side by side, the first imports would fight over the disk. Later ones find it cached.
+        with self._first_import:
+            if not self._has_imported:
+                lane.start(judged)
+                lane.wait(for_judge=False)
+                self._has_imported = True
+        lane.start(judged)
+        lane.wait(for_judge=judged is not None)
+
+    def _release(self, lane: Lane) -> None:
+        with self._changed:
+            self._idle.append(lane)
+            self._changed.notify()
+        if self.closed:
+            lane.close()
+
+    def _acquire(self, source: Source, related: Collection[Hashable], launcher: Launcher) -> Lane:
+        key = lane_key(source, launcher)
         with self._changed:
             self._changed.wait_for(lambda: self.closed or self._idle or len(self.lanes) < self.size)
             if self.closed:
                 raise WorkerDiedError
-            fitting = [lane for lane in reversed(self._idle) if lane.key == source.key]
+            fitting = [lane for lane in reversed(self._idle) if lane.key == key]
             if fitting:
                 lane = max(fitting, key=lambda lane: sum(item in lane.recent for item in related))
                 self._idle.remove(lane)
@@ -218,5 +243,5 @@ class Pool:
                 oldest = self._idle.pop(0)
                 oldest.close()
                 self.lanes.remove(oldest)
-            self.lanes.append(Lane(self, source))
+            self.lanes.append(Lane(launcher, source, self.scratch))
             return self.lanes[-1]

@@ -15,14 +15,14 @@ from leanevolve.project.toolchain import Toolchain
 
 
 def worker_program(toolchain: Toolchain, progress: Progress = silent) -> Path:
-    # Every audit needs it, so say so now rather than after a search has been paid for.
+    # Audits need it, so say so now rather than after a search has been paid for.
     if not toolchain.program("leanchecker").is_file():
         raise MissingToolError(
             f"Lean {toolchain.version} has no `leanchecker`, so no proof can be audited.",
             "Move the project to Lean 4.28.0 or later, which comes with it.",
         )
     root = bundled("lean")
-    files = [root / "lakefile.toml", root / "Main.lean", *sorted(root.glob("[A-Z]*/*.lean"))]
+    files = sorted([root / "lakefile.toml", *root.glob("*.lean"), *root.glob("[A-Z]*/*.lean")])
     # The program is linked against libraries under the toolchain's prefix.
     home = user_cache() / "workers" / f"{toolchain.identity}-{hash_json(str(toolchain.prefix))[:8]}"
     program = home / f"worker-{hash_json([hash_file(file) for file in files])[:16]}"

@@ -7,11 +7,12 @@ import select
 import tempfile
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.hashing import sha256
 from leanevolve.core.process import POLL_SECONDS, Child, write_log
 from leanevolve.core.values import Json
@@ -20,6 +21,10 @@ from leanevolve.workers.sandbox import Sandbox
 # How long a cancelled worker has to answer before it is killed.
 GRACE_SECONDS = 1.5
 IMPORT_SECONDS = 1800.0
+# The limit on building an index that grows with the imports. Lean cannot cancel that.
+WARMING_SECONDS = 600.0
+# For each tactic that searches the imports, the one that builds its index.
+_INDEXING = {"exact?": "exact?", "apply?": "exact?", "try?": "exact?", "rw?": "rw?"}
 MAX_CACHED_BLOCKS = 512
 
 
@@ -57,6 +62,8 @@ class Source:
     file: Path | None
     header: Json
     setup: Json
+    # Whether the linters that its imports bring may warn, as they do in a build.
+    style: bool = True
 
     @property
     def module(self) -> str:
@@ -71,9 +78,25 @@ class Source:
         """Sources with one key can share a worker. A `stamp` tells builds of the imports apart."""
         return json.dumps([self.header, *map(self.setup.get, ("plugins", "dynlibs", "stamp"))])
 
-    def request(self, op: str) -> Json:
-        name = str(self.file or "candidate.lean")
-        return {"op": op, "text": self.text, "file": name, "setup": self.setup}
+    @property
+    def identity(self) -> str:
+        """Covers all that Lean reads for it."""
+        return sha256(json.dumps([self.text, self.setup]))
+
+    @property
+    def warnings_may_fail(self) -> bool:
+        return "warningAsError" in f"{self.setup['options']} {self.text}"
+
+    def request(self, op: str, lint: bool = False) -> Json:
+        """Linters run on request, and wherever a warning or its absence can be an error."""
+        return {
+            "op": op,
+            "text": self.text,
+            "file": str(self.file or "candidate.lean"),
+            "setup": self.setup,
+            "style": self.style,
+            "lint": lint or self.warnings_may_fail or "#guard_msgs" in self.text,
+        }
 
 
 @dataclass(frozen=True)
@@ -83,13 +106,16 @@ class Launcher:
     max_memory: int
     search_path: Sequence[Path]
 
+    def memory_of(self, child: Child) -> int:
+        return child.memory(self.sandbox.project.mapped_bytes)
+
 
 class Worker:
     def __init__(self, launcher: Launcher, role: str) -> None:
         self.requests = 0
         self._role = role
         self._path = [str(folder) for folder in launcher.search_path]
-        self._max_memory = launcher.max_memory
+        self._launcher = launcher
         self._buffer = bytearray()
         self._loading = False
         # Blocks that both ends hold, least recently used first, and how many the last use needed.
@@ -113,7 +139,7 @@ class Worker:
 
     def load(self, request: Json) -> None:
         """Begin to import. `ready` waits for it, so that two workers can import side by side."""
-        self._send({**request, "path": self._path}, IMPORT_SECONDS, ())
+        self._send({**request, "op": "load", "path": self._path}, IMPORT_SECONDS, ())
         self._loading = True
 
     def ready(self) -> None:
@@ -124,6 +150,20 @@ class Worker:
             except BaseException:
                 self.close()
                 raise
+
+    @contextlib.contextmanager
+    def fresh(self) -> Iterator[None]:
+        """Inside, requests go to a new process: a fork of this one as it was after its imports."""
+        self._exchange({"op": "enter"}, WARMING_SECONDS)
+        held, self._held = (self._held, self._working_set), OrderedDict()
+        try:
+            yield
+        finally:
+            self._held, self._working_set = held
+            # A worker that does not come back has been closed, and will be replaced.
+            with contextlib.suppress(WorkerError):
+                if self.alive:
+                    self._exchange({"op": "leave"}, 60)
 
     def _exchange(
         self, request: Json, seconds: float, lines: Sequence[bytes] = ()
@@ -180,8 +220,8 @@ class Worker:
                 if not chunk:
                     raise self._died("ended")
                 self._buffer += chunk
-            elif self.child.memory() > self._max_memory:
-                death = self._died(f"passed its memory limit of {self._max_memory / 2**30:g} GiB")
+            elif self._launcher.memory_of(self.child) > (limit := self._launcher.max_memory):
+                death = self._died(f"passed its memory limit of {limit / 2**30:g} GiB")
                 death.retries = 1  # if a fresh worker needs as much, the text is the cause
                 raise death
         line = bytes(self._buffer[:end])
@@ -200,14 +240,21 @@ class Worker:
 class Elaborator(Worker):
     def __init__(self, launcher: Launcher) -> None:
         super().__init__(launcher, "elaborator")
+        # The one folder that it may write to.
+        self.folder = launcher.sandbox.writable
+        self._indexed: set[str] = set()
 
     def import_for(self, source: Source) -> None:
-        self.load({"op": "load", "header": source.header, "setup": source.setup})
-        self.ready()
+        """Begin to import. The compiled code comes too, so that samples can run definitions."""
+        self.load({"header": source.header, "setup": source.setup, "code": True})
 
-    def export(self, module: str, seconds: float) -> Json:
-        """A compiled module's `blocks` and private `names`."""
-        return self.ask({"op": "export", "module": module, "path": self._path}, seconds)
+    def prepare_for(self, source: Source, text: str) -> None:
+        """Build the indexes of the library searches that `text` calls, once and off the clock."""
+        for tactic in {index for word, index in _INDEXING.items() if word in text} - self._indexed:
+            self._indexed.add(tactic)
+            example = replace(source, text=f"example : 0 = 1 := by {tactic}")
+            with off_the_clock():
+                self.ask(example.request("check") | {"exact": False}, WARMING_SECONDS)
 
     def ask(self, request: Json, seconds: float) -> Json:
         """The reply, with each `blocks` list of ids, at any depth, turned into `Block`s."""

@@ -13,6 +13,8 @@ from leanevolve.core.paths import LOCAL_SETTINGS, workspace
 from leanevolve.project.lake import Project
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache", "/etc/alternatives")
+# Ubuntu 24.04 allows user namespaces by program path, so this may work where another copy does not.
+SYSTEM_BUBBLEWRAP = "/usr/bin/bwrap"
 # Where keys are kept, inside a project that is otherwise readable.
 _PRIVATE = (".env*", LOCAL_SETTINGS, ".git")
 
@@ -31,17 +33,30 @@ def _bubblewrap(program: str) -> list[str]:
 
 
 @functools.cache
-def _probe(program: str | None, prefix: tuple[str, ...]) -> str:
-    if program is None:
-        return "bubblewrap is not installed"
-    command = [*prefix, *_bubblewrap(program), "/usr/bin/env"]
-    done = process.run(command, cwd=Path("/"), env={"PATH": os.environ["PATH"]}, timeout=30)
-    return "" if done.code == 0 else f"bubblewrap does not work here: {done.stderr.strip()[:200]}"
+def _probe(on_path: str | None, prefix: tuple[str, ...]) -> tuple[str | None, str]:
+    """The first bubblewrap that works, or else why none does."""
+    fault = "bubblewrap is not installed"
+    for program in dict.fromkeys(filter(None, (on_path, shutil.which(SYSTEM_BUBBLEWRAP)))):
+        command = [*prefix, *_bubblewrap(program), "/usr/bin/env"]
+        done = process.run(command, cwd=Path("/"), env={"PATH": os.environ["PATH"]}, timeout=30)
+        if done.code == 0:
+            return program, ""
+        fault = f"bubblewrap does not work here: {done.stderr.strip()[:200]}"
+    return None, fault
 
 
 def missing_containment(prefix: Sequence[str] = ()) -> str:
     """Why Lean processes cannot be contained on this machine; empty when they can."""
-    return _probe(shutil.which("bwrap"), tuple(prefix))
+    return _probe(shutil.which("bwrap"), tuple(prefix))[1]
+
+
+def containment_warning(prefix: Sequence[str]) -> str:
+    """What to say before a model's text runs. A `sandbox_prefix` is the user's own sandbox."""
+    missing = "" if prefix else missing_containment()
+    return missing and (
+        f"warning: a model's Lean text will run with no sandbox, since {missing}. "
+        "`leanevolve doctor` says how to get one."
+    )
 
 
 @dataclass(frozen=True)
@@ -67,12 +82,12 @@ class Sandbox:
         """`command` inside the sandbox, with `extra` environment variables."""
         project = self.project
         variables = project.toolchain.environment() | extra
-        program = shutil.which("bwrap")
+        program, _ = _probe(shutil.which("bwrap"), self.prefix)
         options: list[str | Path] = []
-        if program and not missing_containment(self.prefix):
+        if program:
             variables.pop("TMPDIR", None)
             options += _bubblewrap(program)
-            roots = [each.root for each in project.with_path_dependencies()]
+            roots = [project.root, *(each.root for each in project.path_dependencies.values())]
             built = (path.resolve() for path in project.search_path)
             for path in dict.fromkeys([project.toolchain.prefix, *roots, *built, command[0]]):
                 options += ["--ro-bind-try", path, path]

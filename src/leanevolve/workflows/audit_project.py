@@ -12,12 +12,13 @@ from leanevolve.core.paths import LAKEFILES
 from leanevolve.core.progress import Progress
 from leanevolve.core.runner import parallel_map
 from leanevolve.core.values import Result, UnauditedProof
-from leanevolve.kernel.builds import Builder
+from leanevolve.kernel.builds import Builder, building
 from leanevolve.kernel.declarations import Declaration
-from leanevolve.project.sources import Sources
+from leanevolve.project.sources import Sources, borrowed_digests
 from leanevolve.search.editing import Searched
 from leanevolve.search.inputs import Input
 from leanevolve.search.unaudited import matching_declaration, rechecked
+from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import qualified
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.audit_file import AuditedFile, audit_file
@@ -34,6 +35,8 @@ class FileProofs:
     searched: Sequence[Searched]
     # The results of declarations that the file no longer has open.
     lost: Sequence[Result] = ()
+    # Its audit against the project's own build, if that was done straight after its searches.
+    audited: AuditedFile | None = None
 
     @classmethod
     def rechecked(
@@ -69,7 +72,8 @@ def sources_of(
     """What a build of these texts reads and, with `importers`, of the modules that import them."""
     graph, paths = pool.import_graph(), {p for given in inputs if (p := given.path(pool.project))}
     roots = {path for given in inputs for path in graph.imported_by(given.text)}
-    roots |= graph.modules.keys() & paths | (graph.importers(paths) if importers else set())
+    roots |= graph.modules.keys() & paths
+    roots |= graph.importers(paths) if importers and not pool.project.is_mathlib else set()
     return Sources.read(pool.project, graph.needed_by(roots) | paths, contents)
 
 
@@ -79,6 +83,11 @@ class ProjectAudit:
     files: Sequence[AuditedFile]
     # What the audit read. With importers, it is what must not change before the write.
     sources: Sources
+
+
+def _adds_public_name(proofs: FileProofs) -> bool:
+    helpers = (p.helpers for _, found in proofs.searched for f in found.fills for p in f.proposals)
+    return any(token.text in ("public", "protected") for h in helpers for token in code_tokens(h))
 
 
 def _audit_once(
@@ -92,9 +101,11 @@ def _audit_once(
     def job(proofs: FileProofs, builder: Builder) -> Path | None:
         given, workbench = proofs.file.given, proofs.file.workbench
         assert workbench is not None
-        if any(found.found for _, found in proofs.searched):
-            progress(f"Auditing {proofs.file.label}")
-        done = audit_file(builder, given, workbench, proofs.searched, set(proved))
+        done = None if builder.is_staged else proofs.audited
+        if not done:
+            if any(found.found for _, found in proofs.searched):
+                progress(f"Auditing {proofs.file.label}")
+            done = audit_file(builder, given, workbench, proofs.searched, set(proved))
         path = given.path(pool.project)
         if path and aliases[path.resolve()] > 1:
             withheld[given] = "it is the source of several modules, through a symbolic link"
@@ -105,9 +116,12 @@ def _audit_once(
         return done.output
 
     jobs = {p.file.given: functools.partial(job, p) for p in files if p.searched}
+    # All of Mathlib would take hours, and only a public helper can break it.
+    all_importers = writing and (not pool.project.is_mathlib or any(map(_adds_public_name, files)))
     while True:
         try:
-            stage_files(pool, graph, jobs, writing, progress)
+            with building(pool) as builder:
+                stage_files(builder, graph, jobs, all_importers, progress)
             break
         except BrokenImporterError as broken:
             edited = {given: audited[given].edited for given in broken.staged}
@@ -143,7 +157,7 @@ class _Watcher:
         }
         graph = self._pool.import_graph()
         # Any module may read a data file, and all depend on the lakefile.
-        everything = any(
+        everything = borrowed_digests(self._pool.project) != then.borrowed or any(
             path.suffix != ".lean" or path.name in LAKEFILES or not path.exists()
             for path in changed
         )

@@ -4,16 +4,20 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from leanevolve.core.errors import UsageError
 from leanevolve.core.progress import Progress
 from leanevolve.core.runner import Task
 from leanevolve.core.validation import suggestion
+from leanevolve.kernel.builds import Builder
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.search.editing import Searched
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.inputs import Input
 from leanevolve.syntax.names import answers_to, last_part
+from leanevolve.workflows.audit_file import AuditedFile, audit_file
 from leanevolve.workflows.audit_project import FileProofs
 from leanevolve.workflows.inputs import ReadFile, first_error
 from leanevolve.workflows.runner import OpenLemmas, Runner
@@ -24,10 +28,23 @@ def is_chosen(full_name: str, names: Sequence[str]) -> bool:
 
 
 class FileSearches:
-    """Reads the files in the order of their imports, and searches their chosen declarations."""
+    """Reads the files in the order of their imports, and searches their chosen declarations.
 
-    def __init__(self, runner: Runner, inputs: Sequence[Input], names: Sequence[str]) -> None:
-        self._runner, self._inputs, self._names = runner, inputs, names
+    A file that imports none of the others is audited at once, while a lane still has its imports.
+    """
+
+    def __init__(
+        self, runner: Runner, builder: Builder, inputs: Sequence[Input], names: Sequence[str]
+    ) -> None:
+        self._runner, self._builder, self._inputs, self._names = runner, builder, inputs, names
+        graph, project = runner.pool.import_graph(), runner.pool.project
+        self._paths = {given: path for given in inputs if (path := given.path(project))}
+        closures = {given: graph.closure(graph.imported_by(given.text)) for given in inputs}
+        paths = set(self._paths.values())
+        self._independent = {given for given in inputs if paths.isdisjoint(closures[given])}
+        self._imported = set[Path]().union(*closures.values())
+        self._audited: dict[Input, AuditedFile] = {}
+        self._unsearched: Counter[Input] = Counter()
         self._lemmas = OpenLemmas()
         self._files: dict[Input, ReadFile] = {}
         self._searched: dict[Input, list[Searched]] = {given: [] for given in inputs}
@@ -36,6 +53,7 @@ class FileSearches:
         self._mutex = threading.Lock()
 
     def run(self, progress: Progress) -> list[FileProofs]:
+        self._runner.pool.set_up_all({path: given.text for given, path in self._paths.items()})
         tasks = ((i, functools.partial(self._read, i)) for i in range(len(self._inputs)))
         self._runner.run_all(tasks, self._status, progress)
         files = [self._files[given] for given in self._inputs]
@@ -51,15 +69,10 @@ class FileSearches:
                     f'No open declaration is named "{name}"{suggestion(name, seen)}.',
                     "`leanevolve goals` lists them.",
                 )
-        return [
-            FileProofs(
-                file,
-                sorted(
-                    self._searched[file.given], key=lambda item: file.declarations.index(item[0])
-                ),
-            )
-            for file in files
-        ]
+        return [FileProofs(f, self._in_order(f), audited=self._audited.get(f.given)) for f in files]
+
+    def _in_order(self, file: ReadFile) -> list[Searched]:
+        return sorted(self._searched[file.given], key=lambda item: file.declarations.index(item[0]))
 
     def _status(self) -> str:
         tally, unread = self._tally, len(self._inputs) - len(self._files)
@@ -81,6 +94,7 @@ class FileSearches:
         chosen = [found for found in file.declarations if is_chosen(found.name, self._names)]
         with self._mutex:
             self._tally["goals"] += len(chosen)
+            self._unsearched[given] = len(chosen)
         return [functools.partial(self._search, file, found) for found in chosen]
 
     def _search(self, file: ReadFile, declaration: Declaration) -> None:
@@ -90,6 +104,14 @@ class FileSearches:
         with self._mutex:
             self._searched[file.given].append((declaration, found))
             self._tally.update(done=1, closed=found.complete, false=bool(found.disproof))
+            self._unsearched[file.given] -= 1
+            is_last = not self._unsearched[file.given]
+        if is_last and file.given in self._independent:
+            is_imported = self._paths.get(file.given) in self._imported
+            builder = replace(self._builder, runs_leanchecker=is_imported)
+            self._audited[file.given] = audit_file(
+                builder, file.given, file.workbench, self._in_order(file)
+            )
 
 
 def _is_broken(file: ReadFile, name: str) -> bool:

@@ -163,6 +163,7 @@ def first_error(files: Iterable[ReadFile]) -> LeanEvolveError | None:
 
 def read_files(pool: Pool, inputs: Sequence[Input], progress: Progress) -> list[ReadFile]:
     counts = itertools.count(1)
+    pool.set_up_all({path: given.text for given in inputs if (path := given.path(pool.project))})
 
     def read(given: Input) -> ReadFile:
         file = ReadFile.of(pool, given)

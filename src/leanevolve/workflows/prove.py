@@ -16,6 +16,7 @@ from leanevolve.core.run_events import SnapshotTaken
 from leanevolve.core.settings import storage
 from leanevolve.core.validation import known
 from leanevolve.core.values import Json, Result
+from leanevolve.kernel.builds import building
 from leanevolve.library.store import Store
 from leanevolve.project.sources import Sources
 from leanevolve.runs.provenance import provenance
@@ -155,8 +156,9 @@ class Proving:
         with self._search.open(pool, make_run, lambda _: Store(), progress, solver) as opened:
             run = opened.active.run
             runner = Runner(run, pool, opened.tools, opened.solver)
-            searched = FileSearches(runner, self.inputs, self.names).run(progress)
-            audit = audit_project(pool, searched, sources, writing, progress, originals)
+            with building(pool) as builder:
+                searched = FileSearches(runner, builder, self.inputs, self.names).run(progress)
+                audit = audit_project(pool, searched, sources, writing, progress, originals)
             self._record_changes(run, sources, audit)
             goals = [goal for file in audit.files for goal in self._record(run, file)]
             error = self._ending(opened, audit, goals)

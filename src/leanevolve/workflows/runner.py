@@ -67,7 +67,9 @@ class Runner:
         size, remote, model = self.pool.size, self._solver.remote_slots, self.tools.model
 
         def tick() -> None:
-            progress(status() + (f", ${model.totals().cost_usd:.2f}" if model else ""))
+            # While Lake runs, it reports its own progress.
+            if not self.pool.project.runner.mutex.locked():
+                progress(status() + (f", ${model.totals().cost_usd:.2f}" if model else ""))
 
         tick()
         if remote:

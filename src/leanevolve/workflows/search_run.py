@@ -34,7 +34,8 @@ from leanevolve.search.goal_search import Tools
 from leanevolve.search.settings import StrategySettings
 from leanevolve.strategies.solve import Solver
 from leanevolve.strategies.tools import needs_model, open_tools
-from leanevolve.workers.pool import Pool
+from leanevolve.workers.pool import KernelSettings, Pool
+from leanevolve.workers.sandbox import containment_warning
 from leanevolve.workflows.audit_file import AuditedFile
 from leanevolve.workflows.runner import CUT_SHORT
 
@@ -132,7 +133,10 @@ class SearchRun:
 
     def consent_to(self, what: str) -> None:
         if self.spends:
-            self._consent = consent(self.models, bool(self._options.model.get("yes")), what)
+            warning = containment_warning(section("kernel", KernelSettings).sandbox_prefix)
+            self._consent = consent(
+                self.models, bool(self._options.model.get("yes")), what, warning
+            )
 
     def create(self, pool: Pool, sources: Sources, facts: Json, files: Mapping[str, bytes]) -> Run:
         """`facts` are the fields of `RunStarted` that belong to this kind of run."""
@@ -183,6 +187,7 @@ class SearchRun:
         solver: Solver | None = None,
     ) -> Iterator[OpenSearch]:
         """The ledger and the scheduler are reached before the run is made."""
+        pool.project.runner.progress = progress
         session = SessionStarted(consent=self._consent, containment=pool.sandbox.report())
         with (
             recording(self._kind) as record,

@@ -71,13 +71,14 @@ class _Staging:
         nodes = rebuilt | files
         # The overlay links only to what is built by then. Lake's build may also be out of date.
         imports = {imported for path in nodes for imported in self._imports(path)}
-        self._project.build_modules([graph.modules[p] for p in imports if p in graph.modules])
+        if rebuilt:
+            self._project.build_modules([graph.modules[p] for p in imports if p in graph.modules])
         order = graphlib.TopologicalSorter({p: nodes.intersection(self._imports(p)) for p in nodes})
         order.prepare()
         mutex = threading.Lock()
 
         def visit(path: Path) -> list[Task]:
-            self._visit(path, path in rebuilt)
+            self._visit(path, path in rebuilt, path in needed)
             with mutex:
                 order.done(path)
                 return [functools.partial(visit, ready) for ready in order.get_ready()]
@@ -85,11 +86,13 @@ class _Staging:
         first = [(None, functools.partial(visit, path)) for path in sorted(order.get_ready())]
         run_tasks(first, lambda: self._builder.pool.size)
 
-    def _visit(self, path: Path, rebuilt: bool) -> None:
+    def _visit(self, path: Path, rebuilt: bool, is_imported: bool) -> None:
         below = [given for each in self._imports(path) for given in self._staged.get(each, ())]
         below = list(dict.fromkeys(below))
         given = self._given.get(path)
-        if given and (output := self._jobs[given](self._builder)):
+        checked = is_imported or self._builder.runs_leanchecker
+        builder = replace(self._builder, is_staged=bool(below), runs_leanchecker=checked)
+        if given and (output := self._jobs[given](builder)):
             below.append(given)
         elif not (below and rebuilt and (output := self._rebuilt(path, below))):
             return
@@ -110,15 +113,14 @@ class _Staging:
 
 
 def stage_files(
-    pool: Pool,
+    builder: Builder,
     graph: ImportGraph,
     jobs: Mapping[Input, FileJob],
     all_importers: bool,
     progress: Progress,
 ) -> None:
     """Run each file's job, and build the modules between them or, with `all_importers`, after."""
-    with building(pool) as builder:
-        _Staging(builder, graph, jobs, progress).run(all_importers)
+    _Staging(builder, graph, jobs, progress).run(all_importers)
 
 
 def culprits(
@@ -130,7 +132,8 @@ def culprits(
         files = {given: replace(given, original=edited[given]), importer: importer}
         jobs = {key: functools.partial(build_saved, given=text) for key, text in files.items()}
         try:
-            stage_files(pool, graph, jobs, False, silent)
+            with building(pool) as builder:
+                stage_files(builder, graph, jobs, False, silent)
         except (*REFUSALS, BrokenImporterError):
             return [given]
     return broken.staged

@@ -77,7 +77,7 @@ def goals(
 
     with (
         progress("Looking for holes") as update,
-        Pool(project_for(paths or (), project), workers, progress=update) as pool,
+        Pool(project_for(paths or (), project), workers, progress=update, judging=False) as pool,
     ):
         files = read_files(pool, find_inputs(pool, paths or (), update), update)
     result = list_goals(files)

@@ -111,6 +111,7 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     from leanevolve.campaign.plan import ceiling, check_storage
     from leanevolve.llm.consent import consent
     from leanevolve.views.terminal import progress
+    from leanevolve.workers.sandbox import containment_warning
     from leanevolve.workflows.shinka import run_campaign
 
     request = _request(options, model, resume)
@@ -118,7 +119,8 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     check_storage(inputs)
     most = ceiling(inputs, inputs.steps_left)
     what = f"{inputs.steps_left} proposals" + (f" (at most {_dollars(most)})" if most else "")
-    given = consent(inputs.models, model.yes, what)
+    prefix = inputs.config_file.config.kernel.sandbox_prefix
+    given = consent(inputs.models, model.yes, what, containment_warning(prefix))
     with progress("Starting Lean and Shinka") as update:
         result, error = run_campaign(request, inputs, given, update)
 

@@ -164,7 +164,7 @@ def _holding(search: Engine, node: Node, call: Call, groups: list[list[str]]) ->
 def _lemma(search: Engine, node: Node, call: Call, statement: str) -> Edge | None:
     """The step that adds the statement as a hypothesis, if it can be proved."""
     stem = re.sub(r"\W", "", call.function.rpartition(".")[2])
-    taken = words(node.goal.state)
+    taken = search.view(node).names
     name = next(name for n in itertools.count(1) if (name := f"{stem}_fact{n}") not in taken)
     variables = " ".join(variable.text for variable in call.variables)
     script = f"{wrapped(f'have {name} : {statement} := by')}\n  intro {variables}\n  sorry"

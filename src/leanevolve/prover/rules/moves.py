@@ -17,7 +17,8 @@ _MAX_INDUCTIONS = 2
 _MAX_CASE_SPLITS = 2
 _MAX_LOOPS = 3
 _WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
-_OPAQUE = ("Int", "Char", "String", "Fin", "BitVec", *_WORDS)
+# `ext` does nothing for these, or takes them apart.
+_NO_EXT = (*NUMBERS, "Rat", "Real", "Sort")
 _PRIMITIVES = {"size", "length", "decide", "not", "toNat"}
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
 # Marks of steps that leave only a part of the goal, which is too little to conjecture from.
@@ -34,8 +35,7 @@ def moves_for(search: Engine, node: Node, view: GoalInfo) -> Iterator[Move | Mov
             yield from (p for p in _conjectures(node, view) if p.run is loops.conjecture)
         return
     if witnessed := next((entry for entry in view.hypotheses if entry.head == "Exists"), None):
-        bound = re.match(r"∃ \(?([\w']+)", witnessed.text)
-        name = fresh(bound[1] if bound else "x", {entry.name for entry in view.locals})
+        name = fresh(witnessed.witness or "x", {entry.name for entry in view.locals})
         yield Move(f"obtain ⟨{name}, {witnessed.name}⟩ := {witnessed.name}", share=8)
         return
     if node.depth:
@@ -86,7 +86,7 @@ def _closers(node: Node, view: GoalInfo, tactics: Tactics, seconds: float) -> It
     is_promising = node.marks[-1:] == ("tested",) or (node.depth == 0 and seconds > 5)
     effort = 5000 if is_promising else Move.heartbeats
     yield Move(tactics.grind(tactics.grindable), heartbeats=effort)
-    if node.depth and (view.target.head in ORDER or view.inner_type in NUMBERS):
+    if node.depth and (view.target.head in ORDER or view.inner_head in NUMBERS):
         yield Move("omega")
     if any(entry.head in ("∀", "→") for entry in view.hypotheses) and not view.binders:
         yield Move("solve_by_elim", heartbeats=150)
@@ -95,7 +95,7 @@ def _closers(node: Node, view: GoalInfo, tactics: Tactics, seconds: float) -> It
 def _simplifications(node: Node, view: GoalInfo, tactics: Tactics) -> Iterator[Move]:
     if tactics.stale and "stale" not in node.marks:
         yield Move(f"delta {' '.join(tactics.stale)}", share=10, mark="stale")
-    simp = "simp_all +zetaDelta" if ":=" in node.goal.state.partition("⊢")[0] else "simp_all"
+    simp = "simp_all +zetaDelta" if view.has_let else "simp_all"
     # Unfolding a recursive call once would spoil the conjectures about it.
     is_kept_whole = tactics.equations != tactics.plain and _conjectures(node, view)
     if is_kept_whole:
@@ -148,16 +148,16 @@ def _logic(node: Node, view: GoalInfo) -> Iterator[Move | MoveGenerator]:
         yield from (Move(side, wait=0.3, share=0.7, mark="part") for side in ("left", "right"))
     elif head == "List.Pairwise" and "List.mergeSort" in view.constants:
         yield Move("refine (List.pairwise_mergeSort ?_ ?_ _).imp ?_", share=6, mark="part")
-    elif head == "Exists" and re.match(r"∃ \([^:]*:[^,]* [<≤∈] ", view.target.text):
+    elif head == "Exists" and view.inner and view.inner.is_proof:
         yield Move("refine ⟨by grind, ?_⟩", share=4)
     elif head == "Exists":
         yield from (Move("exact ⟨_, rfl⟩"), MoveGenerator(_witnesses))
-    elif head == "Eq" and view.inner_type not in (*NUMBERS, "Prop") and node.marks.count("ext") < 2:
+    elif head == "Eq" and view.inner_head not in _NO_EXT and node.marks.count("ext") < 2:
         by_index = {"List": "apply List.ext_getElem", "Array": "apply Array.ext"}
         by_index |= {word: f"apply {word}.eq_of_toBitVec_eq" for word in _WORDS}
         by_index["String"] = "rw [← String.toList_inj]"
-        script = by_index.get(view.inner_type.partition(" ")[0], "ext")
-        script = "rw [Bool.eq_iff_iff]" if view.inner_type == "Bool" else script
+        script = by_index.get(view.inner_head, "ext")
+        script = "rw [Bool.eq_iff_iff]" if view.inner_head == "Bool" else script
         yield Move(script, wait=0.2, share=1, mark="ext")
     elif view.target.cases and head != "Eq":
         yield Move("constructor", wait=1, share=0.5)
@@ -166,7 +166,7 @@ def _logic(node: Node, view: GoalInfo) -> Iterator[Move | MoveGenerator]:
 def _witnesses(search: Engine, node: Node) -> Iterator[Move]:
     """Try as witnesses the goal's terms of the right type, and values next to them."""
     view = search.view(node)
-    kind, known = view.inner_type, {entry.name for entry in view.locals}
+    kind, known = view.inner.text if view.inner else "", {entry.name for entry in view.locals}
     parts = [
         part
         for statement in reversed(search.inspector.calls(node.goal)[1])
@@ -200,9 +200,9 @@ def _hypotheses(view: GoalInfo) -> Iterator[Move]:
     """Destructure hypotheses to expose their witnesses and list patterns."""
     for entry in view.hypotheses:
         name = entry.name
-        if entry.head == "And" and "∃" in entry.text:
+        if entry.head == "And" and "Exists" in entry.constants:
             yield Move(f"obtain ⟨{fresh(name, view.names)}, {name}⟩ := {name}", share=8)
-        elif entry.head == "→" and "∃" in entry.text:
+        elif entry.head == "→" and "Exists" in entry.constants:
             yield Move(f"replace {name} := {name} (by grind)", share=8)
         elif entry.head == "∀" and (
             excluded := re.search(r"([\w']+) = \w+ :: \w+ :: ", entry.text)
@@ -252,7 +252,7 @@ def _cases(node: Node, view: GoalInfo) -> Iterator[Move]:
         return
     text = view.target.text
     for entry in view.variables:
-        if entry.cases and entry.name in words(text) and entry.head not in _OPAQUE:
+        if entry.cases and entry.name in words(text) and not entry.sealed:
             wait, share = (2, 0.3) if entry.head in ("Nat", "Array") else (0.8, 0.7)
             # Subtraction is cut off at zero, which hides a polynomial from `grind`.
             if entry.head == "Nat" and f"{entry.name} - " in text and "*" in text:
@@ -266,7 +266,7 @@ def _cases(node: Node, view: GoalInfo) -> Iterator[Move]:
         relation = (
             "∈" if y.text == f"List {x.text}" else "=" * (y.text == x.text and x.name < y.name)
         )
-        if relation and re.search(r"BEq|DecidableEq", node.goal.state):
+        if relation and view.has_equality_test:
             split = f"by_cases {fresh('h', view.names)} : {x.name} {relation} {y.name}"
             yield Move(split, 0.8, 0.7, mark="cases")
     shown = set(re.split(r"[^\w'!?]", view.target.text)) - _PRIMITIVES

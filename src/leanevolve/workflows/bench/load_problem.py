@@ -9,6 +9,7 @@ from leanevolve.core.values import Stop
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
+from leanevolve.project.manifest import MATHLIB
 from leanevolve.search.editing import removal
 from leanevolve.syntax.edits import apply_edits
 from leanevolve.syntax.names import answers_to
@@ -40,7 +41,7 @@ class LoadedProblem:
 def default_header(project: Project) -> str:
     modules = (
         ["Mathlib"]
-        if "mathlib" in {*project.revisions(), *project.path_dependencies}
+        if MATHLIB in {*project.revisions(), *project.path_dependencies}
         else project.root_modules()
     )
     return "".join(f"import {module}\n" for module in modules)

@@ -39,6 +39,7 @@ class _Recheck:
         start = RunStarted.read(replay.events[0])
         self._auditor = Auditor(evaluator, start.provenance.project_fingerprint)
         self._goals = {goal.name: goal for goal in evaluator.config.goals}
+        self._was_stricter = "style_linters" not in evaluator.config.kernel.model_fields_set
         self._results: dict[str, Result] = {}
         self._waiting = iter(enumerate(members.values(), 1))
         goals = [goal.model_dump(mode="json") for goal in self._goals.values()]
@@ -48,7 +49,9 @@ class _Recheck:
         number, member = next(self._waiting)
         self._replay.progress(f"Judged {number} of {len(self._members)} candidates")
         # Running out of time claims nothing, and a faster machine may well get further.
-        if member.verdict.is_final or member.accepted:
+        # Nor does a refusal by release 0.1.0, whose gate and linters let less through.
+        is_lenient = member.verdict.failure in ("gate", "error") and not now.failure
+        if (member.verdict.is_final and not (is_lenient and self._was_stricter)) or member.accepted:
             accepted = [list(verdict.accepted) for verdict in (member.verdict, now)]
             self._replay.same(f"the goals of {member.file}", accepted[0], accepted[1], now.reason)
             self._replay.same(f"the score of {member.file}", member.verdict.score, now.score)

@@ -19,6 +19,7 @@ from leanevolve.runs.snapshot import Snapshot
 from leanevolve.search.inputs import Input
 from leanevolve.search.unaudited import matching_declaration, unresolved_result
 from leanevolve.workers.pool import Pool
+from leanevolve.workflows.apply import files_with_proofs
 from leanevolve.workflows.audit_file import REFUSALS, audit_text, claim_of
 from leanevolve.workflows.bench.audit_problem import audit_kept
 from leanevolve.workflows.staging import BrokenImporterError, stage_files
@@ -51,10 +52,11 @@ def _sessions(replay: Replay) -> Iterator[tuple[Event, list[_Stored]]]:
 
 def _each_session(replay: Replay, check: Callable[[Pool, list[_Stored]], object]) -> Json:
     sessions = [(e, files) for e, files in _sessions(replay) if any(f.claimed for f in files)]
+    written = files_with_proofs(replay.folder)
     for event, files in sessions or [(replay.events[0], [])]:
         replay.progress("Rebuilding the project from the run's snapshot")
         with (
-            Snapshot(replay.folder, event).restored(replay.supplier) as project,
+            Snapshot(replay.folder, event).restored(replay.supplier, written) as project,
             Pool(project, progress=replay.progress) as pool,
         ):
             check(pool, files)
@@ -71,9 +73,10 @@ def _as_stated(
 
 def _confirm(replay: Replay, recorded: Result, now: Result) -> None:
     # Release 0.1.0 recorded no module. It left out the proofs of a command's other declarations,
-    # and stated an example under section variables that it does not use.
-    stated = ("statement", "statement_hash") if now.name.startswith("example@") else ()
-    replay.confirm(recorded, now, () if recorded.module else ("proof", *stated))
+    # stated an example under section variables that it does not use, and hashed a statement with
+    # other names for the auxiliary lemmas that it reaches.
+    stated = ("statement",) if now.name.startswith("example@") else ()
+    replay.confirm(recorded, now, () if recorded.module else ("proof", "statement_hash", *stated))
 
 
 def _text(replay: Replay, stored: _Stored, name: str) -> str:
@@ -117,7 +120,8 @@ def read_prove(replay: Replay) -> Json:
             given: functools.partial(_audit_stored, replay, given, f) for given, f in inputs.items()
         }
         try:
-            stage_files(pool, pool.import_graph(), jobs, False, replay.progress)
+            with building(pool, runs_leanchecker=True) as builder:
+                stage_files(builder, pool.import_graph(), jobs, False, replay.progress)
         except BrokenImporterError as broken:
             raise replay.damaged(f"its proofs break {broken}") from None
 
@@ -135,7 +139,7 @@ def read_bench(replay: Replay) -> Json:
                 _as_stated(workbench, declaration, recorded, kept),
                 recorded.status == "refuted",
             )
-            with building(pool) as builder:
+            with building(pool, runs_leanchecker=True) as builder:
                 _confirm(
                     replay,
                     recorded,
