@@ -38,16 +38,8 @@ def checks(size):
     ]
 
 
-def lean_environment(project):
-    path = ":".join(map(str, project.search_path))
-    return {**project.toolchain.environment(), "LEAN_PATH": path}
-
-
 def lean_accepts(project, text):
-    command = [project.toolchain.program("lean"), "--stdin"]
-    environment = lean_environment(project)
-    done = subprocess.run(command, input=text.encode(), env=environment, capture_output=True)
-    return done.returncode == 0
+    return workloads.lean_says(project, text).returncode == 0
 
 
 def cold_per_file(project, files, size):
@@ -64,7 +56,7 @@ def cold_per_goal(project, files, size):
 
 def warm_repl(project, files, size, program):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen([program], env=lean_environment(project), **pipes) as repl:
+    with subprocess.Popen([program], env=workloads.lean_environment(project), **pipes) as repl:
 
         def ask(request):
             repl.stdin.write(json.dumps(request, ensure_ascii=False) + "\n\n")
@@ -90,6 +82,10 @@ def measure(options, kind, size, count):
     with tempfile.TemporaryDirectory() as folder:
         toolchain = find_toolchain(None)
         project = Project(workloads.write_project(Path(folder), size, toolchain.version).parent)
+        if options.mathlib:
+            workloads.share_packages(options.mathlib.resolve(), project.root)
+            library = project.root / "Bench.lean"
+            library.write_text(f"import Mathlib\n{library.read_text()}")
         project.build()
         worker_program(toolchain)
         files = list(itertools.islice(getattr(workloads, kind)(size, options.seed), count))
@@ -119,6 +115,7 @@ def measure(options, kind, size, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repl", type=Path, help="the REPL, built for this Lean; else left out")
+    parser.add_argument("--mathlib", type=Path, help="import the built Mathlib of this project")
     parser.add_argument("--sizes", type=int, nargs="*", default=[5, 30, 300])
     parser.add_argument("--children", type=int, default=100)
     parser.add_argument("--unrelated", type=int, default=20, help="files with nothing to reuse")

@@ -1,8 +1,9 @@
-"""How well lemma search finds the lemmas that proofs in Lean's `Init` use. See docs/search.md.
+"""How well lemma search finds the lemmas that real proofs use. See docs/search.md.
 
-python benchmarks/retrieval.py                 recall and MRR, on the half not tuned on
-python benchmarks/retrieval.py --dense MODEL   also dense ranking and fusion, with an ONNX encoder
-python benchmarks/retrieval.py --train         first fit ranker.json, on the tuning half
+python benchmarks/retrieval.py                   recall and MRR on Lean's `Init`
+python benchmarks/retrieval.py --mathlib DIR     also on the built Mathlib of that project
+python benchmarks/retrieval.py --dense MODEL     also dense ranking and fusion, with an ONNX encoder
+python benchmarks/retrieval.py --train           first fit ranker.json, on the tuning modules
 """
 
 import argparse
@@ -12,9 +13,12 @@ import random
 import re
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import workloads
 from scipy import sparse
+from scipy.special import expit
 
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.paths import user_cache
@@ -22,19 +26,21 @@ from leanevolve.library import ranking
 from leanevolve.library.retriever import Retriever
 from leanevolve.library.text import words
 from leanevolve.project.lake import Project
+from leanevolve.project.manifest import MATHLIB, package_folders
 
 CUTS = (4, 8, 16, 32)
 DEPTH = 100
 FUSION_CONSTANT = 60
+# The weight of the loss that makes a logit the odds that a proof uses the lemma.
+CALIBRATION = 0.1
 
 
 class Task:
     """Theorems as queries. Each sees only the entries before it, in every count and prior."""
 
-    def __init__(self):
-        project = Project.around_or_bare()
-        self.sources = project.toolchain.prefix / "src" / "lean"
-        self.corpus = Retriever(project, ["Init"], print).corpus
+    def __init__(self, project, library, sources):
+        self.library, self.sources = library, sources
+        self.corpus = Retriever(project, [library], print).corpus
         self.imported = self.corpus.visible
         numbers = np.flatnonzero(self.imported & self.corpus.is_theorem)
         self.entries = {int(number): self.corpus.entry(number) for number in numbers}
@@ -64,11 +70,13 @@ class Task:
         numbers = [
             number
             for number, entry in self.entries.items()
-            if zlib.crc32(entry.module.encode()) % 2 == which
+            if entry.module.partition(".")[0] == self.library
+            and zlib.crc32(entry.module.encode()) % 2 == which
+            and not (self.library == "Mathlib" and workloads.is_kept_back(entry.module))
             and not entry.is_plumbing
             and self.used(number)
         ]
-        return random.Random(0).sample(numbers, count)
+        return random.Random(0).sample(numbers, min(count, len(numbers)))
 
     def text(self, number):
         entry = self.entries[number]
@@ -185,14 +193,14 @@ def examples(task, count):
         task.show_before(number)
         chosen, measures, _ = ranking.candidates(task.corpus, text, constants)
         target = np.array([wanted[n] for n in chosen.tolist()], np.float32)
-        if target.any():
+        if len(chosen):
             yield measures, target / wanted.total()
 
 
-def train(task, count, width=32, epochs=12):
+def train(tasks, count, width=32, epochs=12):
     """Minimise the cross-entropy between a softmax over the candidates and the used lemmas."""
-    data = list(examples(task, count))
-    sample = np.concatenate([measures for measures, _ in data[:500]])
+    data = [example for task in tasks for example in examples(task, count)]
+    sample = np.concatenate([measures for measures, _ in data[:: len(data) // 500 + 1]])
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + 0.05
     data = [((measures - mean) / spread, target) for measures, target in data]
     generator = np.random.default_rng(0)
@@ -207,6 +215,7 @@ def train(task, count, width=32, epochs=12):
             logits = active @ output
             odds = np.exp(logits - logits.max())
             error = odds / odds.sum() * target.sum() - target
+            error += CALIBRATION * (expit(logits + ranking.PRIOR_LOGIT) - (target > 0))
             back = np.outer(error, output) * (active > 0)
             gradients = [measures.T @ back, back.sum(axis=0), error @ active]
             for layer, gradient, m, v in zip(layers, gradients, momenta, squares, strict=True):
@@ -219,17 +228,7 @@ def train(task, count, width=32, epochs=12):
     ranking.RANKER.write_text(json.dumps({"format": "leanevolve-ranker-v1", **rounded}) + "\n")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--queries", type=int, default=1000)
-    parser.add_argument(
-        "--dense", metavar="MODEL", help="a Hugging Face repository with ONNX files"
-    )
-    parser.add_argument("--train", type=int, nargs="?", const=6000, metavar="QUERIES")
-    arguments = parser.parse_args()
-    task = Task()
-    if arguments.train:
-        train(task, arguments.train)
+def report(task, arguments):
     bm25, tuning = Bm25(task), task.half(0, 150)
 
     def tuning_recall(setting):
@@ -246,6 +245,8 @@ def main():
         methods["dense"] = list(map(Dense(task, arguments.dense).rank, queries))
         methods["BM25 + dense"] = list(map(fuse, methods["BM25"], methods["dense"]))
         methods["ours + dense"] = list(map(fuse, methods["ours"], methods["dense"]))
+    shown = np.mean([min(len(ranked), 16) for ranked in methods["ours"]])
+    print(f"\n{task.library}: {shown:.1f} of 16 hits are shown on average")
     print(f"{len(task.entries):,} theorems; BM25 with k1 = {k1}, b = {b}")
     for title, answers_of in (("used by", task.used), ("named in", task.written)):
         answers = list(map(answers_of, queries))
@@ -256,6 +257,25 @@ def main():
             figures = measure(rankings, answers)
             cells = " | ".join(f"{figure:.3f}" for figure in figures)
             print(f"| {name} | {cells} | {figures[2] / baseline:.2f} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--queries", type=int, default=1000)
+    parser.add_argument("--mathlib", type=Path, metavar="DIR", help="a project that has it built")
+    parser.add_argument(
+        "--dense", metavar="MODEL", help="a Hugging Face repository with ONNX files"
+    )
+    parser.add_argument("--train", type=int, nargs="?", const=6000, metavar="QUERIES")
+    arguments = parser.parse_args()
+    project = Project.around_or_bare(arguments.mathlib)
+    tasks = [Task(project, "Init", project.toolchain.prefix / "src" / "lean")]
+    if arguments.mathlib:
+        tasks.append(Task(project, "Mathlib", package_folders(project.root)[MATHLIB]))
+    if arguments.train:
+        train(tasks, arguments.train)
+    for task in tasks:
+        report(task, arguments)
 
 
 if __name__ == "__main__":

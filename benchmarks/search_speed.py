@@ -61,7 +61,7 @@ def main(scratch):
     folders = [Path(scratch, str(size)) for size in SEGMENT_SIZES]
     for folder, size in zip(folders, SEGMENT_SIZES, strict=True):
         folder.mkdir()
-        write_segment(folder, ["M"], (next(stream) for _ in range(size)))
+        write_segment(folder, ["M"], [next(stream) for _ in range(size)])
 
     def reopen(_):
         retriever.corpus = Corpus([(Segment(folder), np.array([True])) for folder in folders])

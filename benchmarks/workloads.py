@@ -1,9 +1,14 @@
-"""Seeded Lean files for timing the checker: campaign-shaped streams, and unrelated files."""
+"""Seeded Lean files for timing the checker, and the scratch projects that they are checked in."""
 
+import hashlib
 import json
 import random
+import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+
+from leanevolve.project.manifest import MANIFEST, MATHLIB, read_manifest
 
 GOALS = 10
 LIBRARY = """import Lean
@@ -73,6 +78,34 @@ def candidate(theorems) -> str:
 
 def goal_numbers(size):
     return list(range(0, size, max(1, size // GOALS)))[:GOALS]
+
+
+def is_kept_back(module):
+    """Half of Mathlib's modules are never measured or tuned on, so that they can test later."""
+    return hashlib.sha256(module.encode()).digest()[0] % 2 == 1
+
+
+def share_packages(given: Path, root: Path) -> None:
+    """Have the project at `root` require the built Mathlib of the `given` project."""
+    manifest = read_manifest(given)
+    (mathlib,) = (package for package in manifest["packages"] if package["name"] == MATHLIB)
+    with (root / "lakefile.toml").open("a") as lakefile:
+        lakefile.write(f'[[require]]\nname = "{MATHLIB}"\ngit = "{mathlib["url"]}"\n')
+    for name in (MANIFEST, "lean-toolchain"):
+        shutil.copy(given / name, root)
+    (packages := root / manifest["packagesDir"]).parent.mkdir(exist_ok=True)
+    packages.symlink_to(given / manifest["packagesDir"])
+
+
+def lean_environment(project):
+    path = ":".join(map(str, project.search_path))
+    return {**project.toolchain.environment(), "LEAN_PATH": path}
+
+
+def lean_says(project, text):
+    command = [project.toolchain.program("lean"), "--stdin"]
+    environment = lean_environment(project)
+    return subprocess.run(command, input=text.encode(), env=environment, capture_output=True)
 
 
 def write_project(root: Path, size: int, version: str) -> Path:

@@ -99,6 +99,19 @@ def withoutOptionsUnder (root : Name) (options : Options) : Options := Id.run do
     if name.getRoot == root then kept := kept.erase name
   return kept
 
+/-! ### Printing -/
+
+/-- The environment with no notation for printing but Lean's own and that of the `allowed` modules. -/
+def withNotationFrom (allowed : Name → Bool) (env : Environment) : Environment :=
+  let isAllowed (name : Name) := (env.getModuleIdxFor? name).any (allowed env.header.modules[·.toNat]!.module)
+  let restrict {γ} (printers : KeyedDeclsAttribute γ) (env : Environment) :=
+    printers.ext.modifyState env fun state => { state with
+      erased := state.table.fold (init := state.erased) fun erased _ => List.foldl (init := erased) fun erased entry =>
+        if entry.isBuiltin || isAllowed entry.declName then erased else erased.insert entry.declName }
+  restrict PrettyPrinter.Delaborator.appUnexpanderAttribute (restrict PrettyPrinter.Delaborator.delabAttribute env)
+
+def levelString (level : Level) : String := (level.format (mvars := true) (lIndex? := fun _ => none)).pretty
+
 /-! ### The built-in prover -/
 open Meta
 

@@ -1,4 +1,5 @@
 import Elaborator.Attempt
+import Index.Entries
 import Prover.Evaluate
 import Prover.Inspect
 import Elaborator.Reuse
@@ -36,9 +37,12 @@ def Elaborator.load (self : Elaborator) (request : Json) : IO Reply := do
   self.styleLinters.set ((← optionNames).filter fun name => name.getRoot == `linter && !builtin.contains name).toList
   return { fields := [] }
 
+def Elaborator.environment (self : Elaborator) : IO Environment := do
+  (← self.imported.get).getDM (throw <| .userError "nothing is imported")
+
 /-- The state after the imports, under the module name and options that Lake would use. -/
 def Elaborator.start (self : Elaborator) (request : Json) : IO (UInt64 × Command.State) := do
-  let some env ← self.imported.get | throw <| .userError "nothing is imported"
+  let env ← self.environment
   let setup ← field Json request "setup"
   let silenced ← if ← field Bool request "style" then pure [] else self.styleLinters.get
   -- Under `Elab.async` a proof cannot be cancelled.
@@ -109,6 +113,8 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
   | "load" => self.load request
   | "check" => self.check token request
   | "export" => self.export request
+  | "modules" => Index.listModules request
+  | "entries" => Index.listEntries (← self.environment) request
   | "compile" => self.compile token request
   | "commands" =>
     let (input, _, position, _) ← parseHeader request

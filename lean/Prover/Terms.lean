@@ -22,12 +22,7 @@ def isSealed (env : Environment) (roots : Array Name) (type : Name) : Bool :=
 /-- Print in Lean's own notation, whatever the imports and the project's options have added, so
 that a term reads the same to the prover everywhere: `Nat`, never `ℕ`, and `=>`, never `↦`. -/
 def withCoreNotation (action : MetaM α) : MetaM α := do
-  let coreOnly {γ} (printers : KeyedDeclsAttribute γ) (env : Environment) :=
-    printers.ext.modifyState env fun state => { state with
-      erased := state.table.fold (init := state.erased) fun erased _ => List.foldl (init := erased) fun erased entry =>
-        if entry.isBuiltin || shipsWithLean env entry.declName then erased else erased.insert entry.declName }
-  let env := coreOnly PrettyPrinter.Delaborator.delabAttribute (← getEnv)
-  withEnv (coreOnly PrettyPrinter.Delaborator.appUnexpanderAttribute env) <|
+  withEnv (withNotationFrom ([`Init, `Std, `Lean].contains ·.getRoot) (← getEnv)) <|
     withOptions (withoutOptionsUnder `pp) action
 
 def spelling (name : Name) : MetaM String :=

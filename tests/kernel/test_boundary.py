@@ -11,7 +11,13 @@ from leanevolve.core.paths import bundled
 
 SOURCE = Path(leanevolve.__file__).parent
 CREDIT = {"proved", "refuted", "audited"}
-TRUSTED_LEAN = ("Judge/*.lean", "Main.lean", "Elaborator/Server.lean", "Elaborator/Scan.lean")
+TRUSTED_LEAN = (
+    "Judge/*.lean",
+    "Compat.lean",
+    "Main.lean",
+    "Elaborator/Server.lean",
+    "Elaborator/Scan.lean",
+)
 FIELDS = {"status", "rung"}
 
 

@@ -127,7 +127,7 @@ def test_the_sandbox_prefix_goes_before_every_lean_process(tmp_path):
 
 @pytest.mark.skipif(bool(missing_containment()), reason=missing_containment())
 def test_without_gates_a_candidate_reaches_no_file_and_no_socket(tmp_path, monkeypatch):
-    monkeypatch.setattr(gate, "check_text", lambda text: None)
+    monkeypatch.setattr(gate, "check_text", lambda *_, **__: None)
     monkeypatch.setattr(gate, "parse_policy", lambda holes: None)
     config = make_campaign(tmp_path, files={".env": "planted"})
     (tmp_path / "secret").write_text("planted")

@@ -143,7 +143,7 @@ def test_the_gate_on_leans_parse(evaluator, command):
     ],
 )
 def test_the_judge_needs_no_gate(evaluator, monkeypatch, cheat):
-    monkeypatch.setattr(gate, "check_text", lambda text: None)
+    monkeypatch.setattr(gate, "check_text", lambda *_, **__: None)
     monkeypatch.setattr(gate, "parse_policy", lambda holes: None)
     verdict = evaluator.evaluate(candidate(cheat))
     assert verdict.score == 0 and verdict.failure in (None, "kernel")

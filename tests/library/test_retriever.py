@@ -1,20 +1,25 @@
+import json
+import random
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.projects import make_project
 
 from leanevolve.core.errors import UsageError, ValidationError
+from leanevolve.core.paths import user_cache
 from leanevolve.library import index, ranking
-from leanevolve.library.modules import environment, index_home
+from leanevolve.library.modules import index_home, known_environment
 from leanevolve.library.retriever import Retriever
 from leanevolve.library.segment import Corpus, Segment, write_segment
 from leanevolve.library.store import Store
-from leanevolve.library.text import parse
+from leanevolve.library.text import Statements, as_statement
 from leanevolve.project.lake import Project
 
 BASIC = """
@@ -26,6 +31,12 @@ private theorem double_private : double 1 = 2 := double_open 1
 theorem double_tainted : double 1 = 2 := double_private
 @[deprecated double_add (since := "2020-01-01")] theorem double_old : double 0 = 0 := rfl
 inductive Tree | leaf | node (left right : Tree)
+namespace Sorting
+def insert (x : Nat) : List Nat → List Nat
+  | [] => [x]
+  | y :: ys => if x ≤ y then x :: y :: ys else y :: insert x ys
+theorem length_insert (x l) : (insert x l).length = l.length + 1 := by
+  fun_induction insert <;> simp_all
 """
 FILES = {
     "Proj.lean": "import Proj.Basic\nimport Proj.More\n",
@@ -54,7 +65,10 @@ def retriever(root):
 @pytest.fixture
 def own_cache(retriever, workspace, monkeypatch):
     """An empty cache, but for the segments of Lean's own library."""
-    cover, _ = index._cover(environment(Project.around_or_bare(), ["Init"], print).modules)
+    Retriever(bare := Project.around_or_bare(), ["Init"])
+    cover, _ = index.find_cover(known_environment(bare, ["Init"]).modules)
+    (workspace / "cache/leanevolve").mkdir(parents=True)
+    (workspace / "cache/leanevolve/workers").symlink_to(user_cache() / "workers")
     monkeypatch.setenv("XDG_CACHE_HOME", str(workspace / "cache"))
     for folder, _ in cover:
         shutil.copytree(folder, index_home() / "segments" / folder.name)
@@ -85,6 +99,44 @@ def test_an_unused_lemma_about_the_goals_own_definition_is_near_the_top(retrieve
     assert "double_add" in names(retriever.search("n : Nat\n⊢ 2 * double (n + 1) = 4 * (n + 1)", 4))
 
 
+def test_a_goal_about_the_users_own_insert_gets_no_lemma_about_another(retriever):
+    goal = "x : Nat\nl : List Nat\n⊢ 0 < (insert x l).length"
+    hits = names(retriever.search(goal, 16, ["Sorting.insert", "List.length", "List", "Nat"]))
+    assert [name for name in hits if "insert" in name.lower()] == ["Sorting.length_insert"]
+    assert "Sorting.length_insert" in hits[:2]
+
+
+def test_few_hits_are_shown_where_few_fit(retriever):
+    assert 0 < len(retriever.search("double (a + b) = double a + double b", 100)) < 50
+
+
+def test_signatures_are_printed_nearly_as_lean_prints_them(retriever, root):
+    corpus = retriever.corpus
+    numbers = random.Random(0).sample(list(np.flatnonzero(corpus.visible & corpus.is_theorem)), 400)
+    entries = [entry for entry in map(corpus.entry, numbers) if "⋯" not in entry.signature]
+    checks = "".join(f"#check {entry.name}\n" for entry in entries)
+    command = ["lake", "env", "lean", "--stdin", "--json"]
+    said = subprocess.run(
+        command, input=f"import Proj\n{checks}", cwd=root, capture_output=True, text=True
+    )
+    printed = [" ".join(json.loads(line)["data"].split()) for line in said.stdout.splitlines()]
+    same = sum(entry.signature == text for entry, text in zip(entries, printed, strict=True))
+    assert same > 0.8 * len(entries)
+
+
+def test_a_search_in_the_background_uses_what_is_ready(own_cache, workspace, monkeypatch):
+    monkeypatch.setattr("leanevolve.library.retriever.GRACE_SECONDS", 0)
+    project = Project(make_project(workspace / "proj", FILES))
+    with FileLock(own_cache / "build.lock"):
+        waiting = Retriever(project, background=True)
+        while not waiting.lookup("Nat.add_comm") and not waiting.failure:
+            time.sleep(0.1)
+        assert waiting.lookup("double_add") is None
+    while not waiting.lookup("double_add") and not waiting.failure:
+        time.sleep(0.1)
+    assert waiting.failure is None
+
+
 def test_constants_alone_find_lemmas_about_them(retriever):
     assert "double_add" in names(retriever.search("", 4, ["double", "Nat"]))
 
@@ -92,7 +144,7 @@ def test_constants_alone_find_lemmas_about_them(retriever):
 @pytest.mark.parametrize("query", ["double", "double_open", "more_hidden", "double a = 2 * a"])
 def test_only_proved_public_current_theorems_are_offered(retriever, query):
     own = {hit.name for hit in retriever.search(query, 200) if hit.module.startswith("Proj")}
-    assert own <= {"double_add", "more_four"}
+    assert own <= {"double_add", "more_four", "Sorting.length_insert"}
 
 
 def test_lookup_tells_what_a_name_is(retriever):
@@ -132,8 +184,10 @@ def test_any_query_gives_distinct_hits_in_order(retriever, query, k):
 @given(st.permutations(["a", "b", "xs", "total", "k₁"]))
 def test_the_names_of_variables_do_not_matter(variables):
     x, y = variables[:2]
-    state = parse(f"{x} {y} : Nat\nh : {x} < {y}\n⊢ {x}.succ ≤ {y}")
-    assert state.form == parse("∀ (m n : Nat), m < n → m.succ ≤ n").form == "_0 succ ≤ _1"
+    state = as_statement(f"{x} {y} : Nat\nh : {x} < {y}\n⊢ {x}.succ ≤ {y}")
+    lemmas = ["∀ (m n : Nat), m < n → m.succ ≤ n", "∀ (m : Nat), m.succ ≤ m"]
+    asked, same, other = Statements([state, *lemmas]).forms.values
+    assert asked == same != other
 
 
 def test_a_hidden_entry_changes_no_measure(retriever, workspace):
@@ -191,7 +245,7 @@ def test_after_a_kill_two_searches_share_one_build(own_cache, workspace):
         victim.kill()
     outputs = [search.communicate() for search in [start(), start()]]
     assert all("double_add" in out for out, _ in outputs)
-    assert sum("modules" in err for _, err in outputs) == 1
+    assert sum("Indexing" in err for _, err in outputs) == 1
     assert len(list(own_cache.glob("segments/*"))) == before + 1
 
 

@@ -55,9 +55,7 @@ def solve(workbench_for):
             models = load_models(model.settings | (options or {}))
             record = stack.enter_context(Run.create(RunStarted(kind="prove")))
             tools, _ = stack.enter_context(
-                open_tools(
-                    record, workbench.pool.project, settings, models, library, lambda _: None
-                )
+                open_tools(record, workbench.pool.project, settings, models, library)
             )
             search = GoalSearch(workbench, workbench.declarations[-1].name, tools, informal)
             found = solve_declaration(search, workbench.declarations[-1])

@@ -12,7 +12,7 @@ from support.strategies import (
     fenced,
 )
 
-from leanevolve.core.errors import InfrastructureError
+from leanevolve.library.retriever import Retriever
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.strategies.common.model_session import ModelSession
 
@@ -59,16 +59,15 @@ def test_fenced_requests_serve_where_there_are_no_tools(solve, monkeypatch):
 
 
 def test_a_search_goes_on_when_the_index_cannot_be_built(workbench_for):
-    def broken(modules):
-        raise InfrastructureError("no index", "none")
-
-    workbench = workbench_for(TWO_WITNESSES)
+    workbench, events = workbench_for(TWO_WITNESSES), []
+    broken = Retriever(workbench.pool.project, ["Absent"], background=True)
     session = ModelSession(
-        GoalSearch(workbench, "two", Tools(retriever=broken)),
+        GoalSearch(workbench, "two", Tools(record=lambda data, _: events.append(data), retriever=lambda _: broken)),
         None,
         workbench.declarations[0].goals[0],
     )
     assert session.lemmas.about(session.root) == session.lemmas.near("foo") == []
+    assert [event.KIND for event in events] == ["no_lemma_search"]
 
 
 def test_the_model_sees_what_is_left_of_a_failed_proof_and_fills_each_hole(solve):

@@ -1,9 +1,7 @@
 """The messages of one proposal. What never changes comes first, so that providers can cache it."""
 
 import json
-import threading
 from collections.abc import Collection, Sequence
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +10,6 @@ from leanevolve.campaign.population import Candidate
 from leanevolve.campaign.results import refutation
 from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
-from leanevolve.core.progress import Progress
 from leanevolve.core.run_events import SpotlightChanged
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.library.retriever import Retriever
@@ -26,12 +23,10 @@ from leanevolve.syntax.names import mentioned
 
 MAX_GOALS_SHOWN = 40
 GOALS_SEARCHED = 3
-FIRST_WAIT_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Situation:
-    generation: int
     parent: Candidate
     goals: Sequence[GoalSpec]
     refuted: Collection[str]
@@ -50,13 +45,12 @@ class Prompter:
         frame: Frame,
         task: str,
         settings: CampaignSettings,
-        progress: Progress,
     ) -> None:
         self._evaluator, self._frame, self._settings = evaluator, frame, settings
         project = evaluator.project
-        self._retriever: Future[Retriever] = Future()
-        if settings.lemmas:
-            threading.Thread(target=self._index, args=(progress,), daemon=True).start()
+        self._retriever = (
+            Retriever(project, evaluator.imports, background=True) if settings.lemmas else None
+        )
         self._system = render(
             "campaign_system",
             task=task.strip(),
@@ -89,23 +83,14 @@ class Prompter:
         text = member.content.decode()
         return file_errors(member.verdict.messages, text) or member.verdict.reason
 
-    def _index(self, progress: Progress) -> None:
-        try:
-            evaluator = self._evaluator
-            self._retriever.set_result(Retriever(evaluator.project, evaluator.imports, progress))
-        except Exception as error:
-            self._retriever.set_exception(error)
-
-    def _lemmas(self, goals: Sequence[GoalSpec], generation: int) -> list[str]:
-        # A first index takes minutes with Mathlib, and a bad key should be found before that.
-        seconds = FIRST_WAIT_SECONDS if generation <= self._settings.parallel else None
-        if not self._settings.lemmas or not wait([self._retriever], seconds).done:
+    def _lemmas(self, goals: Sequence[GoalSpec]) -> list[str]:
+        if not self._retriever:
             return []
         count, first = self._settings.lemmas, goals[:GOALS_SEARCHED]
         hits = (
             hit
             for goal in first
-            for hit in self._retriever.result().search(
+            for hit in self._retriever.search(
                 self._evaluator.statements[goal.name], -(-count // len(first))
             )
         )
@@ -137,7 +122,7 @@ class Prompter:
             "inspirations": [
                 added for other in situation.inspirations if (added := self._added(other, parent))
             ],
-            "lemmas": self._lemmas(situation.goals, situation.generation),
+            "lemmas": self._lemmas(situation.goals),
             "attempt": attempt,
             "attempt_errors": self._errors(failed) if failed and attempt else "",
             "unusable": situation.unusable,

@@ -108,7 +108,6 @@ class Campaign:
                 latest = [*self.turns.values()][-1] if self.turns else None
                 answers = [m for m in self.population.all() if m.origin == "model"]
                 situation = Situation(
-                    choice.generation,
                     parent,
                     goals,
                     self.refuted,

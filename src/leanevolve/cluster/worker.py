@@ -25,7 +25,6 @@ from leanevolve.cluster.wire import (
 from leanevolve.core.errors import InterruptError, LeanEvolveError, ValidationError
 from leanevolve.core.events import EventData
 from leanevolve.core.paths import LAKEFILES, nearest
-from leanevolve.core.progress import silent
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import ConfigFile
@@ -60,7 +59,7 @@ class _WarmProject:
         )
         self.pool = self.evaluator.pool if self.evaluator else Pool(project)
         self.pool.size = min(self.pool.size, threads)
-        self.retriever = retrievers(project, None, silent)
+        self.retriever = retrievers(project, None)
         # The goals of one file come one by one, and share its reading.
         self._workbenches: LRUCache[Input, Workbench] = LRUCache(8)
         self._mutex = threading.Lock()

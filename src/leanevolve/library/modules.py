@@ -7,23 +7,23 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leanevolve.core import process
-from leanevolve.core.errors import InfrastructureError, UsageError, ValidationError
+from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import file_stamps, write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
-from leanevolve.core.paths import bundled, user_cache
-from leanevolve.core.progress import Progress
+from leanevolve.core.paths import user_cache
 from leanevolve.project.lake import Project
 from leanevolve.project.watching import source_paths
 
-# Raise this with any change to the scripts' output, to the terms, or to the files of a segment.
-VERSION = 3
-SCRIPT_SECONDS = 6 * 3600
+# Raise this with any change to the entries, to the terms, or to the files of a segment.
+VERSION = 4
 _PARTS = ("", ".server", ".private")
+
+# Given root modules, returns each module that they reach, its compiled file and its imports.
+type ListModules = Callable[[Sequence[str]], list[tuple[str, str, list[str]]]]
 
 
 class Module(NamedTuple):
@@ -38,59 +38,47 @@ class Environment(NamedTuple):
     modules: list[Module]
     # Lake's error, if some of the project's modules did not build and were left out.
     build_error: str
+    # When the last of the compiled files was written, as `time.time_ns` counts.
+    built: int
 
 
 def index_home() -> Path:
     return user_cache() / f"search-v{VERSION}"
 
 
-def run_script(project: Project, name: str, arguments: Sequence[str], stdin: str = "") -> str:
-    paths = {
-        "LEAN_PATH": os.pathsep.join(map(str, project.search_path)),
-        "LEAN_SRC_PATH": os.pathsep.join(map(str, project.source_roots())),
-    }
-    done = process.run(
-        [
-            project.toolchain.program("lean"),
-            "--run",
-            bundled("lean") / "scripts" / name,
-            *arguments,
-        ],
-        cwd=project.root,
-        env=project.toolchain.environment() | paths,
-        timeout=SCRIPT_SECONDS,
-        label="index",
-        stdin=stdin,
-    )
-    if done.code != 0:
-        raise InfrastructureError(
-            f"Lean {project.toolchain.version} could not list the lemmas:\n{done.output[-2000:]}",
-            "Run `lake build`, then `leanevolve doctor`.",
-        )
-    return done.stdout
+def roots_of(project: Project, imports: Sequence[str] | None) -> list[str]:
+    return ["Init", *(project.root_modules() if imports is None else imports)]
 
 
-def environment(project: Project, imports: Sequence[str] | None, progress: Progress) -> Environment:
-    """Named imports must build. With `None`, it is as much of the project as builds."""
+def _file(project: Project, imports: Sequence[str] | None) -> Path:
     place = hash_json([os.fsencode(project.root).hex(), imports and list(imports)])
-    file = index_home() / "environments" / f"{place}.json"
-    kept: dict[str, Any] = {"stamps": {}, "hashes": {}}
+    return index_home() / "environments" / f"{place}.json"
+
+
+def known_environment(project: Project, imports: Sequence[str] | None) -> Environment | None:
+    """The last survey, if no file that it rests on has changed."""
     with contextlib.suppress(FileNotFoundError, ValueError):
-        kept = json.loads(file.read_text())
-    if not kept["stamps"] or file_stamps(kept["stamps"]) != kept["stamps"]:
-        progress("Building the imports")
-        kept = _survey(project, imports, kept)
-        write_atomic(file, json.dumps(kept))
-    return Environment([Module(*module) for module in kept["modules"]], kept["build_error"])
+        kept: dict[str, Any] = json.loads(_file(project, imports).read_text())
+        if file_stamps(kept["stamps"]) == kept["stamps"]:
+            return Environment(
+                [Module(*module) for module in kept["modules"]], kept["build_error"], kept["built"]
+            )
+    return None
 
 
-def _survey(
-    project: Project, imports: Sequence[str] | None, before: dict[str, Any]
-) -> dict[str, Any]:
+def _content_hash(path: str) -> str:
+    """Lake keeps the hash of a compiled file beside it, which spares reading gigabytes."""
+    with contextlib.suppress(FileNotFoundError), open(f"{path}.hash") as file:  # noqa: PTH123
+        return file.read()
+    return hash_file(Path(path)) if Path(path).exists() else ""
+
+
+def survey(project: Project, imports: Sequence[str] | None, listing: ListModules) -> Environment:
+    """Named imports must build. With `None`, it is as much of the project as builds."""
     search_path = project.search_path  # Lake has then written the manifest, if there was none
     # Taken before the build, so that an edit during it is noticed next time.
     stamps = file_stamps([*source_paths(project), str(project.toolchain.program("lean"))])
-    roots = project.root_modules() if imports is None else imports
+    roots = roots_of(project, imports)
     shipped = project.toolchain.prefix / "lib" / "lean"
     targets = [f"+{m}" for m in roots if not (shipped / f"{m.replace('.', '/')}.olean").exists()]
     build_error = ""
@@ -108,21 +96,20 @@ def _survey(
         build_error = error.message
         # A later build that succeeds adds files there.
         stamps |= file_stamps(map(str, search_path))
-    hashes: dict[str, str] = {}
     modules: dict[str, Module] = {}
-    lines = run_script(project, "ListModules.lean", ["Init", *roots]).splitlines()
-    # Lines with no tab are Lean's warnings about the script, which differ between releases.
-    for name, compiled, *imported in (line.split("\t") for line in lines if "\t" in line):
-        package = next(str(p) for p in search_path if compiled.startswith(f"{p}{os.sep}"))
+    built = 0
+    packages = {
+        f"{folder}{os.sep}": folder.resolve() != shipped.resolve() for folder in search_path
+    }
+    for name, compiled, imported in listing(roots):
+        package = next(folder for folder in packages if compiled.startswith(folder))
         content = [project.toolchain.identity, name]
-        if Path(package).resolve() != shipped.resolve():
-            for path, stamp in file_stamps(compiled + part for part in _PARTS).items():
-                if stamp:
-                    unchanged = before["stamps"].get(path) == stamp
-                    hashes[path] = before["hashes"][path] if unchanged else hash_file(Path(path))
-                    stamps[path] = stamp
-                    content.append(hashes[path])
-            content += [modules[module].key for module in imported]
+        if packages[package]:
+            stamps |= file_stamps([compiled])
+            built = max(built, Path(compiled).stat().st_ctime_ns)
+            content += (_content_hash(compiled + part) for part in _PARTS)
+            content += (modules[module].key for module in imported)
         modules[name] = Module(name, package, sha256(" ".join(content))[:20])
-    found = list(modules.values())
-    return {"stamps": stamps, "hashes": hashes, "modules": found, "build_error": build_error}
+    found = Environment(list(modules.values()), build_error, built)
+    write_atomic(_file(project, imports), json.dumps({"stamps": stamps, **found._asdict()}))
+    return found

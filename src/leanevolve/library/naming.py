@@ -3,9 +3,10 @@
 import numpy as np
 from rapidfuzz import fuzz
 
+from leanevolve.library.ragged import Floats, Ints, Mask, distinct
 from leanevolve.library.ranking import best, in_field, matches, rarity
-from leanevolve.library.segment import Corpus, Floats, Ints, Mask
-from leanevolve.library.terms import FIELD_SHIFT, Field, codes, trigrams
+from leanevolve.library.segment import Corpus
+from leanevolve.library.terms import FIELD_SHIFT, Field, coded, codes, trigrams
 from leanevolve.library.text import NAME_WORDS, symbols, words
 
 SHORTLIST = 200
@@ -24,8 +25,7 @@ def by_words(corpus: Corpus, text: str, k: int) -> tuple[Ints, Floats]:
         forms |= {short for form in forms for short in NAME_WORDS.get(form, ())}
         # Names abbreviate: "commutative" is `comm`.
         prefixes = {word[:end] for end in range(4, min(len(word), 16))}
-        spellings = codes(Field.NAME_WORD, forms | prefixes) | codes(Field.WORD, forms)
-        terms = np.array(sorted(spellings))
+        terms = np.append(codes(Field.WORD, forms), codes(Field.NAME_WORD, forms | prefixes))
         places, entries, _ = corpus.postings(terms)
         in_name = entries[terms[places] >> FIELD_SHIFT == Field.NAME_WORD]
         credit = np.zeros(total)
@@ -60,11 +60,11 @@ def _closeness(asked: str, name: str) -> float:
 
 
 def by_name(corpus: Corpus, name: str, k: int, among: Mask) -> tuple[Ints, Floats]:
-    terms = np.array(sorted(codes(Field.TRIGRAM, trigrams(name))), np.uint32)
+    terms = distinct(coded(Field.TRIGRAM, trigrams([name]).values))
     frequency = corpus.frequency(terms)
     places, entries = matches(corpus, terms, frequency)
     shared = np.bincount(entries, rarity(corpus, frequency)[places], len(among))
-    _, exact, _ = corpus.postings(np.array(list(codes(Field.NAME, [name]))))
+    _, exact, _ = corpus.postings(codes(Field.NAME, [name]))
     overlap = shared * among / (len(terms) + corpus.sizes[:, Field.TRIGRAM])
     chosen = np.union1d(best(overlap, max(k, SHORTLIST)), exact[among[exact]])
     scores = np.array([_closeness(name, corpus.entry(number).name) for number in chosen])

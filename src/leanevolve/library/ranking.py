@@ -6,14 +6,17 @@ sees only counts and ratios, never a name, so it works in any environment.
 
 import functools
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from leanevolve.library.segment import Corpus, Floats, Ints
-from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, codes
-from leanevolve.library.text import Statement, parse, shapes, symbols
+from leanevolve.library.ragged import Floats, Hashes, Ints, Mask, Texts, distinct, text_hashes
+from leanevolve.library.segment import Corpus
+from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, coded, codes, short_name
+from leanevolve.library.text import Statements, as_statement, name_words, shapes_of, symbols_of
+from leanevolve.syntax.lexer import NAME
 
 RANKER = Path(__file__).with_name("ranker.json")
 # A query reads the entries of its rarest terms, up to this many in all.
@@ -26,6 +29,11 @@ SAME_CONCLUSION = 2.0
 # about. The network favours lemmas that proofs already use, and a user's new ones have no uses.
 SPECIAL_SUBJECT = 1.0
 FEW = 64
+# Added to the network's score, this gives the logarithm of the odds that a proof uses the lemma.
+PRIOR_LOGIT = -5.0
+# A lemma is left out if the odds that a proof uses it are below this, unless it is near the best.
+LEAST_LOGIT = -99.0
+CLOSE = 0.7
 
 _MEANING = [Field.NAME_WORD, Field.SYMBOL, Field.CONSTANT, Field.PATTERN_SYMBOL]
 _CODE_BITS = 2**FIELD_SHIFT - 1
@@ -57,36 +65,60 @@ def matches(corpus: Corpus, terms: Ints, frequency: Floats) -> tuple[Ints, Ints]
     return read[places], entries
 
 
-def _views(goal: Statement, constants: Iterable[str]) -> list[tuple[Field, set[int]]]:
+def _views(goal: Statements, constants: list[str]) -> list[tuple[Field, Ints]]:
     """Each pairs a part of the query with the field of a lemma that it is compared with."""
-    concluded, assumed = shapes(goal.conclusion), shapes(goal.premises)
-    constants = list(constants)
-    parts: list[tuple[Field, Iterable[str]]] = [
-        (Field.FORM, [goal.form]),
-        (Field.NAME_WORD, goal.name_words),
-        (Field.SYMBOL, goal.symbols),
-        (Field.SYMBOL, symbols(goal.conclusion)),
-        (Field.SHAPE, concluded),
-        (Field.SHAPE, shapes(goal.context)),
-        (Field.CONTEXT_SHAPE, assumed),
-        (Field.CONSTANT, constants),
-        (Field.PATTERN_SYMBOL, goal.symbols),
-        (Field.PATTERN_SYMBOL, symbols(goal.pattern)),
-        (Field.PATTERN_SHAPE, concluded | shapes(goal.context)),
-        (Field.PATTERN_SHAPE, shapes(goal.pattern)),
-        (Field.PATTERN_CONSTANT, constants),
-        (Field.NAMESPACE, goal.symbols | {c.partition(".")[0] for c in constants}),
+    mentioned, given = symbols_of(goal.tokens), Texts.of([constants])
+    concluded, around = shapes_of(goal.conclusion), shapes_of(goal.context)
+    parts: list[tuple[Field, list[Texts | Hashes]]] = [
+        (Field.FORM, [goal.forms]),
+        (Field.NAME_WORD, [mentioned.split(name_words)]),
+        (Field.SYMBOL, [mentioned]),
+        (Field.SYMBOL, [symbols_of(goal.conclusion)]),
+        (Field.SHAPE, [concluded]),
+        (Field.SHAPE, [around]),
+        (Field.CONTEXT_SHAPE, [shapes_of(goal.premises)]),
+        (Field.CONSTANT, [given]),
+        (Field.SHORT_NAME, [Texts.of([list(map(short_name, constants))])]),
+        (Field.PATTERN_SYMBOL, [mentioned]),
+        (Field.PATTERN_SYMBOL, [symbols_of(goal.pattern)]),
+        (Field.PATTERN_SHAPE, [concluded, around]),
+        (Field.PATTERN_SHAPE, [shapes_of(goal.pattern)]),
+        (Field.PATTERN_CONSTANT, [given]),
+        (Field.NAMESPACE, [mentioned, Texts.of([[c.partition(".")[0] for c in constants]])]),
     ]
-    return [(field, codes(field, texts)) for field, texts in parts]
+
+    def hashes(items: Texts | Hashes) -> Ints:
+        return (items.hashed() if isinstance(items, Texts) else items).values
+
+    return [(f, distinct(coded(f, np.concatenate(list(map(hashes, p)))))) for f, p in parts]
+
+
+def _named_in(corpus: Corpus, text: str) -> list[str]:
+    """The definitions whose full names the text spells. They stand in for a goal's constants."""
+    names = sorted(set(re.findall(rf"(?<![\w.]){NAME}", text)))
+    _, found, _ = corpus.postings(codes(Field.NAME, names))
+    return [e.name for e in map(corpus.entry, found[~corpus.is_theorem[found]]) if e.name in names]
+
+
+def _namesakes(corpus: Corpus, constants: list[str]) -> Mask:
+    """Lemmas about something else that is named like one of these, as `List.insert` is like a
+    user's `insert`. Only constants with few lemmas count: one with many shares its theory."""
+    found = np.zeros(len(corpus.visible), bool)
+    exact = coded(Field.CONSTANT, text_hashes(constants))
+    rare = [c for c, count in zip(constants, corpus.frequency(exact), strict=True) if count < FEW]
+    found[corpus.postings(codes(Field.SHORT_NAME, map(short_name, rare)))[1]] = True
+    alike = [c for c in constants if short_name(c) in set(map(short_name, rare))]
+    found[corpus.postings(codes(Field.CONSTANT, alike))[1]] = False
+    return found
 
 
 def candidates(
     corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
 ) -> tuple[Ints, Floats, Floats]:
     """Candidate theorems, with a row of features and a bonus to the network's score for each."""
-    goal = parse(text)
+    goal, constants = Statements([as_statement(text)]), list(constants)
     views = _views(goal, constants)
-    terms = np.array(sorted(set().union(*(view for _, view in views))), np.uint32)
+    terms = distinct(np.concatenate([view for _, view in views]))
     frequency = corpus.frequency(terms)
     weights = rarity(corpus, frequency) * (frequency > 0)
 
@@ -96,6 +128,8 @@ def candidates(
     total = len(corpus.visible)
     likeness = np.bincount(entries, weights[places], total) / corpus.lengths
     fit = np.bincount(entries, (weights * on_pattern)[places], total) / corpus.pattern_lengths
+    wanted = ~_namesakes(corpus, constants or _named_in(corpus, text))
+    likeness, fit = likeness * wanted, fit * wanted
     likeness, fit = likeness / max(likeness.max(), 1e-9), fit / max(fit.max(), 1e-9)
     alike = best(likeness, max(k, SHORTLIST))
 
@@ -106,9 +140,9 @@ def candidates(
     names, ballots = np.unique(used[is_use], return_inverse=True)
     votes = np.bincount(ballots, likeness[neighbours][voters[is_use]] ** 4, len(names))
     _, elected, _ = corpus.postings(in_field(names[best(votes, 2 * SHORTLIST)], Field.NAME))
-    _, same, _ = corpus.postings(np.array(list(views[0][1])), SHORTLIST)
+    _, same, _ = corpus.postings(views[0][1], SHORTLIST)
     chosen = np.unique(np.concatenate([alike, best(fit, SHORTLIST), elected, same]))
-    chosen = chosen[corpus.is_theorem[chosen]]
+    chosen = chosen[corpus.is_theorem[chosen] & wanted[chosen]]
     count = len(chosen)
 
     rows, held = corpus.terms_of(chosen)
@@ -119,7 +153,7 @@ def candidates(
     measures: list[Floats] = []
     for field, view in views:
         member = np.zeros(len(terms))
-        member[terms.searchsorted(np.fromiter(view, np.uint32))] = 1
+        member[terms.searchsorted(view)] = 1
         number = np.bincount(shared_rows, member[shared_terms], count)
         weight = np.bincount(shared_rows, (member * weights)[shared_terms], count)
         size = corpus.sizes[chosen, field]
@@ -127,7 +161,7 @@ def candidates(
             number / np.maximum(size, 1),
             weight / (1 + np.sum(member * weights)),
             np.log1p(weight),
-            np.log1p(size - number) * bool(view),
+            np.log1p(size - number) * bool(len(view)),
         ]
     # One rare thing in common, such as a definition of the user's, can outweigh all else.
     for field in (*_MEANING, Field.PATTERN_CONSTANT):
@@ -135,8 +169,8 @@ def candidates(
         measures.append(_highest(shared_rows, rare, count) / 4)
     # What a lemma mentions and the goal does not: the rarer it is, the less the lemma can apply.
     foreign = ~shared & np.isin(fields, _MEANING)
-    distinct, inverse = np.unique(held[foreign], return_inverse=True)
-    strangeness = rarity(corpus, corpus.frequency(distinct))[inverse]
+    strange, inverse = np.unique(held[foreign], return_inverse=True)
+    strangeness = rarity(corpus, corpus.frequency(strange))[inverse]
     for field in _MEANING:
         here = fields[foreign] == field
         measures.append(np.log1p(np.bincount(rows[foreign], strangeness * here, count)))
@@ -163,7 +197,9 @@ def candidates(
         measures.append(likeness[around].sum(axis=1) / corpus.visible[around].sum(axis=1))
     measures.append(corpus.is_plumbing[chosen].astype(float))
     # A query that gives no types, or no text, must be read more loosely.
-    measures += [np.full(count, float(bool(part))) for part in (goal.context, goal.conclusion)]
+    measures += [
+        np.full(count, float(bool(len(part.ids)))) for part in (goal.context, goal.conclusion)
+    ]
 
     is_subject = (terms >> FIELD_SHIFT == Field.PATTERN_SYMBOL)[shared_terms]
     special = np.log(FEW / frequency.clip(4, FEW))[shared_terms] * is_subject
@@ -192,8 +228,8 @@ def rank(corpus: Corpus, text: str, k: int, constants: Iterable[str] = ()) -> tu
     hidden, bias, output = _network()
     # `einsum` stays on this thread, where `@` would wake a pool and wait for busy cores.
     logits = np.einsum("ij,j", np.maximum(np.einsum("ij,jk", measures, hidden) + bias, 0), output)
-    logits += bonus
+    logits += bonus + PRIOR_LOGIT
     # The best lemma scores 1; a score halves as the odds of being used fall by a factor of 16.
     scores = np.exp((logits - logits.max(initial=-np.inf)) / 4)
-    top = best(scores, k)
+    top = best(scores * ((logits > LEAST_LOGIT) | (scores > CLOSE)), k)
     return chosen[top], scores[top]

@@ -1,22 +1,28 @@
 """Lemma search over one Lean environment, and over the schema library."""
 
 import re
+import threading
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.progress import Progress, silent
-from leanevolve.library.index import open_corpus
-from leanevolve.library.modules import environment
+from leanevolve.library.index import find_cover, open_corpus
+from leanevolve.library.modules import Environment, known_environment
 from leanevolve.library.naming import by_name, by_words
+from leanevolve.library.ragged import Floats, Ints
 from leanevolve.library.ranking import rank
 from leanevolve.library.schema_corpus import schema_part
-from leanevolve.library.segment import Corpus, Floats, Ints
+from leanevolve.library.segment import Corpus
 from leanevolve.library.store import Store
 from leanevolve.library.terms import Field, codes
 from leanevolve.project.lake import Project
 
+# How long after its start a background index is waited for: enough to take in an edit.
+GRACE_SECONDS = 5
 # Of a longer query, only the end is read: that is where a goal state has its conclusion.
 QUERY_CHARACTERS = 8000
 _IDENTIFIER = re.compile(r"[\w.'?!«»]+")
@@ -27,7 +33,7 @@ _FORMULA = re.compile(r"[^\w\s.,'\"?!`-]|\s-\s|\b_\b")
 @dataclass(frozen=True)
 class Hit:
     name: str
-    # As `#check` prints it, starting with the name.
+    # Nearly as `#check` prints it, starting with the name.
     signature: str
     # Up to 1. Comparable within one answer only.
     score: float
@@ -42,6 +48,7 @@ class Retriever:
     """Searches one environment, and builds its index if needed. Threads may share one.
 
     `imports` are module names, which must build; `None` means as much of the project as builds.
+    In the `background`, searches use as much of the index as is ready.
     """
 
     def __init__(
@@ -50,10 +57,54 @@ class Retriever:
         imports: Sequence[str] | None = None,
         progress: Progress = silent,
         library: Store | None = None,
+        background: bool = False,
     ) -> None:
-        modules, self.build_error = environment(project, imports, progress)
-        self.corpus = open_corpus(project, modules, progress)
-        self._library = library
+        self._library, self._grace_ends = library, time.monotonic() + GRACE_SECONDS
+        self._environment = Environment([], "", 0)
+        self._corpus: tuple[int, Corpus] | None = None
+        self._version, self._ended = 0, threading.Event()
+        # What stopped a build in the background.
+        self.failure: Exception | None = None
+
+        def index() -> None:
+            known = known_environment(project, imports)
+            if known and not find_cover(known.modules)[1]:
+                return self._advance(known)
+            # A search of a finished index has no use for the workers' code.
+            from leanevolve.library.indexer import index_environment
+
+            return index_environment(project, imports, known, progress, self._advance)
+
+        def in_background() -> None:
+            try:
+                index()
+            except Exception as failure:
+                self.failure = failure
+            self._ended.set()
+
+        if background:
+            threading.Thread(target=in_background, daemon=True).start()
+        else:
+            index()
+            self._ended.set()
+
+    def _advance(self, environment: Environment) -> None:
+        self._environment, self._version = environment, self._version + 1
+
+    @property
+    def build_error(self) -> str:
+        return self._environment.build_error
+
+    @property
+    def corpus(self) -> Corpus:
+        if not self._ended.is_set():
+            with off_the_clock():
+                self._ended.wait(max(self._grace_ends - time.monotonic(), 0))
+        version = self._version
+        if not self._corpus or self._corpus[0] != version:
+            cover, _ = find_cover(self._environment.modules)
+            self._corpus = version, open_corpus(cover) if cover else Corpus([schema_part([])])
+        return self._corpus[1]
 
     def search(self, query: str, k: int = 16, constants: Iterable[str] = ()) -> list[Hit]:
         """Proved theorems for words, a goal state, a statement or a name that may be misspelt."""
@@ -76,14 +127,14 @@ class Retriever:
 
     def lookup(self, name: str) -> Hit | None:
         """The theorem or definition with exactly this full name."""
-        _, entries, _ = self.corpus.postings(np.array(list(codes(Field.NAME, [name]))))
-        hits = _hits(self.corpus, entries, np.ones(len(entries)))
+        _, entries, _ = (corpus := self.corpus).postings(codes(Field.NAME, [name]))
+        hits = _hits(corpus, entries, np.ones(len(entries)))
         return next((hit for hit in hits if hit.name == name), None)
 
     def near_names(self, name: str, k: int = 5) -> list[Hit]:
         """What an unknown identifier may have meant, definitions included."""
-        near = by_name(self.corpus, name[:QUERY_CHARACTERS], k, self.corpus.visible)
-        return [hit for hit in _hits(self.corpus, *near) if hit.kind != "open"]
+        near = by_name(corpus := self.corpus, name[:QUERY_CHARACTERS], k, corpus.visible)
+        return [hit for hit in _hits(corpus, *near) if hit.kind != "open"]
 
 
 def _hits(corpus: Corpus, numbers: Ints, scores: Floats) -> list[Hit]:

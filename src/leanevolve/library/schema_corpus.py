@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
-from leanevolve.library.segment import Arrays, Corpus, Mask, build_segment
-from leanevolve.library.terms import SCHEMA_MODULE, Entry
+from leanevolve.library.entry import SCHEMA_MODULE, Entry
+from leanevolve.library.ragged import Mask
+from leanevolve.library.segment import Arrays, Corpus, build_segment
 
 # The segments of the library that was searched last, by the keys of their schemas.
 _cached: dict[tuple[Hashable, ...], tuple[Arrays, Mask]] = {}
@@ -14,7 +15,7 @@ _mutex = threading.Lock()
 
 
 def schema_part(entries: Iterable[Entry]) -> tuple[Arrays, Mask]:
-    return build_segment([SCHEMA_MODULE], entries), np.array([True])
+    return build_segment([SCHEMA_MODULE], list(entries)), np.array([True])
 
 
 def schema_corpus(keys: Sequence[Hashable], load: Callable[[int, int], Iterable[Entry]]) -> Corpus:

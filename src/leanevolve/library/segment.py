@@ -4,55 +4,43 @@ A segment is a set of arrays: for each term its entries, and for each entry its 
 a folder of files that are memory-mapped. All counts are taken over the visible entries alone.
 """
 
-import array
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Entry, Field
+from leanevolve.library.entry import Entry
+from leanevolve.library.ragged import Floats, Ints, Mask, ranges
+from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, index_terms
 
-type Ints = NDArray[np.integer]
-type Floats = NDArray[np.floating]
-type Mask = NDArray[np.bool_]
 type Arrays = dict[str, np.ndarray]
 
 
-def build_segment(modules: Sequence[str], entries: Iterable[Entry]) -> Arrays:
-    numbers = {module: number for number, module in enumerate(modules)}
-    forward, text = array.array("I"), bytearray()
-    rows = [(0, 0, 0, 0, 0)]
-    for entry in entries:
-        forward.extend(sorted(entry.terms()))
-        text += json.dumps(entry, ensure_ascii=False).encode()
-        module = numbers[entry.module]
-        rows.append((len(forward), len(text), module, entry.is_theorem, entry.is_plumbing))
-    table = np.array(rows)
-    count = len(rows) - 1
-    terms = np.array(forward, np.uint32)
-    owners = np.repeat(np.arange(count, dtype=np.uint32), np.diff(table[:, 0]))
+def build_segment(modules: Sequence[str], entries: Sequence[Entry]) -> Arrays:
+    numbers, count = {module: number for number, module in enumerate(modules)}, len(entries)
+    records = [entry.encode().encode(errors="replace") for entry in entries]
+    owners, terms = index_terms(entries)
     pairs = np.sort(terms.astype(np.uint64) << 32 | owners)
-    vocabulary, starts = np.unique((pairs >> 32).astype(np.uint32), return_index=True)
+    in_order = (pairs >> 32).astype(np.uint32)
+    (starts,) = np.nonzero(np.append(True, in_order[1:] != in_order[:-1])[: len(pairs)])
     sizes = np.bincount(owners * len(Field) + (terms >> FIELD_SHIFT), minlength=count * len(Field))
     return {
         # One code past all others, so that a search never runs off the end.
-        "vocabulary": np.append(vocabulary, np.uint32(2**32 - 1)),
+        "vocabulary": np.append(in_order[starts], np.uint32(2**32 - 1)),
         "starts": np.append(starts, [len(pairs), len(pairs)]),
         "postings": pairs.astype(np.uint32),
         "forward": terms,
-        "forward_starts": table[:, 0],
-        "text": np.frombuffer(text, np.uint8),
-        "text_starts": table[:, 1],
-        "module": table[1:, 2].astype(np.int32),
-        "is_theorem": table[1:, 3].astype(bool),
-        "is_plumbing": table[1:, 4].astype(bool),
+        "forward_starts": owners.searchsorted(np.arange(count + 1, dtype=np.uint32)),
+        "text": np.frombuffer(b"".join(records), np.uint8),
+        "text_starts": np.cumsum([0, *map(len, records)]),
+        "module": np.array([numbers[entry.module] for entry in entries], np.int32),
+        "is_theorem": np.array([entry.is_theorem for entry in entries], bool),
+        "is_plumbing": np.array([entry.is_plumbing for entry in entries], bool),
         "sizes": sizes.reshape(count, len(Field)).astype(np.float32),
     }
 
 
-def write_segment(folder: Path, modules: Sequence[str], entries: Iterable[Entry]) -> None:
+def write_segment(folder: Path, modules: Sequence[str], entries: Sequence[Entry]) -> None:
     for name, values in build_segment(modules, entries).items():
         np.save(folder / f"{name}.npy", values)
 
@@ -61,13 +49,6 @@ class Segment(dict[str, np.ndarray]):
     def __init__(self, folder: Path) -> None:
         files = folder.glob("*.npy")
         super().__init__((f.stem, np.asarray(np.load(f, mmap_mode="r"))) for f in files)
-
-
-def _ranges(starts: Ints, counts: Ints, steps: Ints | None = None) -> tuple[Ints, Ints]:
-    """Ranges laid end to end: which range each position belongs to, and the positions."""
-    which = np.repeat(np.arange(len(counts)), counts)
-    within = np.arange(len(which)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return which, starts[which] + (within if steps is None else within * steps[which])
 
 
 class Corpus:
@@ -98,7 +79,7 @@ class Corpus:
             starts = segment["starts"][at]
             counts = (segment["starts"][at + 1] - starts) * (segment["vocabulary"][at] == terms)
             steps = np.maximum(1, -(-counts // sample))
-            which, positions = _ranges(starts, -(-counts // steps), steps)
+            which, positions = ranges(starts, -(-counts // steps), steps)
             entries = segment["postings"][positions] + first
             kept = self.visible[entries]
             found.append((which[kept], entries[kept], steps[which[kept]]))
@@ -117,7 +98,7 @@ class Corpus:
             (places,) = np.nonzero(homes == home)
             local = entries[places] - self._firsts[home]
             starts = segment["forward_starts"][local]
-            which, positions = _ranges(starts, segment["forward_starts"][local + 1] - starts)
+            which, positions = ranges(starts, segment["forward_starts"][local + 1] - starts)
             found.append((places[which], segment["forward"][positions]))
         places, terms = map(np.concatenate, zip(*found, strict=True))
         return places, terms
@@ -126,4 +107,4 @@ class Corpus:
         home = int(self._firsts.searchsorted(number, "right")) - 1
         segment, local = self._segments[home], number - self._firsts[home]
         start, end = segment["text_starts"][local : local + 2]
-        return Entry(*json.loads(segment["text"][start:end].tobytes()))
+        return Entry.decode(segment["text"][start:end].tobytes().decode())

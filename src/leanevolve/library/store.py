@@ -19,7 +19,7 @@ from leanevolve.core.hashing import hash_json
 from leanevolve.core.paths import make_library_folder
 from leanevolve.core.settings import storage
 from leanevolve.core.validation import suggestion
-from leanevolve.library.terms import SCHEMA_MODULE, Entry
+from leanevolve.library.entry import SCHEMA_MODULE, Entry
 
 VERSION = 2
 # "LEvL": tells a library from any other SQLite file.

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from leanevolve.core.errors import UsageError
-from leanevolve.core.progress import Progress
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import Models
@@ -29,16 +28,14 @@ def needs_model(settings: StrategySettings, models: Models) -> bool:
     return not models.builtin and settings.name != "builtin"
 
 
-def retrievers(
-    project: Project, library: Store | None, progress: Progress
-) -> "Callable[[tuple[str, ...]], Retriever]":
+def retrievers(project: Project, library: Store | None) -> "Callable[[tuple[str, ...]], Retriever]":
     mutex = threading.Lock()
 
     @functools.lru_cache(8)
     def build(modules: tuple[str, ...]) -> "Retriever":
         from leanevolve.library.retriever import Retriever
 
-        return Retriever(project, list(modules), progress, library)
+        return Retriever(project, list(modules), library=library, background=True)
 
     def retriever(modules: tuple[str, ...]) -> "Retriever":
         with mutex:
@@ -54,13 +51,12 @@ def open_tools(
     settings: StrategySettings,
     models: Models,
     library: Store | None,
-    progress: Progress,
 ) -> Iterator[tuple[Tools, Client | None]]:
     with (
         Client(models, run) if needs_model(settings, models) else contextlib.nullcontext() as client
     ):
         yield (
-            Tools(settings, client, library, run.append, retrievers(project, library, progress)),
+            Tools(settings, client, library, run.append, retrievers(project, library)),
             client,
         )
 

@@ -53,6 +53,21 @@ class KernelSettings(Strict):
     sandbox_prefix: tuple[str, ...] = ()
 
 
+def default_launcher(
+    project: Project, sandbox_prefix: Sequence[str] | None = None, progress: Progress = silent
+) -> Launcher:
+    """Starts workers on the project's own build, under the [kernel] settings."""
+    settings = section("kernel", KernelSettings)
+    sandbox = Sandbox(
+        project, tuple(settings.sandbox_prefix if sandbox_prefix is None else sandbox_prefix)
+    )
+    # First, so that a project with an unbuilt Mathlib hears of it at once.
+    search_path = project.search_path
+    program = worker_program(project.toolchain, progress)
+    finish_interrupted_write(project)
+    return Launcher(program, sandbox, int(settings.memory_gb * 2**30), search_path)
+
+
 class Pool:
     def __init__(
         self,
@@ -67,12 +82,8 @@ class Pool:
         project.runner.progress = progress
         self.settings = section("kernel", KernelSettings, {"workers": workers})
         self.size = self.settings.workers or fitting_processes(MEMORY_PER_LANE)
-        prefix = self.settings.sandbox_prefix if sandbox_prefix is None else sandbox_prefix
-        self.sandbox = Sandbox(project, tuple(prefix))
-        program = worker_program(project.toolchain, progress)
-        finish_interrupted_write(project)
-        memory = int(self.settings.memory_gb * 2**30)
-        self.launcher = Launcher(program, self.sandbox, memory, project.search_path)
+        self.launcher = default_launcher(project, sandbox_prefix, progress)
+        self.sandbox = self.launcher.sandbox
         self._cleanup = contextlib.ExitStack()
         self.scratch = self._cleanup.enter_context(scratch_folder())
         # What the user's files declare, by `Source.identity`, as read before any proposed text.

@@ -197,7 +197,7 @@ class SearchRun:
             run = active.run
             record(run, pool.project)
             schemas = None if self.settings.pure else library(run)
-            with open_tools(run, pool.project, self.settings, self.models, schemas, progress) as (
+            with open_tools(run, pool.project, self.settings, self.models, schemas) as (
                 tools,
                 client,
             ):

@@ -95,9 +95,7 @@ def _evolve(campaign: Campaign, inputs: Inputs, shinka: Shinka, progress: Progre
     with contextlib.ExitStack() as stack:
         client = None
         if not inputs.models.builtin and inputs.steps_left:
-            prompter = Prompter(
-                campaign.evaluator, population.frame, inputs.task, settings, progress
-            )
+            prompter = Prompter(campaign.evaluator, population.frame, inputs.task, settings)
             client = stack.enter_context(Client(inputs.models, population.run))
             campaign.asking = (client, prompter)
 

@@ -48,7 +48,8 @@ def search(
     if not (imports or project or nearest(Path.cwd(), *LAKEFILES)):
         imports = ["Init", "Std"]
     with progress("Searching") as report:
-        retriever = Retriever(Project.around_or_bare(project), imports, report, Store())
+        (found := Project.around_or_bare(project)).runner.progress = report
+        retriever = Retriever(found, imports, report, Store())
         hits = retriever.search(query, k)
 
     def show(console: "Console") -> None:

@@ -1,4 +1,4 @@
-"""Lemma search for prompts. A search goes on without it when the index cannot be built."""
+"""Lemma search for prompts. It uses as much of the index as is ready, and may find nothing."""
 
 import functools
 import re
@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from leanevolve.core.attempts import Attempt
-from leanevolve.core.deadline import Deadline
-from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.run_events import LemmaSearchFailed
 from leanevolve.core.values import Goal
 from leanevolve.llm.excerpt import clipped
@@ -41,17 +39,11 @@ class LemmaSearch:
         search = self._search
         if not self.count or not search.tools.retriever:
             return None
-        left = search.left
-        try:
-            return search.tools.retriever(tuple(search.workbench.source.modules))
-        except InterruptError:
-            raise
-        except (LeanEvolveError, OSError) as error:
-            search.record(LemmaSearchFailed(error=type(error).__name__))
-            return None
-        finally:
-            # The index is built once for all later runs, so no goal pays for it.
-            search.deadline = Deadline(left)
+        retriever = search.tools.retriever(tuple(search.workbench.source.modules))
+        _ = retriever.corpus
+        if retriever.failure:
+            search.record(LemmaSearchFailed(error=type(retriever.failure).__name__))
+        return retriever
 
     def find(self, query: str, constants: tuple[str, ...] = (), times: int = 1) -> list[str]:
         """Signatures of theorems that are declared where the goal is."""
