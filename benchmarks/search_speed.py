@@ -64,7 +64,8 @@ def main(scratch):
         write_segment(folder, ["M"], [next(stream) for _ in range(size)])
 
     def reopen(_):
-        retriever.corpus = Corpus([(Segment(folder), np.array([True])) for folder in folders])
+        parts = [(Segment(folder), np.array([True])) for folder in folders]
+        retriever._corpus = retriever._version, Corpus(parts)
 
     report(f"Opening {sum(SEGMENT_SIZES):,} entries", reopen, range(3))
     asked = random.Random(0).sample(theorems, 200)

@@ -26,7 +26,7 @@ def test_each_library_of_a_lakefile_in_lean_has_its_own_options(workspace):
     make_project(workspace, {"lakefile.lean": LAKEFILE, "src/First.lean": "", "Other/A.lean": ""})
     (workspace / "lakefile.toml").unlink()
     project = Project(workspace)
-    assert sorted(project.modules().values()) == ["First", "Other.A"]
+    assert sorted(project.layout.modules().values()) == ["First", "Other.A"]
     first = project.setup(NO_IMPORTS, workspace / "src/First.lean")["options"]
     second = project.setup(NO_IMPORTS, workspace / "Other/A.lean")["options"]
     assert (first["autoImplicit"], first["maxRecDepth"]) == ("false", "700")

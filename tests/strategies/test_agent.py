@@ -62,7 +62,11 @@ def test_a_search_goes_on_when_the_index_cannot_be_built(workbench_for):
     workbench, events = workbench_for(TWO_WITNESSES), []
     broken = Retriever(workbench.pool.project, ["Absent"], background=True)
     session = ModelSession(
-        GoalSearch(workbench, "two", Tools(record=lambda data, _: events.append(data), retriever=lambda _: broken)),
+        GoalSearch(
+            workbench,
+            "two",
+            Tools(record=lambda data, _: events.append(data), retriever=lambda _: broken),
+        ),
         None,
         workbench.declarations[0].goals[0],
     )

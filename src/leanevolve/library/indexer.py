@@ -90,7 +90,9 @@ class _Indexer:
 
     def list_modules(self, roots: Sequence[str]) -> list[tuple[str, str, list[str]]]:
         project = self._project
-        path, sources = (list(map(str, p)) for p in (project.search_path, project.source_roots()))
+        path, sources = (
+            list(map(str, p)) for p in (project.search_path, project.layout.source_roots())
+        )
         request = {"op": "modules", "modules": roots, "path": path, "sources": sources}
         with contextlib.closing(self._start()) as worker:
             return list(worker.ask(request, IMPORT_SECONDS)["modules"])

@@ -13,11 +13,11 @@ class ImportGraph:
 
     def __init__(self, project: Project, read_imports: Callable[[str], Iterable[str]]) -> None:
         self._project, self._read_imports = project, read_imports
-        self.modules = project.modules()
+        self.modules = project.layout.modules()
         self._files = {
             name_parts(name): path
             for each in reversed(project.with_copied_dependencies())
-            for path, name in (self.modules if each is project else each.modules()).items()
+            for path, name in (self.modules if each is project else each.layout.modules()).items()
         }
         self._imports: dict[Path, list[Path]] = {}
 
@@ -45,7 +45,7 @@ class ImportGraph:
         """The closure, and the whole of each precompiled library that Lake would load for it."""
         found = self.closure(paths)
         for each in self._project.with_copied_dependencies():
-            for library in each.precompiled_libraries():
+            for library in each.layout.precompiled_libraries():
                 if any(library.intersection(self.imports(path)) for path in found - library):
                     found |= self.closure(library)
         return found

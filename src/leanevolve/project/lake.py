@@ -1,7 +1,6 @@
 """A Lake project, used as it stands: we build it and ask Lake about it, and never update it."""
 
 import contextlib
-import functools
 import json
 import os
 import re
@@ -15,10 +14,11 @@ from leanevolve.core import process
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import read_text, remembered, shown, write_atomic
 from leanevolve.core.hashing import hash_file, hash_json, sha256
-from leanevolve.core.paths import EVENTS, LAKEFILES, nearest, user_cache
+from leanevolve.core.paths import LAKEFILES, nearest, user_cache
 from leanevolve.core.scratch import scratch_folder
 from leanevolve.project import data_files
 from leanevolve.project.lake_runner import LakeRunner, build_advice, mathlib_not_built
+from leanevolve.project.layout import Layout
 from leanevolve.project.manifest import (
     MANIFEST,
     MATHLIB,
@@ -157,43 +157,22 @@ class Project:
             self.lake("translate-config", "toml", str(translated))
             return tomllib.loads(_OPTION_LINE.sub("", read_text(translated)))
 
-    def _source_dir(self, target: dict[str, Any]) -> Path:
-        return self.root / str(self.configuration.get("srcDir", "")) / str(target.get("srcDir", ""))
-
-    def _libraries(self, default_only: bool) -> list[dict[str, Any]]:
-        libraries: list[dict[str, Any]] = self.configuration.get("lean_lib", [])
-        defaults = self.configuration.get("defaultTargets", [])
-        return (default_only and [lib for lib in libraries if lib["name"] in defaults]) or libraries
-
-    def source_roots(self) -> list[Path]:
-        return [self._source_dir(library) for library in self._libraries(default_only=False)]
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.root, self.configuration)
 
     def root_modules(self) -> list[str]:
         """The root modules of the default libraries. Where a root has no file, all its modules."""
         modules: list[str] = []
-        for library in self._libraries(default_only=True):
+        for library in self.layout.libraries(default_only=True):
             roots = library.get("roots", [library["name"]])
-            files = [self._source_dir(library) / f"{'/'.join(name_parts(r))}.lean" for r in roots]
+            files = [self.layout.file_of(library, root) for root in roots]
             if roots and all(file.is_file() for file in files):
                 modules += roots
             else:
                 modules += json.loads(self.lake("query", "--json", f"{library['name']}:modules"))
         # With no library there are only programs, and two of them would clash over `main`.
-        return modules or [program["roots"][0] for program in self._programs()[:1]]
-
-    def _programs(self) -> list[dict[str, Any]]:
-        programs = self.configuration.get("lean_exe", [])
-        return [{**exe, "roots": [exe.get("root", exe["name"])]} for exe in programs]
-
-    def _targets(self) -> list[dict[str, Any]]:
-        """Each library and program, with `roots` that cover all its modules."""
-        targets = []
-        for library in self._libraries(default_only=False):
-            globs = [re.sub(r"\.[+*]$", "", glob) for glob in library.get("globs", [])]
-            targets.append(
-                {**library, "roots": (library.get("roots") or [library["name"]]) + globs}
-            )
-        return targets + self._programs()
+        return modules or [program["roots"][0] for program in self.layout.programs()[:1]]
 
     @cached_property
     def search_path(self) -> list[Path]:
@@ -220,14 +199,14 @@ class Project:
         setup = self._setup_file(file or self.root / "Unlisted.lean", header)
         if setup["name"] == "_unknown":
             # Lake does not know a module by a path that goes through a symbolic link.
-            name = self.modules().get(file) if file and file.resolve() != file else None
+            name = self.layout.modules().get(file) if file and file.resolve() != file else None
             options = self._library_options(name) if name else self.default_options
             setup |= {"name": name or UNLISTED_MODULE, "options": options}
         return self._completed(setup, {})
 
     def setups(self, files: Collection[Path]) -> dict[Path, dict[str, Any]]:
         """`setup` for the saved modules among these, from one run of Lake. If one fails, none."""
-        names = {path: name for path, name in self.modules().items() if path in files}
+        names = {path: name for path, name in self.layout.modules().items() if path in files}
         if len(names) < 2 or len(set(names.values())) < len(names):
             return {}
         done = self._run_lake("query", "--json", *(f"+{name}:setup" for name in names.values()))
@@ -245,28 +224,11 @@ class Project:
         files = [known[path] for path in paths if path in known]
         self.mapped_bytes = max(self.mapped_bytes, sum(file.st_size for file in files))
         return setup | {
-            "options": self._flag_options(setup["name"]) | setup["options"],
+            "options": self.layout.flag_options(setup["name"]) | setup["options"],
             "importArts": {},
             "stamp": sha256(ascii([(f.st_size, f.st_mtime_ns, f.st_ctime_ns) for f in files])),
             "built": max((file.st_ctime_ns for file in files), default=0),
         }
-
-    def _owner(self, module: str) -> list[dict[str, Any]]:
-        """The library or program that has the module, or else the default library, if any."""
-        owners = [
-            target
-            for target in self._targets()
-            if any(f"{module}.".startswith(f"{root}.") for root in target["roots"])
-        ]
-        return owners[-1:] or self._libraries(default_only=True)[:1]
-
-    def _flag_options(self, module: str) -> dict[str, str]:
-        """Lake passes these to Lean as arguments, so they are not among a setup's options."""
-        tables = [self.configuration, *self._owner(module)]
-        words = [
-            w for key in ("weakLeanArgs", "moreLeanArgs") for t in tables for w in t.get(key, [])
-        ]
-        return dict(re.findall(r"^-D\s*([^=\n]+)=(.*)", "\n".join(words), re.MULTILINE))
 
     def _setup_file(self, file: Path, header: dict[str, Any]) -> dict[str, Any]:
         setup: dict[str, Any] = json.loads(
@@ -276,7 +238,9 @@ class Project:
 
     def _library_options(self, module: str) -> dict[str, Any]:
         """The options of the module's library, which Lake gives only for one of its files."""
-        files = (path for target in self._owner(module) for path in self._library_files(target))
+        files = (
+            path for target in self.layout.owner(module) for path in self.layout.files_of(target)
+        )
         file = next((p for p in files if p.resolve() == p), self.root / "Unlisted.lean")
         return dict(self._setup_file(file, {"imports": [], "isModule": False})["options"])
 
@@ -284,48 +248,9 @@ class Project:
     def default_options(self) -> dict[str, Any]:
         return self._library_options(UNLISTED_MODULE)
 
-    def default_root_file(self) -> Path | None:
-        """Where the default library's first root module is, or would be."""
-        for library in self._libraries(default_only=True):
-            root = (library.get("roots") or [library["name"]])[0]
-            return self._source_dir(library) / f"{'/'.join(name_parts(root))}.lean"
-        return None
-
-    def precompiled_libraries(self) -> list[set[Path]]:
-        everything = self.configuration.get("precompileModules")
-        return [
-            set(self._library_files(target))
-            for target in self._targets()
-            if everything or target.get("precompileModules")
-        ]
-
-    def _library_files(self, library: dict[str, Any]) -> Iterator[Path]:
-        for root in library.get("roots") or [library["name"]]:
-            stem = self._source_dir(library).joinpath(*name_parts(root))
-            yield from (p for p in [stem.with_name(stem.name + ".lean")] if p.is_file())
-            yield from sorted(stem.rglob("*.lean"), key=str)
-
-    def modules(self) -> dict[Path, str]:
-        """The project's own modules by file. Seeds, runs and stray files are not among them."""
-        found: dict[str, str] = {}
-        for target in self._targets():
-            start = len(self._source_dir(target).parts)
-            for path in self._library_files(target):
-                parts = (*path.parts[start:-1], path.stem)
-                name = ".".join(part if part.isidentifier() else f"«{part}»" for part in parts)
-                found[os.path.normpath(path)] = name
-        # A storage folder may be anywhere, so leave out whatever lies in a run.
-        in_run = functools.cache(self._in_run)
-        in_order = sorted(found, key=lambda path: path.split(os.sep))  # noqa: PTH206
-        return {Path(p): found[p] for p in in_order if not in_run(p.rpartition(os.sep)[0])}
-
-    def _in_run(self, folder: str) -> bool:
-        run = nearest(Path(folder), EVENTS)
-        return run is not None and not self.root.is_relative_to(run)
-
     def sources(self, only: Collection[Path] | None = None) -> list[Path]:
         """The project's own files that a build reads: of `only` these Lean files, or of all."""
-        modules = [path for path in self.modules() if only is None or path in only]
+        modules = [path for path in self.layout.modules() if only is None or path in only]
         settings = [path for name in CONFIGURATION_FILES if (path := self.root / name).is_file()]
         declared = [
             *self.configuration.get("input_file", []),

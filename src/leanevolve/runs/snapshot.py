@@ -174,7 +174,7 @@ class Snapshot:
             if self.changes_in(project):
                 raise broken(source, "the snapshot does not have the recorded fingerprint")
             # Lake gives a library's options only for a file that exists.
-            file = project.default_root_file()
+            file = project.layout.default_root_file()
             if file and not file.exists() and file.resolve().is_relative_to(scratch):
                 write_atomic(file, "")
                 _ = project.default_options

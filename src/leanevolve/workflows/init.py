@@ -53,7 +53,7 @@ def init_campaign(
             raise UsageError(
                 f"{shown(path)} exists already.", "Pass --out DIR, or --force to replace it."
             )
-    modules = {shown(path): name for path, name in project.modules().items()}
+    modules = {shown(path): name for path, name in project.layout.modules().items()}
     listed = list_goals(read_files(pool, inputs, progress)).goals
     importable = [g for g in listed if g.file in modules and not g.name.startswith("example@")]
     imported = tuple(dict.fromkeys(modules[goal.file] for goal in importable))
