@@ -136,7 +136,8 @@ def inlined (e : Expr) : MetaM Expr := zetaReduce e
 
 /-- Compile and run a term, which may call code that is not marked `meta`. [4.25] -/
 unsafe def evaluated (α : Type) (term : Expr) : MetaM α :=
-  evalExprCore α term (fun _ => pure ()) .unsafe (checkMeta := false)
+  withOptions (Compiler.compiler.checkMeta.set · false) <|
+    evalExprCore α term (fun _ => pure ()) .unsafe (checkMeta := false)
 
 /-- End a forked process, running none of its parent's exit handlers. [4.25] -/
 def exitAtOnce : IO α := IO.Process.forceExit 0

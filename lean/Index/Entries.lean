@@ -46,6 +46,8 @@ private def entry (module : String) (info : ConstantInfo) : PrintM (Option Strin
   let (env, name) := (← getEnv, info.name)
   let isTheorem := info matches .thmInfo _
   if name.isInternalDetail || isPrivateName name || info matches .recInfo _ then return none
+  -- Std's lemmas about its own implementation, a tenth of all text, are not for its users.
+  if name.getRoot == `Std && name.anyS (· == "Internal") then return none
   -- No proof mentions parsers or the compiler's functions.
   if !isTheorem && (name.getRoot == `Lean || info.type.getForallBody.getAppFn.constName.getRoot == `Lean) then return none
   -- What Lean generates has no position of its own.

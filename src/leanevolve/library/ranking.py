@@ -7,11 +7,12 @@ sees only counts and ratios, never a name, so it works in any environment.
 import functools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
 
+from leanevolve.library.entry import Entry
 from leanevolve.library.ragged import Floats, Hashes, Ints, Mask, Texts, distinct, text_hashes
 from leanevolve.library.segment import Corpus
 from leanevolve.library.terms import FIELD_SHIFT, PATTERN_FIELDS, Field, coded, codes, short_name
@@ -29,6 +30,7 @@ SAME_CONCLUSION = 2.0
 # about. The network favours lemmas that proofs already use, and a user's new ones have no uses.
 SPECIAL_SUBJECT = 1.0
 FEW = 64
+LIBRARIES = ("Init", "Std", "Lean", "Batteries", "Mathlib")
 # Added to the network's score, this gives the logarithm of the odds that a proof uses the lemma.
 PRIOR_LOGIT = -5.0
 # A lemma is left out if the odds that a proof uses it are below this, unless it is near the best.
@@ -93,22 +95,24 @@ def _views(goal: Statements, constants: list[str]) -> list[tuple[Field, Ints]]:
     return [(f, distinct(coded(f, np.concatenate(list(map(hashes, p)))))) for f, p in parts]
 
 
-def _named_in(corpus: Corpus, text: str) -> list[str]:
-    """The definitions whose full names the text spells. They stand in for a goal's constants."""
-    names = sorted(set(re.findall(rf"(?<![\w.]){NAME}", text)))
+def _definitions(corpus: Corpus, names: Collection[str]) -> list[Entry]:
     _, found, _ = corpus.postings(codes(Field.NAME, names))
-    return [e.name for e in map(corpus.entry, found[~corpus.is_theorem[found]]) if e.name in names]
+    return [e for e in map(corpus.entry, found[~corpus.is_theorem[found]]) if e.name in names]
 
 
-def _namesakes(corpus: Corpus, constants: list[str]) -> Mask:
-    """Lemmas about something else that is named like one of these, as `List.insert` is like a
-    user's `insert`. Only constants with few lemmas count: one with many shares its theory."""
+def _namesakes(corpus: Corpus, text: str, constants: list[str]) -> Mask:
+    """Lemmas about something else that is named like a user's definition, as `List.insert` is like
+    their `insert`. A library's namesakes, such as `Array.map` and `List.map`, share a theory."""
+    known = _definitions(corpus, set(constants or re.findall(rf"(?<![\w.]){NAME}", text)))
+    names = set(constants or (entry.name for entry in known))
+    libraries = {entry.name for entry in known if entry.module.partition(".")[0] in LIBRARIES}
+    own = sorted(names - libraries)
+    counts = corpus.frequency(coded(Field.CONSTANT, text_hashes(own)))
+    short = {short_name(name) for name, count in zip(own, counts, strict=True) if count < FEW}
     found = np.zeros(len(corpus.visible), bool)
-    exact = coded(Field.CONSTANT, text_hashes(constants))
-    rare = [c for c, count in zip(constants, corpus.frequency(exact), strict=True) if count < FEW]
-    found[corpus.postings(codes(Field.SHORT_NAME, map(short_name, rare)))[1]] = True
-    alike = [c for c in constants if short_name(c) in set(map(short_name, rare))]
-    found[corpus.postings(codes(Field.CONSTANT, alike))[1]] = False
+    found[corpus.postings(codes(Field.SHORT_NAME, short))[1]] = True
+    meant = [name for name in names if short_name(name) in short]
+    found[corpus.postings(codes(Field.CONSTANT, meant))[1]] = False
     return found
 
 
@@ -128,7 +132,7 @@ def candidates(
     total = len(corpus.visible)
     likeness = np.bincount(entries, weights[places], total) / corpus.lengths
     fit = np.bincount(entries, (weights * on_pattern)[places], total) / corpus.pattern_lengths
-    wanted = ~_namesakes(corpus, constants or _named_in(corpus, text))
+    wanted = ~_namesakes(corpus, text, constants)
     likeness, fit = likeness * wanted, fit * wanted
     likeness, fit = likeness / max(likeness.max(), 1e-9), fit / max(fit.max(), 1e-9)
     alike = best(likeness, max(k, SHORTLIST))
