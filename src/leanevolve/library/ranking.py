@@ -106,7 +106,8 @@ def _namesakes(corpus: Corpus, text: str, constants: list[str]) -> Mask:
     known = _definitions(corpus, set(constants or re.findall(rf"(?<![\w.]){NAME}", text)))
     names = set(constants or (entry.name for entry in known))
     libraries = {entry.name for entry in known if entry.module.partition(".")[0] in LIBRARIES}
-    own = sorted(names - libraries)
+    # Instances are not indexed either, and the text does not spell them.
+    own = sorted(name for name in names - libraries if short_name(name) in text)
     counts = corpus.frequency(coded(Field.CONSTANT, text_hashes(own)))
     short = {short_name(name) for name, count in zip(own, counts, strict=True) if count < FEW}
     found = np.zeros(len(corpus.visible), bool)
