@@ -68,16 +68,16 @@ private partial def reached (env : Environment) (seen : NameSet) (module : Name)
   let imports := (env.getModuleIdx? module).elim #[] (env.header.moduleData[·.toNat]!.imports)
   imports.foldl (reached env · ·.module) (seen.insert module)
 
-/-- For each package, the environment that prints it, and what each thread has learnt there. -/
-private initialize printers : IO.Ref (Std.HashMap UInt64 (Environment × Array Memory)) ← IO.mkRef {}
+/-- For each package, the environment that prints it, and what has been learnt there. -/
+private initialize printers : IO.Ref (Std.HashMap UInt64 (Environment × Memory)) ← IO.mkRef {}
 
 /-- Write the entries of some `modules` of a `package`. Projects share them, so they are printed
 with no notation from outside the package's imports. -/
 def listEntries (env : Environment) (request : Json) : IO Reply := do
   let package := (← field (Array String) request "package").map (·.toName)
-  let (env, memories) ← (← printers.get)[hash package]?.getDM do
+  let (env, memory) ← (← printers.get)[hash package]?.getDM do
     let visible := package.foldl (reached env) {}
-    return (withNotationFrom visible.contains env, .replicate (← field Nat request "threads") {})
+    return (withNotationFrom visible.contains env, {})
   let modules ← field (Array String) request "modules"
   let (next, texts) := (← IO.mkRef 0, ← IO.mkRef (Array.replicate modules.size ""))
   let work : PrintM Unit := do
@@ -90,11 +90,11 @@ def listEntries (env : Environment) (request : Json) : IO Reply := do
         -- A declaration that cannot be printed is left out.
         if let some fields ← tryCatchRuntimeEx (entry module info) fun _ => pure none then text := text ++ fields ++ "\x1e"
       texts.modify (·.set! place text)
-  -- Each thread owns its memory while it runs: a map that threads share is copied at each insertion.
-  let tasks ← memories.mapM fun memory => IO.asTask (prio := .dedicated) do
+  -- Each thread has its own copy of the memory: a shared map is copied at each insertion.
+  let tasks ← (List.range (← field Nat request "threads")).mapM fun _ => IO.asTask (prio := .dedicated) do
     (·.1.2) <$> (work.run memory).run'.toIO { fileName := "", fileMap := default, maxHeartbeats := 0 } { env }
-  let memories ← tasks.mapM (IO.ofExcept ·.get)
-  printers.modify (·.insert (hash package) (env, memories))
+  let learnt ← tasks.mapM (IO.ofExcept ·.get)
+  printers.modify (·.insert (hash package) (env, learnt.foldl Memory.merge {}))
   IO.FS.withFile (← field String request "output") .write fun file => do (← texts.get).forM file.putStr
   return { fields := [] }
 

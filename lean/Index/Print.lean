@@ -15,12 +15,16 @@ structure Head where
   /-- Its notation may depend on the type, as `≤` and `⊆` do. -/
   byType : Bool
 
-/-- What one thread has learnt so far. -/
+/-- What has been learnt so far. -/
 structure Memory where
   heads : Std.HashMap Name Head := {}
   templates : Std.HashMap UInt64 (Option Template) := {}
   parentheses : Std.HashMap UInt64 Bool := {}
   names : Std.HashMap Name String := {}
+
+/-- All but the names, which are quicker to spell again than to copy. -/
+def Memory.merge (a b : Memory) : Memory :=
+  { heads := a.heads ∪ b.heads, templates := a.templates ∪ b.templates, parentheses := a.parentheses ∪ b.parentheses }
 
 abbrev PrintM := StateRefT Memory MetaM
 

@@ -1,6 +1,7 @@
 """The `leanevolve` program."""
 
 import importlib
+import gc
 import io
 import pkgutil
 import sys
@@ -35,6 +36,8 @@ def _options(
 
 
 def main() -> None:
+    # At its default, the collector takes a tenth of the time to index a library.
+    gc.set_threshold(100_000)
     # Goals are full of symbols that a terminal in another encoding than UTF-8 cannot show.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -34,7 +34,7 @@ LIBRARIES = ("Init", "Std", "Lean", "Batteries", "Mathlib")
 # Added to the network's score, this gives the logarithm of the odds that a proof uses the lemma.
 PRIOR_LOGIT = -5.0
 # A lemma is left out if the odds that a proof uses it are below this, unless it is near the best.
-LEAST_LOGIT = -99.0
+LEAST_LOGIT = -4.5
 CLOSE = 0.7
 
 _MEANING = [Field.NAME_WORD, Field.SYMBOL, Field.CONSTANT, Field.PATTERN_SYMBOL]
