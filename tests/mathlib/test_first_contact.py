@@ -28,6 +28,7 @@ def test_an_unbuilt_mathlib_is_named_at_once_and_never_compiled(workspace, cli):
             reply = cli(*command, cwd=root)
             assert reply.code == 3 and "lake exe cache get" in reply.error["recovery"]
         assert compiled(root) == before
+    assert "lake exe cache get" in cli("doctor", cwd=root).error["recovery"]
 
 
 def test_mathlib_by_path_is_borrowed_by_a_run_and_its_replay(home, workspace, cli):

@@ -1,7 +1,7 @@
 """The `leanevolve` program."""
 
-import importlib
 import gc
+import importlib
 import io
 import pkgutil
 import sys

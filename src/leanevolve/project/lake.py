@@ -113,14 +113,18 @@ class Project:
             return list(read_manifest(self.root)["packages"])
         return []
 
-    def _run_lake(self, *arguments: str, stdin: str = "") -> process.Finished:
-        kinds = {package["name"]: package["type"] for package in self._listed_packages()}
-        mathlib = package_folders(self.root)[MATHLIB] if MATHLIB in kinds else self.root
+    def built_mathlib(self) -> str | None:
+        """How Mathlib is required, if it is: by "git" or "path". Raises if it was never built."""
+        kind: str | None = {p["name"]: p["type"] for p in self._listed_packages()}.get(MATHLIB)
+        mathlib = package_folders(self.root)[MATHLIB] if kind else self.root
         # A replay lends a git dependency by path, and then has no folder of packages.
-        is_pinned = kinds.get(MATHLIB) == "git"
-        is_absent = is_pinned and not (mathlib.exists() or (self.root / OVERRIDES).exists())
+        is_absent = kind == "git" and not (mathlib.exists() or (self.root / OVERRIDES).exists())
         if is_absent or was_never_built(mathlib):
             raise mathlib_not_built(self.root)
+        return kind
+
+    def _run_lake(self, *arguments: str, stdin: str = "") -> process.Finished:
+        is_pinned = self.built_mathlib() == "git"
         return self.runner.run(self.toolchain, *arguments, stdin=stdin, pinned_mathlib=is_pinned)
 
     def lake(self, *arguments: str, stdin: str = "") -> str:

@@ -30,11 +30,11 @@ _OUT_OF_DATE = 3
 
 
 def mathlib_not_built(root: Path, target: str = "") -> MissingToolError:
+    stale = f" ({target} is missing or out of date)" if target else ""
+    place = "" if root == Path.cwd().resolve() else f" in {shown(root)}"
     return MissingToolError(
-        f"Mathlib is not built in {shown(root)}"
-        + (f" ({target} is missing or out of date)" if target else "")
-        + ", and compiling it takes hours.",
-        f"Run `lake exe cache get` in {shown(root)} to download it, "
+        f"Mathlib is not built{place}{stale}, and compiling it takes hours.",
+        f"Run `lake exe cache get`{place} to download it, "
         f"or `lake build {target or 'Mathlib'}` to compile it.",
     )
 

@@ -24,6 +24,7 @@ def _doctor(doctor: Doctor) -> Checklist:
         "config": doctor.check_config,
         "lean": doctor.check_lean,
         "workers": doctor.check_workers,
+        "mathlib": doctor.check_mathlib,
         "containment": machine_checks.check_containment,
         "model": machine_checks.check_model,
         "storage": machine_checks.check_storage,

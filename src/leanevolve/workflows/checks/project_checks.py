@@ -53,6 +53,11 @@ class Doctor:
     def check_workers(self) -> str:
         return str(worker_program(self.project(required=False).toolchain, self.progress))
 
+    def check_mathlib(self) -> CheckOutcome | str:
+        if kind := self.project(required=False).built_mathlib():
+            return f"required by {kind}, and compiled"
+        return CheckOutcome("skipped", "it is not a dependency")
+
     def check_build(self, required: bool = True) -> str:
         project = self.project(required)
         project.build()
