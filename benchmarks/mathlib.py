@@ -145,7 +145,7 @@ def hole(copies, options):
     for number, imported in enumerate(options.imports):
         file = copies.write(f"Mathlib.One{number}", f"import {imported}\n\n{EASY}")
         count = 'run_cmd Lean.logInfo m!"{(← Lean.getEnv).constants.map₁.size}"'
-        text = f"import Lean\nimport {imported}\n{count}"
+        text = f"import {imported}\n{count}"
         constants = workloads.lean_says(copies.project, text).stdout.decode().split()[-1]
         prove(copies, f"One hole, import {imported} ({constants} constants)", [file], 5)
 
