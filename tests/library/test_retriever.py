@@ -252,10 +252,10 @@ def test_after_a_kill_two_searches_share_one_build(own_cache, workspace):
 def test_the_command_works_outside_a_project_and_includes_the_library(cli):
     schema = Store().add("∀ n : Nat, triple n = n + n + n", "intro n\nrfl")
     hits = cli("search", "triple n = n + n + n", "-k", 3, "--import", "Init").result["hits"]
-    assert len(hits) == 3
     assert {"name", "signature", "score"} <= hits[0].keys()
-    assert schema.name in [hit["name"] for hit in hits]
+    assert hits[0]["name"] == schema.name
     for query, found in (("triple", True), ("(xs ++ ys).length = xs.length + ys.length", False)):
         hits = cli("search", query, "-k", 3, "--import", "Init").result["hits"]
         assert (schema.name in [hit["name"] for hit in hits]) == found
+    assert len(hits) == 3
     assert cli("search", " ").code == cli("search", "a", "-k", 0).code == 2
