@@ -97,7 +97,7 @@ def test_workers_killed_at_random_change_no_verdict_and_leave_nothing(tmp_path):
     with Evaluator(make_campaign(tmp_path), 2) as evaluator:
         verdicts = evaluator.evaluate_many(files, done=kill_one)
         assert len(evaluator.pool.lanes) == 2
-    assert killed and [verdict.score for verdict in verdicts] == [2, 3] * 30
+    assert killed and [v.score or v.reason for v in verdicts] == [2, 3] * 30
     assert gone(list(seen))
 
 

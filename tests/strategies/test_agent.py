@@ -74,6 +74,13 @@ def test_a_search_goes_on_when_the_index_cannot_be_built(workbench_for):
     assert [event.KIND for event in events] == ["no_lemma_search"]
 
 
+def test_an_index_with_nothing_ready_answers_every_kind_of_query(workbench_for):
+    empty = Retriever(workbench_for(TWO_WITNESSES).pool.project, ["Absent"], background=True)
+    for query in ("a + b = b + a", "Nat.add_comm", "addition commutes", "comm"):
+        assert empty.search(query) == empty.search(query, constants=["Nat"]) == []
+    assert empty.lookup("Nat.add_comm") is None
+
+
 def test_the_model_sees_what_is_left_of_a_failed_proof_and_fills_each_hole(solve):
     broken = fenced("by\n  constructor\n  · exact nonsense\n  · sorry")
     both = f"{fenced(FIRST)}\n{fenced(SECOND.replace('654', 'missing'))}"

@@ -135,7 +135,7 @@ def candidates(
     fit = np.bincount(entries, (weights * on_pattern)[places], total) / corpus.pattern_lengths
     wanted = ~_namesakes(corpus, text, constants)
     likeness, fit = likeness * wanted, fit * wanted
-    likeness, fit = likeness / max(likeness.max(), 1e-9), fit / max(fit.max(), 1e-9)
+    likeness, fit = likeness / likeness.max(initial=1e-9), fit / fit.max(initial=1e-9)
     alike = best(likeness, max(k, SHORTLIST))
 
     # Lemmas that the proofs of similar statements use.
@@ -227,8 +227,10 @@ def _network() -> tuple[Floats, ...]:
     return tuple(np.array(layers[name], np.float32) for name in ("hidden", "bias", "output"))
 
 
-def rank(corpus: Corpus, text: str, k: int, constants: Iterable[str] = ()) -> tuple[Ints, Floats]:
-    """The best theorems, and their scores between 0 and 1."""
+def rank(
+    corpus: Corpus, text: str, k: int, constants: Iterable[str] = (), unlikely: bool = False
+) -> tuple[Ints, Floats]:
+    """The best theorems, and their scores between 0 and 1. `unlikely` ones can be kept."""
     chosen, measures, bonus = candidates(corpus, text, constants, k)
     hidden, bias, output = _network()
     # `einsum` stays on this thread, where `@` would wake a pool and wait for busy cores.
@@ -236,5 +238,5 @@ def rank(corpus: Corpus, text: str, k: int, constants: Iterable[str] = ()) -> tu
     logits += bonus + PRIOR_LOGIT
     # The best lemma scores 1; a score halves as the odds of being used fall by a factor of 16.
     scores = np.exp((logits - logits.max(initial=-np.inf)) / 4)
-    top = best(scores * ((logits > LEAST_LOGIT) | (scores > CLOSE)), k)
+    top = best(scores * ((logits > LEAST_LOGIT) | (scores > CLOSE) | unlikely), k)
     return chosen[top], scores[top]

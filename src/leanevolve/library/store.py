@@ -194,9 +194,12 @@ class Store:
 
             def load(start: int, count: int) -> Iterator[Entry]:
                 rows = database.execute(f"{_SELECT} ORDER BY id LIMIT ? OFFSET ?", (count, start))
-                return (_schema(row).entry() for row in rows)
+                return (_schema(row).entry()._replace(lemmas=[]) for row in rows)
 
-            ranked = zip(*rank(schema_corpus(keys, load), text, k, constants), strict=True)
+            # The ranker was fitted on large libraries. In a small one, a single use would outweigh
+            # the statement, and the odds that it gives are too low to drop a schema by.
+            corpus = schema_corpus(keys, load)
+            ranked = zip(*rank(corpus, text, k, constants, unlikely=True), strict=True)
             return [(self._one(database, keys[at][0]), float(score)) for at, score in ranked]
 
     def relevant(self, text: str = "", k: int = 8, constants: Iterable[str] = ()) -> list[Schema]:
