@@ -9,20 +9,40 @@ namespace Worker
 @[extern "fork"] opaque fork : BaseIO UInt32
 @[extern "waitpid"] opaque waitFor (child : UInt32) (status : USize) (options : UInt32) : BaseIO UInt32
 @[extern "pipe"] private opaque makePipe (descriptors : USize) : BaseIO UInt32
+@[extern "close"] private opaque closeDescriptor (descriptor : UInt32) : BaseIO UInt32
 @[extern c inline "(size_t)lean_sarray_cptr(#1)"] private opaque addressOf (bytes : @& ByteArray) : USize
 /-- A fork has none of its parent's threads. -/
 @[extern c inline "(lean_init_task_manager(), lean_box(0))"] private opaque restartTasks (_ : Unit) : BaseIO Unit
 
 private structure Pipe where
-  (reader writer : IO.FS.Handle)
+  (reader writer : UInt32)
 
 private def Pipe.new : IO Pipe := do
   let buffer ← IO.getRandomBytes 8
   unless (← makePipe (addressOf buffer)) == 0 do throw <| .userError "no pipe could be opened"
-  let descriptor (start : Nat) := s!"/dev/fd/{buffer[start]!.toNat + 256 * buffer[start + 1]!.toNat}"
-  return { reader := ← IO.FS.Handle.mk (descriptor 0) .read, writer := ← IO.FS.Handle.mk (descriptor 4) .write }
+  let descriptor (start : Nat) := buffer[start]!.toUInt32 + 256 * buffer[start + 1]!.toUInt32
+  return { reader := descriptor 0, writer := descriptor 4 }
 
-private def Pipe.send (pipe : Pipe) (line : String) : IO Unit := pipe.writer.putStrLn line *> pipe.writer.flush
+/-- Keep one end only, so that the death of the process at the other end closes the pipe. -/
+private def Pipe.keep (pipe : Pipe) (mode : IO.FS.Mode) : IO IO.FS.Handle := do
+  let handle ← IO.FS.Handle.mk s!"/dev/fd/{if mode matches .read then pipe.reader else pipe.writer}" mode
+  discard <| closeDescriptor pipe.reader *> closeDescriptor pipe.writer
+  return handle
+
+private def tell (handle : IO.FS.Handle) (line : String) : BaseIO Unit :=
+  discard (handle.putStrLn line *> handle.flush).toBaseIO
+
+/-- The template's work, until its worker is gone. -/
+private def forkOnRequest (session : IO Unit) (start ended : Pipe) : IO Unit := do
+  let (start, ended) := (← start.keep .read, ← ended.keep .write)
+  while !(← start.getLine).isEmpty do
+    let child ← fork
+    if child == 0 then
+      restartTasks ()
+      if (← session.toBaseIO) matches .ok _ then tell ended "returned"
+      exitAtOnce
+    discard <| waitFor child 0 0
+    tell ended "ended"
 
 /-- Fork the template. Each call of the result runs `session` in a new child and waits for it. -/
 def forkTemplate (session : IO Unit) : IO (IO Unit) := do
@@ -30,19 +50,13 @@ def forkTemplate (session : IO Unit) : IO (IO Unit) := do
   let template ← fork
   if template == -1 then throw <| .userError "no process could be started"
   if template == 0 then
-    repeat
-      discard start.reader.getLine
-      let child ← fork
-      if child == 0 then
-        restartTasks ()
-        if (← session.toBaseIO) matches .ok _ then ended.send "returned"
-        exitAtOnce
-      discard <| waitFor child 0 0
-      ended.send "ended"
+    discard (forkOnRequest session start ended).toBaseIO
+    exitAtOnce
+  let (start, ended) := (← start.keep .write, ← ended.keep .read)
   return do
-    start.send ""
-    -- If the child died in the middle of a request, the caller must see a death.
-    unless (← ended.reader.getLine) == "returned\n" do IO.Process.exit 1
-    discard ended.reader.getLine
+    tell start ""
+    -- If the template or its child died, the caller must see a death.
+    unless (← ended.getLine) == "returned\n" do IO.Process.exit 1
+    discard ended.getLine
 
 end Worker

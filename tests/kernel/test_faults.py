@@ -17,14 +17,15 @@ from support.verdicts import LE, TRIPLE, candidate, make_campaign
 from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.toolchain import LEAN_VARIABLES
+from leanevolve.workers.protocol import WorkerDiedError
 from leanevolve.workers.sandbox import missing_containment
 
 ENDLESS = "set_option maxHeartbeats 0 in\nexample (a b : Nat) : a + b = 0 := by\n  repeat rw [Nat.add_comm]"
 
 
 def workers(parent=None):
-    found = []
-    for child in psutil.Process(parent).children(recursive=True):
+    found, root = [], psutil.Process(parent)
+    for child in (root, *root.children(recursive=True)):
         try:
             if child.name().startswith("worker-") and child.status() != psutil.STATUS_ZOMBIE:
                 found.append(child)
@@ -99,6 +100,20 @@ def test_workers_killed_at_random_change_no_verdict_and_leave_nothing(tmp_path):
         assert len(evaluator.pool.lanes) == 2
     assert killed and [v.score or v.reason for v in verdicts] == [2, 3] * 30
     assert gone(list(seen))
+
+
+@pytest.mark.parametrize("sandbox_prefix", [[], ["env"]])
+@pytest.mark.parametrize("victim", [0, -1], ids=["worker", "template"])
+def test_the_death_of_a_worker_or_of_its_template_is_seen(tmp_path, sandbox_prefix, victim):
+    with Evaluator(make_campaign(tmp_path, sandbox_prefix=sandbox_prefix), 1) as evaluator:
+        judge = evaluator.pool.lanes[0].judge
+        family = sorted(workers(judge.child.popen.pid), key=lambda p: len(p.parents()))
+        assert len(family) == 2
+        family[victim].kill()
+        assert gone([family[victim]])
+        with pytest.raises(WorkerDiedError), judge.fresh():
+            pass
+        assert evaluator.audit(candidate(LE)).score == 2
 
 
 def test_workers_see_no_key_and_do_not_outlive_a_killed_parent(tmp_path):
