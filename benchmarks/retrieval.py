@@ -243,8 +243,8 @@ def report(task, arguments):
     }
     if arguments.dense:
         methods["dense"] = list(map(Dense(task, arguments.dense).rank, queries))
-        methods["BM25 + dense"] = list(map(fuse, methods["BM25"], methods["dense"]))
-        methods["ours + dense"] = list(map(fuse, methods["ours"], methods["dense"]))
+        methods["BM25 + dense"] = list(map(fuse, methods["BM25"], methods["dense"], strict=True))
+        methods["ours + dense"] = list(map(fuse, methods["ours"], methods["dense"], strict=True))
     shown = np.mean([min(len(ranked), 16) for ranked in methods["ours"]])
     print(f"\n{task.library}: {shown:.1f} of 16 hits are shown on average")
     print(f"{len(task.entries):,} theorems; BM25 with k1 = {k1}, b = {b}")

@@ -117,7 +117,7 @@ class DeclarationDraft:
             if g.state in begun
         ]
 
-    def inherit(self, pool: Pool, earlier: "DeclarationDraft") -> None:
+    def inherit(self, pool: Pool, earlier: DeclarationDraft) -> None:
         """Check again what was found before the file changed. What no longer holds is dropped."""
         for goal, proposal in earlier.proposals_for(pool, self.declaration):
             self._on(pool).submit(goal, proposal, ORIGIN)

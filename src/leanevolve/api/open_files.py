@@ -38,7 +38,7 @@ def confined(root: Path, given: Where) -> Path:
         path = (root / given).resolve()
         inside = is_inside(root, path)
         exists = inside and path.exists()
-    except (OSError, RuntimeError, ValueError):
+    except OSError, RuntimeError, ValueError:
         raise UsageError(f"{given!r:.200} is not a path.", "Check the path.") from None
     if not inside:
         raise UsageError(f"{given} is outside the project.", f"Give a path inside {root}.")

@@ -174,7 +174,7 @@ class Session:
 
     def _retriever_at(
         self, watcher: ProjectWatcher, draft: DeclarationDraft, progress: Progress
-    ) -> "Retriever":
+    ) -> Retriever:
         source = draft.workbench.source
         # A module that builds offers its own lemmas too.
         if source.setup["name"] != UNLISTED_MODULE and not draft.workbench.errors:
@@ -184,7 +184,7 @@ class Session:
 
     def _retriever(
         self, watcher: ProjectWatcher, modules: tuple[str, ...] | None, progress: Progress
-    ) -> "Retriever":
+    ) -> Retriever:
         from leanevolve.library.retriever import Retriever
 
         key = (watcher, watcher.edition, modules)

@@ -45,13 +45,13 @@ type CommandFunction = Callable[..., "Outcome"]
 class Outcome:
     """A command's result, how to show it to a person, and the error that it ends with, if any."""
 
-    result: "BaseModel | dict[str, Any]"
-    show: "Callable[[Console], object] | None" = None
+    result: BaseModel | dict[str, Any]
+    show: Callable[[Console], object] | None = None
     error: LeanEvolveError | None = None
 
 
 def said(
-    result: "BaseModel | dict[str, Any]", text: str, error: LeanEvolveError | None = None
+    result: BaseModel | dict[str, Any], text: str, error: LeanEvolveError | None = None
 ) -> Outcome:
     """An outcome that is shown as plain text."""
     from leanevolve.views.terminal import say
@@ -148,7 +148,7 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
         return work()
     except (LeanEvolveError, OSError) as failure:
         error = as_known(failure)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         error = InterruptError("Stopped by a signal.", "Run the command again.")
     except Exception as bug:
         recovery = "Report this as a bug."

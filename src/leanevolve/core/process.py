@@ -24,7 +24,7 @@ POLL_SECONDS = 0.1
 MAX_LOG_BYTES = 2**20
 _CUT = b"\n[the middle of this log was cut]\n"
 
-_running: set["Child"] = set()
+_running: set[Child] = set()
 
 
 def log_path(label: str) -> Path:

@@ -144,7 +144,7 @@ class Result(EventData):
     # A model's own claim to have proved it, under the C2 preset. Never counted as a proof.
     claimed: bool | None = None
 
-    def stopped(self, stop: Stop, reason: str, depends_on: tuple[str, ...] = ()) -> "Result":
+    def stopped(self, stop: Stop, reason: str, depends_on: tuple[str, ...] = ()) -> Result:
         """This result as an unresolved one, and why."""
         unsettled = {"status": "unresolved", "rung": "none", "proof": "", "axioms": ()}
         why = {"stop": stop, "reason": reason, "depends_on": depends_on or self.depends_on}

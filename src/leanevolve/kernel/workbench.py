@@ -45,10 +45,10 @@ class _Frozen:
     # Goals with one context see the same declarations and helpers.
     context: str
     # The goal that it came from, and the request that made it; neither for a hole of the file.
-    parent: "_Frozen | None" = None
+    parent: _Frozen | None = None
     recipe: Json = field(default_factory=dict)
     # The holes in the helper theorems that it can see.
-    inherited: tuple["_Frozen", ...] = ()
+    inherited: tuple[_Frozen, ...] = ()
 
 
 class Workbench:
@@ -136,7 +136,7 @@ class Workbench:
 
         try:
             return self._on_lane(frozen, work, judged=True)
-        except (WorkerError, KernelRefusalError):
+        except WorkerError, KernelRefusalError:
             return []
 
     def references(self, goal: Goal, proposal: Proposal, seconds: float) -> list[list[int]]:

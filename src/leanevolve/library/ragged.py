@@ -68,20 +68,20 @@ class Texts(NamedTuple):
     def among(self, *wanted: str) -> Mask:
         return self.each(frozenset(wanted).__contains__)
 
-    def where(self, kept: Mask) -> "Texts":
+    def where(self, kept: Mask) -> Texts:
         return Texts(self.owners[kept], self.ids[kept], self.vocabulary)
 
-    def replaced(self, choices: Ints, lists: Sequence[Sequence[str]]) -> tuple[Ints, "Texts"]:
+    def replaced(self, choices: Ints, lists: Sequence[Sequence[str]]) -> tuple[Ints, Texts]:
         """Put `lists[choice]` for each item. Also gives the item that each new one came from."""
         table = Texts.of(lists)
         counts = np.bincount(table.owners, minlength=len(lists))
         origins, places = ranges((np.cumsum(counts) - counts)[choices], counts[choices])
         return origins, Texts(self.owners[origins], table.ids[places], table.vocabulary)
 
-    def split(self, function: Callable[[str], Sequence[str]]) -> "Texts":
+    def split(self, function: Callable[[str], Sequence[str]]) -> Texts:
         return self.replaced(self.ids, list(map(function, self.vocabulary)))[1]
 
-    def sets(self) -> "Texts":
+    def sets(self) -> Texts:
         """Each list without its repetitions, in no particular order."""
         pairs = distinct(self.owners.astype(np.int64) << 32 | self.ids)
         return Texts((pairs >> 32).astype(np.int32), pairs.astype(np.int32), self.vocabulary)

@@ -120,7 +120,7 @@ class EndpointRoute:
             return f"a reply of more than {MAX_REPLY_BYTES:,} bytes"
         try:
             return self._scrub(json.loads(response.content.decode("utf-8-sig", errors="replace")))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return self._scrub(response.text)
 
     def _read(self, data: Any, messages: Sequence[ChatMessage], with_tools: bool) -> Completion:

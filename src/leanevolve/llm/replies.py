@@ -135,7 +135,7 @@ def json_object(text: str) -> dict[str, Any] | None:
     value: Any = None
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(source, source.index("{"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if len(source) <= MAX_MENDED_JSON and source.count("{") <= MAX_MENDED_BRACES:
             with contextlib.suppress(ValueError, RecursionError):
                 value = json_repair.loads(source[source.index("{") :])

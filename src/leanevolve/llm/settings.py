@@ -69,7 +69,7 @@ class ModelSpec(Strict):
     """Whether to offer tool calls."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """Extra fields of each request, such as `temperature` or `reasoning_effort`."""
-    fallback: "ModelSpec | None" = None
+    fallback: ModelSpec | None = None
     """The model to ask when this one's provider fails: a name, or a table of these keys."""
 
     @field_validator("fallback", mode="before")

@@ -273,7 +273,7 @@ class Project:
         return self._listed_packages()
 
     @cached_property
-    def path_dependencies(self) -> dict[str, "Project"]:
+    def path_dependencies(self) -> dict[str, Project]:
         by_path = (package for package in self._packages() if package["type"] == "path")
         return {package["name"]: Project(self.root / package["dir"]) for package in by_path}
 
@@ -290,10 +290,10 @@ class Project:
         return frozenset(by_path.keys() & {MATHLIB, *package_folders(by_path[MATHLIB].root)})
 
     @property
-    def copied_dependencies(self) -> dict[str, "Project"]:
+    def copied_dependencies(self) -> dict[str, Project]:
         return {n: each for n, each in self.path_dependencies.items() if n not in self.borrowed}
 
-    def with_copied_dependencies(self) -> list["Project"]:
+    def with_copied_dependencies(self) -> list[Project]:
         """The packages whose sources are read, watched and kept with a run."""
         return [self, *self.copied_dependencies.values()]
 

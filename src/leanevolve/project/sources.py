@@ -66,7 +66,7 @@ class Sources:
         }
         return cls(project, packages, borrowed_digests(project))
 
-    def changed_since(self, earlier: "Sources") -> set[Path]:
+    def changed_since(self, earlier: Sources) -> set[Path]:
         now, then = (
             {item for files in sources.packages.values() for item in files.items()}
             for sources in (self, earlier)

@@ -51,7 +51,7 @@ class Move:
 class MoveGenerator:
     """A deferred computation of further moves. It may run searches of its own."""
 
-    run: Callable[["Engine", "Node"], Iterable[Move]]
+    run: Callable[[Engine, Node], Iterable[Move]]
     wait: float = 0
 
 
@@ -60,10 +60,10 @@ class Edge:
     move: Move
     attempt: Attempt
     # One for each `sorry`, then one for each goal left at the end.
-    children: list["Node"]
+    children: list[Node]
 
     @property
-    def open(self) -> "Node | None":
+    def open(self) -> Node | None:
         return next((child for child in self.children if not child.proof), None)
 
 
@@ -113,7 +113,7 @@ class Engine:
         workbench: Workbench,
         inspector: Inspector,
         deadline: Deadline,
-        policy: Callable[["Engine", Node, GoalInfo], Iterable[Move | MoveGenerator]],
+        policy: Callable[[Engine, Node, GoalInfo], Iterable[Move | MoveGenerator]],
     ) -> None:
         self.workbench, self.inspector, self.deadline, self._policy = (
             workbench,

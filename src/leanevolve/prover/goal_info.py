@@ -123,7 +123,7 @@ class Branch:
     continues: bool
 
     @classmethod
-    def of(cls, found: Json) -> "Branch":
+    def of(cls, found: Json) -> Branch:
         patterns, conditions, *calls = (
             [PrintedTerm.of(term) for term in terms]
             for terms in (found["patterns"], found["conditions"], *found["calls"])

@@ -58,13 +58,13 @@ def argument_of(applied: str, function: str) -> str | None:
 
 @dataclass(frozen=True)
 class PrintedTerm:
-    parts: tuple["str | PrintedTerm", ...]
+    parts: tuple[str | PrintedTerm, ...]
     # The constant at its head, a binder such as `∀`, or nothing for a variable.
     head: str = "?"
     type: str = ""
 
     @classmethod
-    def of(cls, found: Json) -> "PrintedTerm":
+    def of(cls, found: Json) -> PrintedTerm:
         parts = tuple(part if isinstance(part, str) else cls.of(part) for part in found["parts"])
         inner = [part for part in parts if isinstance(part, PrintedTerm)]
         if len(inner) == 1 and (around := _RESPELT.get(found["head"])):
@@ -88,7 +88,7 @@ class PrintedTerm:
         return enclosed(self.text)
 
     @cached_property
-    def children(self) -> list["PrintedTerm"]:
+    def children(self) -> list[PrintedTerm]:
         return [part for part in self.parts if isinstance(part, PrintedTerm)]
 
     @cached_property
@@ -100,17 +100,17 @@ class PrintedTerm:
         binds = self.head in ("∀", "fun", "Exists")
         return inside - {c.text for c in self.children[:-1] if not c.head} if binds else inside
 
-    def walk(self) -> Iterator["PrintedTerm"]:
+    def walk(self) -> Iterator[PrintedTerm]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def conjuncts(self) -> list["PrintedTerm"]:
+    def conjuncts(self) -> list[PrintedTerm]:
         if self.head != "And":
             return [self]
         return [piece for child in self.children for piece in child.conjuncts()]
 
-    def replace(self, changes: Mapping[str, str]) -> "PrintedTerm":
+    def replace(self, changes: Mapping[str, str]) -> PrintedTerm:
         """Replace each outermost subterm whose text is one of the keys."""
         if self.text in changes:
             printed = self._printed
@@ -123,7 +123,7 @@ class PrintedTerm:
         parts = (part if isinstance(part, str) else part.replace(changes) for part in self.parts)
         return PrintedTerm(tuple(parts), self.head, self.type)
 
-    def unchecked(self) -> "PrintedTerm":
+    def unchecked(self) -> PrintedTerm:
         """Replace `a[i]` by `a[i]!`, since the bound may not be provable where the text is used."""
         parts = [part if isinstance(part, str) else part.unchecked() for part in self.parts]
         if self.head == _CHECKED_INDEX and "]" in parts:

@@ -39,7 +39,7 @@ def summary(folder: Path) -> dict[str, Any]:
         known |= {"kind": first["data"]["kind"], "started": first["time"], "updated": last["time"]}
         if last["kind"] == "run_finished":
             return {**last["data"], **known, "outcome": last["data"]["outcome"]}
-    except (ValueError, LookupError, TypeError, RecursionError, OSError):
+    except ValueError, LookupError, TypeError, RecursionError, OSError:
         return known | {"outcome": "unreadable"}
     return known | {"outcome": "running" if _has_writer(folder) else "killed"}
 

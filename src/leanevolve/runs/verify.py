@@ -56,7 +56,7 @@ def _check_inventory(folder: Path, sealed: Sealed) -> None:
     try:
         inventory = json.loads(path.read_bytes())
         count, files = int(inventory["events"]), dict(inventory["files"])
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except ValueError, KeyError, TypeError, OverflowError, RecursionError:
         raise broken(shown(path), "the inventory is unreadable") from None
     if count > len(sealed.events):
         raise broken(

@@ -38,7 +38,7 @@ class Tools:
     # Takes an event's data and files, as `Run.append` does.
     record: Record = lambda data, files: None
     # The lemma search for a list of imported modules. It is built on first use.
-    retriever: "Callable[[tuple[str, ...]], Retriever] | None" = None
+    retriever: Callable[[tuple[str, ...]], Retriever] | None = None
 
     @property
     def timeout(self) -> float:

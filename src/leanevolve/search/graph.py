@@ -36,7 +36,7 @@ class ProofGraph:
                 graph.add_step(step)
         return graph
 
-    def restricted(self, root: str, chosen: Mapping[str, Step]) -> "ProofGraph":
+    def restricted(self, root: str, chosen: Mapping[str, Step]) -> ProofGraph:
         """The goals under `root` with one step each: a closed goal's best, else the chosen one."""
         graph, pending = ProofGraph(self._granted), [root]
         while pending:

@@ -50,7 +50,7 @@ class Archive:
             if draft.closure >= holder.closure:
                 self.cells[cell] = draft
 
-    def refiled(self) -> "Archive":
+    def refiled(self) -> Archive:
         """A goal that is closed or refuted in one draft changes all that share it."""
         return Archive(self.cells.values())
 

@@ -44,15 +44,15 @@ class ChildLemma:
     # A closed statement. The code wrote it down once, and it never changes.
     statement: str
     goal: Goal
-    parent: "ChildLemma | None" = None
-    children: list["ChildLemma"] = field(default_factory=list)
+    parent: ChildLemma | None = None
+    children: list[ChildLemma] = field(default_factory=list)
     prose: str = ""
     # What last went wrong.
     problem: str = ""
     conversation: list[ChatMessage] = field(default_factory=list)
 
     @property
-    def line(self) -> list["ChildLemma"]:
+    def line(self) -> list[ChildLemma]:
         """From the root to this lemma."""
         return [*(self.parent.line if self.parent else ()), self]
 

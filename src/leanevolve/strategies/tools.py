@@ -28,16 +28,16 @@ def needs_model(settings: StrategySettings, models: Models) -> bool:
     return not models.builtin and settings.name != "builtin"
 
 
-def retrievers(project: Project, library: Store | None) -> "Callable[[tuple[str, ...]], Retriever]":
+def retrievers(project: Project, library: Store | None) -> Callable[[tuple[str, ...]], Retriever]:
     mutex = threading.Lock()
 
     @functools.lru_cache(8)
-    def build(modules: tuple[str, ...]) -> "Retriever":
+    def build(modules: tuple[str, ...]) -> Retriever:
         from leanevolve.library.retriever import Retriever
 
         return Retriever(project, list(modules), library=library, background=True)
 
-    def retriever(modules: tuple[str, ...]) -> "Retriever":
+    def retriever(modules: tuple[str, ...]) -> Retriever:
         with mutex:
             return build(modules)
 

@@ -56,7 +56,7 @@ class SetOptions:
     ] = "keep"
 
 
-def _show(out: "Console", result: "BenchResult") -> None:
+def _show(out: Console, result: BenchResult) -> None:
     from leanevolve.views.proving import show_totals
     from leanevolve.views.terminal import say, table
 

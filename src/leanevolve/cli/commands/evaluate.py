@@ -37,7 +37,7 @@ def evaluate(
     with progress("Starting Lean") as update:
         scored, containment = score_files(config, files, audit, workers, update)
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         for file, (verdict, _) in zip(files, scored, strict=True):
             rung = verdict.failure or verdict.rung.replace("_", " ")
             out.print(

@@ -45,7 +45,7 @@ class LedgerOptions:
     database: DatabaseOption = None
     artifacts: ArtifactsOption = None
 
-    def open(self, *, files: bool = False, create: bool = False) -> "Ledger":
+    def open(self, *, files: bool = False, create: bool = False) -> Ledger:
         """Open the ledger. Pass `files` if the command reads or writes artifacts."""
         from leanevolve.core.settings import section
         from leanevolve.ledger.settings import LedgerSettings
@@ -193,8 +193,8 @@ def retract(
 
 
 def _replay(
-    ledger: "Ledger", runs: Iterable[str], project: Path | None, tell: Progress
-) -> tuple["LedgerReplayed", LeanEvolveError | None]:
+    ledger: Ledger, runs: Iterable[str], project: Path | None, tell: Progress
+) -> tuple[LedgerReplayed, LeanEvolveError | None]:
     """Replay every run, even after one fails. Also return the first error."""
     from leanevolve.core.receipts.ledger import LedgerReplayed
     from leanevolve.core.scratch import scratch_folder

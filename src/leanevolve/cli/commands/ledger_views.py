@@ -34,7 +34,7 @@ def _listed(
     from leanevolve.core.receipts.ledger import LedgerRows
     from leanevolve.views.terminal import say, table
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         out.print(table(columns, map(cells, rows)) if rows else "Nothing to show.")
         if total > len(rows):
             out.print(f"… and {total - len(rows):,} more; raise --limit to see them.")
@@ -98,7 +98,7 @@ def chronology(
     )
 
 
-def _projected[T](place: LedgerOptions, projection: "Callable[[Ledger, list[BoardEntry]], T]") -> T:
+def _projected[T](place: LedgerOptions, projection: Callable[[Ledger, list[BoardEntry]], T]) -> T:
     from leanevolve.ledger.board import board
 
     with place.open() as ledger, ledger.transaction():

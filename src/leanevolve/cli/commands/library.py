@@ -85,7 +85,7 @@ def library(
     return said(result, text)
 
 
-def _prune(store: "Store", names: list[str], idle_days: float | None, dry_run: bool) -> Outcome:
+def _prune(store: Store, names: list[str], idle_days: float | None, dry_run: bool) -> Outcome:
     from leanevolve.core.receipts.library import PruneResult
 
     if not names and idle_days is None:

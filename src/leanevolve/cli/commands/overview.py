@@ -22,7 +22,7 @@ def menu() -> Outcome:
 
     workflows = [WORKFLOWS[name] for name in sorted(WORKFLOWS)]
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         for workflow in workflows:
             facts = dict(vars(workflow))
             out.print(f"{facts.pop('name')}: {facts.pop('summary')}", style="bold")
@@ -68,7 +68,7 @@ def campaigns() -> Outcome:
 
     runs = listing.runs()
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         if not runs:
             out.print("No runs yet. `leanevolve demo` makes one.")
             return

@@ -39,7 +39,7 @@ class GoalOptions:
 
 def _request(
     paths: Paths, goals: GoalOptions, strategy: StrategyOptions, model: ModelOptions
-) -> "ProveRequest":
+) -> ProveRequest:
     from leanevolve.workflows.prove import ProveRequest
 
     return ProveRequest(

@@ -33,7 +33,7 @@ def replay(
     with progress("Verifying the record") as update:
         result = replay_run(run_dir, project, digest, update)
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         if goals := result.goals:
             rows = ((goal.name, goal.status, goal.statement) for goal in goals)
             out.print(table(["goal", "status", "statement"], rows))

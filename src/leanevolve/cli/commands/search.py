@@ -52,7 +52,7 @@ def search(
         retriever = Retriever(found, imports, report, Store())
         hits = retriever.search(query, k)
 
-    def show(console: "Console") -> None:
+    def show(console: Console) -> None:
         for hit in hits:
             statement = plain(hit.signature.removeprefix(hit.name))
             line = plain("") + plain(hit.name, "bold") + statement + plain(f"  {hit.module}", "dim")

@@ -42,7 +42,7 @@ class CampaignOptions:
 
 def _request(
     options: CampaignOptions, model: ModelOptions, resume: ResumeOption = None
-) -> "CampaignRequest":
+) -> CampaignRequest:
     from leanevolve.campaign.inputs import CampaignRequest
 
     settings = {key: getattr(options, key) for key in ("proposal_steps", "parallel", "seed")}
@@ -62,7 +62,7 @@ def _dollars(amount: float | None) -> str:
     return "an unknown amount (the command has no price)" if amount is None else f"${amount:.4f}"
 
 
-def _say(out: "Console", *lines: str) -> None:
+def _say(out: Console, *lines: str) -> None:
     from leanevolve.views.terminal import say
 
     for line in filter(None, lines):
@@ -76,7 +76,7 @@ def _links(path: Sequence[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _show_run(out: "Console", result: "CampaignResult") -> None:
+def _show_run(out: Console, result: CampaignResult) -> None:
     from leanevolve.views.terminal import table
 
     spent = _dollars(result.spend_usd if result.spend_known else None)
@@ -124,7 +124,7 @@ def shinka(options: CampaignOptions, model: ModelOptions, resume: ResumeOption =
     with progress("Starting Lean and Shinka") as update:
         result, error = run_campaign(request, inputs, given, update)
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         _show_run(out, result)
         if result.stopped and not error:
             _say(out, f"Stopped early: {result.stopped}")
@@ -147,7 +147,7 @@ def plan_shinka(options: CampaignOptions, model: ModelOptions) -> Outcome:
 
     result = plan_campaign(load_inputs(_request(options, model)))
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         schedule, storage = result.schedule, result.storage
         _say(
             out,
@@ -185,7 +185,7 @@ def demo() -> Outcome:
     with progress("Starting Lean and Shinka") as update:
         result = run_demo(update)
 
-    def show(out: "Console") -> None:
+    def show(out: Console) -> None:
         still_open = ", ".join(result.seed_open)
         _say(
             out,

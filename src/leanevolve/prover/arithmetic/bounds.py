@@ -201,7 +201,7 @@ def refutation(facts: Iterable[Term], box: Box) -> list[str] | None:
         try:
             if lines := method(fact, box):
                 return lines
-        except (NoValueError, OverflowError, ValueError):  # the last two from huge numbers
+        except NoValueError, OverflowError, ValueError:  # the last two from huge numbers
             continue
     return None
 

@@ -61,10 +61,10 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
 class Term(NamedTuple):
     head: str
     type: str
-    args: tuple["Term", ...] = ()
+    args: tuple[Term, ...] = ()
 
     @classmethod
-    def of(cls, tree: list[Any]) -> "Term":
+    def of(cls, tree: list[Any]) -> Term:
         head, kind, args = tree[0], tree[1], tuple(map(cls.of, tree[2:]))
         if head in ("@GE.ge", "@GT.gt"):
             return cls("≤" if head == "@GE.ge" else "<", kind, args[::-1])
@@ -77,7 +77,7 @@ class Term(NamedTuple):
         """Whether it is a variable, or an application of one."""
         return self.head[0] not in "@∀∃0123456789" and self.head not in _MEANINGS
 
-    def walk(self) -> Iterator["Term"]:
+    def walk(self) -> Iterator[Term]:
         """Yield every subterm, children before parents."""
         for arg in self.args:
             yield from arg.walk()

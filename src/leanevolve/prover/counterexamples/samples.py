@@ -32,13 +32,13 @@ class Reason:
 
     tag: str
     score: int
-    parts: tuple["Reason", ...]
+    parts: tuple[Reason, ...]
     name: str = ""
     # Empty for a field of a structure; the whole structure's witness follows.
     witness: str = ""
 
     @classmethod
-    def of(cls, found: Json) -> "Reason":
+    def of(cls, found: Json) -> Reason:
         tag = found["tag"].removeprefix("not ")
         return cls(**{**found, "tag": tag, "parts": tuple(map(cls.of, found["parts"]))})
 

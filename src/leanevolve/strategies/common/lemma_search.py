@@ -25,7 +25,7 @@ def unknown_names(attempt: Attempt) -> list[str]:
     return list(dict.fromkeys(names))[:3]
 
 
-def _signature(hit: "Hit") -> str:
+def _signature(hit: Hit) -> str:
     return clipped(re.sub(r"^(\S+)\.\{.*?\}", r"\1", " ".join(hit.signature.split())), 400)
 
 
@@ -35,7 +35,7 @@ class LemmaSearch:
         self.count = count
 
     @functools.cached_property
-    def _retriever(self) -> "Retriever | None":
+    def _retriever(self) -> Retriever | None:
         search = self._search
         if not self.count or not search.tools.retriever:
             return None

@@ -125,7 +125,7 @@ class Answer:
     unresolved: int
 
     @classmethod
-    def of(cls, statuses: Iterable[str]) -> "Answer":
+    def of(cls, statuses: Iterable[str]) -> Answer:
         counts = Counter(statuses)
         return cls(*(counts[status] for status in WORDS))
 

@@ -71,7 +71,7 @@ class _Row(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, result: Result) -> "_Row":
+    def of(cls, result: Result) -> _Row:
         # Many problems end alike, and then share one string.
         reason = sys.intern(result.reason[:MAX_REASON])
         return cls(result.status, result.stop, reason, result.file, result.seconds)
