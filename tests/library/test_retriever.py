@@ -257,5 +257,5 @@ def test_the_command_works_outside_a_project_and_includes_the_library(cli):
     for query, found in (("triple", True), ("(xs ++ ys).length = xs.length + ys.length", False)):
         hits = cli("search", query, "-k", 3, "--import", "Init").result["hits"]
         assert (schema.name in [hit["name"] for hit in hits]) == found
-    assert len(hits) == 3
+    assert len(cli("search", "append", "-k", 3, "--import", "Init").result["hits"]) == 3
     assert cli("search", " ").code == cli("search", "a", "-k", 0).code == 2

@@ -32,7 +32,7 @@ def score_files(
     config_file = load_config(config)
     contents = [_read(file, config_file.config.candidate.max_bytes) for file in files]
     counts = iter(range(1, len(files) + 1))
-    with Evaluator(config_file, workers, progress) as evaluator:
+    with Evaluator(config_file, workers, progress, first=next(iter(contents), None)) as evaluator:
         progress("Auditing" if audit else "Judging")
         verdicts = evaluator.evaluate_many(
             contents, audit, lambda _: progress(f"Judged {next(counts)} of {len(files)}")

@@ -50,12 +50,8 @@ class Shinka:
             )
 
     def _send(self, message: dict[str, Any]) -> None:
-        pipe = self._child.popen.stdin
-        assert pipe is not None
-        # If the process has died, `choices` says so.
-        with self._mutex, contextlib.suppress(BrokenPipeError):
-            pipe.write(json.dumps(message).encode() + b"\n")
-            pipe.flush()
+        with self._mutex:
+            self._child.send(json.dumps(message).encode() + b"\n")
 
     def choices(self, start: dict[str, Any]) -> Iterator[Choice]:
         """One choice for each generation from `first` to `last`. Each needs an `answer`."""

@@ -77,6 +77,16 @@ class Child:
         self._tree_expires = 0.0
         _running.add(self)
 
+    def send(self, data: bytes) -> None:
+        """Write to standard input. A death shows when the reply is read, so it is ignored here."""
+        assert self.popen.stdin is not None
+        # The stream of `popen` would keep what it could not write, and fail again when collected.
+        with (
+            contextlib.suppress(BrokenPipeError),
+            os.fdopen(self.popen.stdin.fileno(), "wb", closefd=False) as pipe,
+        ):
+            pipe.write(data)
+
     def memory(self, mapped: int = 0) -> int:
         """Bytes held by the largest process of the tree, apart from mapped files.
 

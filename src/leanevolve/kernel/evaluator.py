@@ -1,5 +1,6 @@
 """Scoring a campaign's candidates: gate, elaborate, judge and, when asked, audit."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -39,6 +40,7 @@ from leanevolve.workers.protocol import (
     Block,
     Source,
     WorkerDiedError,
+    WorkerError,
     WorkerFaultError,
     WorkerTimeoutError,
 )
@@ -66,13 +68,17 @@ class Evaluator:
         workers: int | None = None,
         progress: Progress = silent,
         frame: gate.SeedFrame | None = None,
+        first: bytes | None = None,
     ) -> None:
-        """`frame` stands for the seed's on a machine that does not have the seed."""
+        """`frame` stands for the seed's on a machine that does not have the seed.
+
+        The imports of the `first` candidate, by default the seed, load while targets are frozen.
+        """
         self.config = config_file.config
         self._rules = self.config.kernel
         self.project = config_file.project or Project(config_file.project_root)
-        seed = config_file.seed
-        self.frame = frame or (gate.frame_of(read_bytes(seed)) if seed.is_file() else None)
+        seed = read_bytes(config_file.seed) if config_file.seed.is_file() else None
+        self.frame = frame or (None if seed is None else gate.frame_of(seed))
         self.pool = Pool(self.project, workers, self._rules.sandbox_prefix, progress)
         self._verdicts: LRUCache[str, Verdict] = LRUCache(512)
         self._mutex = threading.Lock()
@@ -81,6 +87,10 @@ class Evaluator:
             progress("Building the project")
             given = self.config.imports
             self.imports = list(self.project.root_modules() if given is None else given)
+            if expected := first or seed:
+                # A fault in it is reported when it is judged.
+                with contextlib.suppress(gate.GateError, WorkerError, ValidationError):
+                    self._admit(expected)
             self._frozen = self._freeze(shown(config_file.path), progress)
             self._context = [Sources.read(self.project).fingerprint(), self.config.digest()]
         except BaseException:
@@ -93,6 +103,10 @@ class Evaluator:
     def __exit__(self, *_: object) -> None:
         self.pool.close()
 
+    def _admit(self, candidate: bytes) -> Source:
+        limit = self.config.candidate.max_bytes
+        return self.pool.source(gate.admit_candidate(candidate, limit, self.frame))
+
     def _freeze(self, config: str, progress: Progress) -> Sequence[Block]:
         def work(lane: Lane) -> Json:
             return lane.elaborator.ask(source.request("check") | {"exact": True}, IMPORT_SECONDS)
@@ -101,7 +115,7 @@ class Evaluator:
             self.targets = Targets(self.pool, self.imports, self.config)
             source = self.targets.source
             progress("Freezing the targets")
-            reply = self.pool.run(source, work, source.modules)
+            reply = self.pool.run_once(source, work)
         except WorkerFaultError as fault:
             raise ValidationError(
                 f"Lean cannot import {', '.join(self.imports)}: {fault}",
@@ -211,8 +225,7 @@ class Evaluator:
 
     def _judge(self, candidate: bytes, claims: Sequence[GoalClaim], audited: bool) -> _Judgement:
         try:
-            text = gate.admit_candidate(candidate, self.config.candidate.max_bytes, self.frame)
-            source = self.pool.source(text)
+            source = self._admit(candidate)
             # A project that makes warnings errors has asked for all of its linters.
             style = self._rules.style_linters or "warningAsError" in str(source.setup["options"])
             source = replace(source, style=style)

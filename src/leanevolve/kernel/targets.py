@@ -44,7 +44,7 @@ class Targets:
         self.source = replace(source, setup={**source.setup, "name": TARGETS_MODULE})
 
     def judged_modules(self, candidate: Source) -> list[str]:
-        return list(dict.fromkeys(self.source.modules + candidate.modules))
+        return list(dict.fromkeys(candidate.modules + self.source.modules))
 
     def claim(self, asked: GoalClaim) -> Claim:
         given = tuple(self.constants[name] for name in asked.given)

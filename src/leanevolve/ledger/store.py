@@ -56,7 +56,7 @@ class Ledger:
             )
         with self._explained():
             self.db = sqlite3.connect(
-                database, LOCK_SECONDS, isolation_level=None, check_same_thread=False
+                database, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
             )
             self.db.row_factory = sqlite3.Row
             self.db.execute("PRAGMA synchronous = NORMAL")

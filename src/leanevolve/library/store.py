@@ -105,7 +105,7 @@ class Store:
             return ValidationError(f"The library {where} is damaged: {error}.", recovery)
 
         with explained(f"the library {where}", damaged):
-            connection = sqlite3.connect(self.path if on_disk else ":memory:", BUSY_SECONDS)
+            connection = sqlite3.connect(self.path if on_disk else ":memory:", timeout=BUSY_SECONDS)
             with contextlib.closing(connection) as database, database:
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

@@ -60,7 +60,9 @@ class Budget:
         self._mutex = threading.RLock()
         self._owner = (os.getpid(), psutil.Process().create_time())
         with self._explained():
-            self._db = sqlite3.connect(self._path, 30, autocommit=True, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self._path, timeout=30, autocommit=True, check_same_thread=False
+            )
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise ValidationError(

@@ -222,6 +222,18 @@ class Pool:
 
         return self.retrying(attempt)
 
+    def run_once[T](self, source: Source, work: Callable[[Lane], T]) -> T:
+        """As `run`, for an elaborator alone. It takes the place of no lane with other imports."""
+        if any(lane.key == lane_key(source, self.launcher) for lane in self.lanes):
+            return self.run(source, work)
+
+        def attempt() -> T:
+            with contextlib.closing(Lane(self.launcher, source, self.scratch)) as lane:
+                lane.start(None)
+                return work(lane)
+
+        return self.retrying(attempt)
+
     def _prepare(self, lane: Lane, judged: Sequence[str] | None) -> None:
         # Side by side, the first imports would fight over the disk. Later ones find it cached.
         with self._first_import:

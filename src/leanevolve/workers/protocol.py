@@ -181,13 +181,8 @@ class Worker:
 
     def _send(self, request: Json, seconds: float, lines: Sequence[bytes]) -> None:
         head = {"forget": [], **request, "seconds": seconds, "lines": len(lines)}
-        pipe = self.child.popen.stdin
-        assert pipe is not None
         encoded = json.dumps(head, ensure_ascii=False).encode(errors="replace")
-        # A closed pipe shows as a death when the reply is read.
-        with contextlib.suppress(BrokenPipeError):
-            pipe.write(b"\n".join([encoded, *lines, b""]))
-            pipe.flush()
+        self.child.send(b"\n".join([encoded, *lines, b""]))
 
     def _receive(self, seconds: float) -> tuple[Json, list[bytes]]:
         deadline = time.monotonic() + seconds + GRACE_SECONDS
