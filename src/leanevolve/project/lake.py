@@ -5,7 +5,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -186,13 +186,16 @@ class Project:
             variables = dict(line.partition("=")[::2] for line in self.lake("env").splitlines())
             return variables["LEAN_PATH"].split(os.pathsep)
 
+        return [self.root / entry for entry in self._remembered("search-path", ask)]
+
+    def _remembered[T](self, answer: str, ask: Callable[[], T]) -> T:
+        """An answer of Lake's that holds until the configuration of some package changes."""
         packages = package_folders(self.root).values() if self._listed_packages() else ()
         inputs = [
             folder / name for folder in (self.root, *packages) for name in CONFIGURATION_FILES
         ]
         inputs += [self.root / OVERRIDES, self.toolchain.program("lake")]
-        entries = remembered(self.root / STATE / "search-path.json", inputs, ask)
-        return [self.root / entry for entry in entries]
+        return remembered(self.root / STATE / f"{answer}.json", inputs, ask)
 
     def setup(self, header: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
         """Build a header's imports, and get the module name, options and plugins that Lake uses.
@@ -246,7 +249,10 @@ class Project:
             path for target in self.layout.owner(module) for path in self.layout.files_of(target)
         )
         file = next((p for p in files if p.resolve() == p), self.root / "Unlisted.lean")
-        return dict(self._setup_file(file, {"imports": [], "isModule": False})["options"])
+        return self._remembered(
+            f"options-{sha256(os.fsencode(file))[:12]}",
+            lambda: dict(self._setup_file(file, {"imports": [], "isModule": False})["options"]),
+        )
 
     @cached_property
     def default_options(self) -> dict[str, Any]:
