@@ -6,9 +6,11 @@ from types import SimpleNamespace
 
 import psutil
 from support.projects import make_project
+from support.verdicts import LE, candidate, make_campaign
 
 from leanevolve.core.deadline import Deadline, off_the_clock
 from leanevolve.core.process import Child
+from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.lake import Project
 from leanevolve.workers.pool import Pool
 
@@ -53,3 +55,27 @@ def test_mapped_imports_do_not_count_where_the_system_does_not_tell_them_apart(
         assert child.memory(mapped=6 * 2**30) == 2**30
     finally:
         child.kill()
+
+
+def test_the_workers_started_for_the_first_candidate_are_those_that_judge_it(tmp_path):
+    first = candidate(LE, header="import Std\nimport Shop\n")
+    with Evaluator(make_campaign(tmp_path), 1, first=first) as evaluator:
+        (lane,) = evaluator.pool.lanes
+        started = lane.elaborator, lane.judge
+        assert evaluator.evaluate(first).score == 2
+        assert evaluator.pool.lanes == [lane] and (lane.elaborator, lane.judge) == started
+
+
+def test_a_first_candidate_with_a_bad_import_spoils_no_other(tmp_path):
+    first = candidate(LE, header="import Absent\n")
+    with Evaluator(make_campaign(tmp_path), 1, first=first) as evaluator:
+        assert "Absent" in evaluator.evaluate(first).reason
+        assert evaluator.evaluate(candidate(LE)).score == 2
+
+
+def test_remembered_options_follow_the_lakefile(tmp_path):
+    root = make_campaign(tmp_path).project_root
+    assert "autoImplicit" not in Project(root).default_options
+    with (root / "lakefile.toml").open("a") as lakefile:
+        lakefile.write("\n[leanOptions]\nautoImplicit = false\n")
+    assert Project(root).default_options["autoImplicit"] is False
