@@ -59,7 +59,9 @@ def test_mapped_imports_do_not_count_where_the_system_does_not_tell_them_apart(
 
 def test_the_workers_started_for_the_first_candidate_are_those_that_judge_it(tmp_path):
     first = candidate(LE, header="import Std\nimport Shop\n")
-    with Evaluator(make_campaign(tmp_path), 1, first=first) as evaluator:
+    campaign = make_campaign(tmp_path)
+    Project(campaign.project_root).build()
+    with Evaluator(campaign, 1, first=first) as evaluator:
         (lane,) = evaluator.pool.lanes
         started = lane.elaborator, lane.judge
         assert evaluator.evaluate(first).score == 2
