@@ -223,9 +223,9 @@ class Pool:
         return self.retrying(attempt)
 
     def run_once[T](self, source: Source, work: Callable[[Lane], T]) -> T:
-        """As `run`, for an elaborator alone. It takes the place of no lane with other imports."""
+        """As `run`. If no lane has these imports, an extra elaborator does the work and ends."""
         if any(lane.key == lane_key(source, self.launcher) for lane in self.lanes):
-            return self.run(source, work)
+            return self.run(source, work, source.modules)
 
         def attempt() -> T:
             with contextlib.closing(Lane(self.launcher, source, self.scratch)) as lane:
