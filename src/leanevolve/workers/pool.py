@@ -49,6 +49,8 @@ class KernelSettings(Strict):
     recycle_after: Annotated[int, Field(ge=1)] = 20_000
     # The rest serve `prove` and `bench`. A campaign has its own in `evolve.json`.
     allowed_axioms: tuple[str, ...] = STANDARD_AXIOMS
+    allow_bv_decide: bool = False
+    allow_native_decide: bool = False
     file_seconds: Annotated[float, Field(gt=0)] = 1800
     sandbox_prefix: tuple[str, ...] = ()
 
