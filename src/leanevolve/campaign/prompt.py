@@ -12,17 +12,22 @@ from leanevolve.campaign.settings import CampaignSettings
 from leanevolve.core.errors import NoResultError
 from leanevolve.core.run_events import SpotlightChanged
 from leanevolve.kernel.evaluator import Evaluator
+from leanevolve.kernel.targets import UNIVERSES
+from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.retriever import Retriever
-from leanevolve.llm.excerpt import excerpt, imported_commands
+from leanevolve.llm.excerpt import imported_commands
 from leanevolve.llm.exchange import ChatMessage, system, user
 from leanevolve.llm.feedback import file_errors
+from leanevolve.llm.outline import proves
 from leanevolve.llm.prompts import render
 from leanevolve.project.config import GoalSpec
-from leanevolve.syntax.commands import THEOREM_WORDS
-from leanevolve.syntax.names import mentioned
+from leanevolve.prover.available import available_tactics
+from leanevolve.strategies.common.project_text import ProjectExcerpt, ProjectText, Subject
+from leanevolve.syntax.commands import THEOREM_WORDS, header_of
 
 MAX_GOALS_SHOWN = 40
 GOALS_SEARCHED = 3
+_GOAL = "leanevolve_goal"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,21 @@ class Situation:
     unusable: str
 
 
+def _stating(frame: Frame, goals: Sequence[GoalSpec]) -> str:
+    """A file with the seed's imports, a goal that always elaborates, and each target as a goal."""
+    lines = [
+        header_of(frame.text("")),
+        "set_option autoImplicit false",
+        f"universe {' '.join(UNIVERSES)}",
+        f"theorem {_GOAL} : True := sorry",
+        *(
+            f"theorem {_GOAL}{i} : (\n{goal.target_type}\n) := sorry"
+            for i, goal in enumerate(goals)
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
 class Prompter:
     def __init__(
         self,
@@ -51,17 +71,45 @@ class Prompter:
         self._retriever = (
             Retriever(project, evaluator.imports, background=True) if settings.lemmas else None
         )
+        # What a candidate can use is what the seed imports, whatever the targets are read under.
+        workbench = Workbench(evaluator.pool, _stating(frame, evaluator.config.goals))
+        found = {d.name: d.whole for d in workbench.declarations if d.whole and not d.failed}
+        goals = [found.get(f"{_GOAL}{index}") for index in range(len(evaluator.config.goals))]
+        self._subjects = {
+            spec.name: Subject.of(workbench, goal)
+            if goal
+            else Subject(evaluator.statements[spec.name], ())
+            for spec, goal in zip(evaluator.config.goals, goals, strict=True)
+        }
+        self._excerpt = self._project_excerpt(workbench)
+        available = available_tactics(workbench, found[_GOAL])
         self._system = render(
             "campaign_system",
             task=task.strip(),
             version=project.toolchain.version,
             rules=evaluator.config.kernel,
-            definitions=excerpt(
-                imported_commands(evaluator.pool, evaluator.targets.source),
-                mentioned("\n".join(evaluator.statements.values())),
-                settings.max_prompt_bytes // 4,
-            ),
+            available=available,
+            definitions=self._excerpt.text,
         )
+
+    def _project_excerpt(self, workbench: Workbench) -> ProjectExcerpt:
+        known = imported_commands(workbench.pool, workbench.source)
+        usable = [command for command in known if not (proves(command) and command.unfinished)]
+        unproved = (command for command in known if proves(command) and command.unfinished)
+        subjects = list(self._subjects.values())
+        written = [self._frame.text(""), *self._evaluator.statements.values()]
+        return ProjectText(usable).excerpt(
+            subjects,
+            "\n".join([*written, *(subject.state for subject in subjects)]),
+            self._settings.max_prompt_bytes // 4,
+            {name for command in unproved for name in command.names},
+        )
+
+    def _statement(self, goal: GoalSpec) -> str:
+        """A target that only points at a theorem says nothing until Lean prints it."""
+        stated = self._evaluator.statements[goal.name]
+        state = self._subjects[goal.name].state
+        return state.removeprefix("⊢ ") if stated.startswith("type_of%") else stated
 
     def heading(self, goal: GoalSpec) -> str:
         return f"theorem {self._frame.local_name(goal.declaration)} : {goal.target_type}"
@@ -90,9 +138,8 @@ class Prompter:
         hits = (
             hit
             for goal in first
-            for hit in self._retriever.search(
-                self._evaluator.statements[goal.name], -(-count // len(first))
-            )
+            for hit in self._retriever.search(self._statement(goal), -(-count // len(first)))
+            if hit.name not in self._excerpt.names
         )
         return list(dict.fromkeys(hit.signature for hit in hits if hit.kind == "theorem"))[:count]
 
@@ -109,7 +156,7 @@ class Prompter:
                 {
                     **goal.model_dump(),
                     "heading": self.heading(goal),
-                    "statement": self._evaluator.statements[goal.name],
+                    "statement": self._statement(goal),
                     "refutation": self._frame.local_name(refutation(goal).declaration),
                     "waits_on": [name for name in goal.depends_on if name not in parent.accepted],
                     "reason": reasons[goal.name] if goal.declaration in declared else "",

@@ -42,6 +42,14 @@ def failed(proposal: Proposal, failure: Failure, text: str, line: int = 1) -> At
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """A kernel-checked partial proof, and the goals at its `sorry`s, in order."""
+
+    proof: str
+    goals: tuple[Goal, ...]
+
+
+@dataclass(frozen=True)
 class Refutation:
     """A complete proposal for the negation of a goal, and the values that make the goal false."""
 

@@ -1,22 +1,23 @@
-"""What a model is shown of the user's project: the text before a hole, and what that reaches."""
+"""Reading the user's project for a prompt, and laying out the part of it that is shown."""
 
 import contextlib
+import graphlib
 import textwrap
 import threading
-from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from cachetools import LRUCache
 
 from leanevolve.core.files import unix_text
 from leanevolve.kernel.declarations import read_commands
-from leanevolve.syntax.commands import DEFINING_WORDS, PROOF_WORDS, Command
-from leanevolve.syntax.names import last_part, mentioned
+from leanevolve.llm.outline import Outline, proves, statements
+from leanevolve.syntax.commands import Command
 from leanevolve.workers.pool import Pool
 from leanevolve.workers.protocol import Source, WorkerError
 
 MAX_IMPORTED_CHARACTERS = 2 * 10**6
-_SCOPE_WORDS = ("import", "namespace", "section", "end", "open", "variable", "universe")
-_DEFINING = (*DEFINING_WORDS, "mutual")
+# A smaller part of a definition says too little.
+LEAST_PART = 200
 
 _parsed: LRUCache[tuple[str, str], list[Command]] = LRUCache(512)
 _parsed_mutex = threading.Lock()
@@ -33,55 +34,64 @@ def _module_commands(pool: Pool, importer: Source, module: str, text: str) -> li
 
 
 def imported_commands(pool: Pool, source: Source) -> list[Command]:
-    """The commands of the project's own modules that `source` imports, the nearest last."""
+    """The commands of the project's own modules that `source` imports, each after its imports."""
     graph, room = pool.import_graph(), MAX_IMPORTED_CHARACTERS
     queue = graph.imported_by(source.text)
-    found: list[Command] = []
+    found: dict[Path, list[Command]] = {}
     for path in queue:
         if room > 0 and path in graph.modules:
             text = unix_text(path.read_bytes().decode(errors="replace"))
             with contextlib.suppress(WorkerError):
-                found[:0] = _module_commands(pool, source, graph.modules[path], text)
+                found[path] = _module_commands(pool, source, graph.modules[path], text)
             queue += [imported for imported in graph.imports(path) if imported not in queue]
             room -= len(text)
-    return found
+    order = graphlib.TopologicalSorter({path: graph.imports(path) for path in queue})
+    return [command for path in order.static_order() for command in found.get(path, ())]
 
 
-def excerpt(known: Sequence[Command], wanted: Collection[str], limit: int) -> str:
-    """At most about `limit` characters: the definitions that `wanted` reaches come first."""
-    definitions: dict[str, list[int]] = {}
-    for index, command in enumerate(known):
-        if command.kind in _DEFINING:
-            # An instance is reached through the names in its type.
-            types = mentioned(command.statement) if command.kind == "instance" else ()
-            for name in {*map(last_part, command.names), *types}:
-                definitions.setdefault(name, []).append(index)
-    reached: list[int] = []
-    queue = sorted(wanted)
-    for name in queue:
-        for index in reversed(definitions.pop(name, ())):
-            reached.append(index)
-            queue += sorted(known[index].words & definitions.keys())
-    modules = {"", *(known[index].module for index in reached)}
-    scopes = [
-        index
-        for index, command in enumerate(known)
-        if command.module in modules and command.kind not in (*PROOF_WORDS, *_DEFINING)
-    ]
-    local = [i for i, c in enumerate(known) if not c.module and c.kind != "example"]
-    essential = [i for i in scopes if not known[i].module and known[i].kind in _SCOPE_WORDS]
-    chosen: dict[int, str] = {}
-    for index in dict.fromkeys([*essential[:40], *reached, *reversed(scopes), *reversed(local)]):
-        if len(text := known[index].without_proof) <= limit:
-            chosen[index] = text
-            limit -= len(text) + 2
-    parts, module = [], ""
-    for index in sorted(chosen):
-        if known[index].module != module:
-            module = known[index].module
-            parts.append(f"-- From the imported module {module}" if module else "-- This file")
-        parts.append(chosen[index])
-    return "\n\n".join(parts)
+class Excerpt:
+    """Commands of a project, each inside its scope, in about `limit` characters."""
+
+    def __init__(self, outline: Outline, limit: int) -> None:
+        self._outline, self.room = outline, limit
+        self.shown: dict[int, str] = {}
+        self._add_scope(len(outline.commands))
+
+    def _add_scope(self, index: int) -> None:
+        outline = self._outline
+        around = outline.scopes[index].commands
+        for at in (*around, *(outline.ends[at] for at in around if at in outline.ends)):
+            self._put(at, outline.commands[at].text)
+
+    def _put(self, index: int, text: str) -> bool:
+        cost = len(text) - len(self.shown[index]) if index in self.shown else len(text) + 2
+        if fits := cost <= self.room:
+            self.shown[index] = text
+            self.room -= cost
+        return fits
+
+    def add(self, index: int, with_proof: bool = False) -> None:
+        """Show a command if there is room. Of a long definition, its two ends may have to do."""
+        command = self._outline.commands[index]
+        text = command.text
+        if proves(command) and not with_proof:
+            if index in self.shown:
+                return
+            text = "\n".join(f"{statement} := by ..." for statement in statements(command))
+        elif len(text) > self.room > LEAST_PART * 4 and not with_proof:
+            text = clipped(text, self.room // 4)
+        if self._put(index, text):
+            self._add_scope(index)
+
+    @property
+    def text(self) -> str:
+        parts, module = [], ""
+        for index in sorted(self.shown):
+            if self._outline.commands[index].module != module:
+                module = self._outline.commands[index].module
+                parts.append(f"-- From the imported module {module}" if module else "-- This file")
+            parts.append(self.shown[index])
+        return "\n\n".join(parts)
 
 
 def clipped(text: str, limit: int) -> str:

@@ -1,6 +1,6 @@
 """The built-in prover, the library and counterexamples, as moves of a goal's search."""
 
-from leanevolve.core.attempts import Attempt, Refutation
+from leanevolve.core.attempts import Attempt, Reduction, Refutation
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.prover import builtin, schemas
@@ -16,10 +16,20 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float) -> bool:
     seconds = min(seconds, search.left)
     search.add_goal(goal)
     if not search.closed(goal) and seconds > 0:
-        found = builtin.prove(search.workbench, goal, seconds, usable=search.usable)
-        if found:
+        prover = builtin.Prover(search.workbench, goal, seconds, search.usable)
+        if found := prover.prove():
             search.submit(goal, found, "builtin")
+        else:
+            search.reductions[goal.id] = prover.reduction
     return search.closed(goal)
+
+
+def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | None:
+    """What the built-in prover's last try reduced an open goal to. It is worked out only once."""
+    reduce = search.reductions.get(goal.id)
+    found = reduce(seconds) if reduce else None
+    search.reductions[goal.id] = lambda _: found
+    return found
 
 
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:

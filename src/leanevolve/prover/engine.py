@@ -83,6 +83,8 @@ class Node:
     # A goal with the same variables and fewer hypotheses, whose samples are quicker to draw.
     sampled: Goal | None = None
     tested: bool = False
+    # Whether a test showed it to be false, and whether it is that or has no move left.
+    refuted: bool = False
     exhausted: bool = False
     proof: Edge | None = None
 
@@ -160,7 +162,8 @@ class Engine:
             enough = samples.CERTAIN if "Exists" in view.constants else samples.LIKELY
             found = samples.counterexamples(self.workbench, node.goal, 0.1)
             node.tested = True
-            node.exhausted |= any(reason.score <= -enough for reason in found.reasons)
+            node.refuted = any(reason.score <= -enough for reason in found.reasons)
+            node.exhausted |= node.refuted
         return node.exhausted
 
     def _advance(self, node: Node) -> None:

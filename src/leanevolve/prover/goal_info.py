@@ -173,7 +173,7 @@ class Inspector:
         deadline: Deadline,
         usable: Collection[str],
     ) -> None:
-        self._workbench, self._deadline, self._usable = workbench, deadline, usable
+        self._workbench, self.deadline, self._usable = workbench, deadline, usable
         project = workbench.pool.project
         self._roots = sorted(
             {
@@ -189,7 +189,7 @@ class Inspector:
         self._barred = [lemma for lemma in implicit if not self.allows(lemma)]
 
     def _ask(self, goal: Goal, about: str, **arguments: object) -> Any:
-        seconds = self._deadline.left
+        seconds = self.deadline.left
         if seconds <= 0:
             return None
         indexed = about in ("surroundings", "lemmas")
@@ -205,7 +205,7 @@ class Inspector:
 
     def permits(self, goal: Goal, script: str) -> bool:
         """Whether a proof that Lean came up with keeps clear of what must not be used."""
-        step = self._workbench.submit(goal, Proposal(proof=script), self._deadline.left).step
+        step = self._workbench.submit(goal, Proposal(proof=script), self.deadline.left).step
         return bool(step and {*step.waits_on} <= {*self._usable})
 
     def erased(self, tactic: str) -> list[str]:

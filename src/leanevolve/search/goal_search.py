@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from leanevolve.core.attempts import Attempt, Refutation
+from leanevolve.core.attempts import Attempt, Reduction, Refutation
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.events import EventData
 from leanevolve.core.run_events import AttemptRefused, GoalAdded, StepAdded, SubjectEvent
@@ -16,6 +16,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.exchange import Model
 from leanevolve.search.graph import ProofGraph
+from leanevolve.search.rounds import Round
 from leanevolve.search.salvage import repairs, with_holes
 from leanevolve.search.settings import StrategySettings
 
@@ -68,6 +69,10 @@ class GoalSearch:
         self.informal = informal
         self.graph = ProofGraph()
         self.deadline = Deadline(tools.timeout)
+        self.round = Round()
+        # The longest that a reply of the model has taken, and how long one that never came took.
+        self.slowest_reply: float | None = None
+        self.silence = 0.0
         # The user's open lemmas that a proof may rest on, each as `module:name`.
         self.usable: frozenset[str] = frozenset()
         # What a strategy leaves for the result: where it got to, and why it gave up.
@@ -77,6 +82,8 @@ class GoalSearch:
         self.attempts = 0
         self.error_classes: list[str] = []
         self.counterexamples: dict[str, Refutation] = {}
+        # For each goal that the built-in prover left open: how far it got, given time to say so.
+        self.reductions: dict[str, Callable[[float], Reduction | None]] = {}
         self.mutex = threading.RLock()
 
     @property

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leanevolve.core.values import Goal, Proposal
+from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import (
     ChatMessage,
@@ -19,6 +19,12 @@ from leanevolve.llm.exchange import (
 from leanevolve.llm.feedback import written
 from leanevolve.llm.readings import REQUESTS, code_blocks
 from leanevolve.llm.replies import fenced_blocks
+from leanevolve.strategies.common.conversation import (
+    Conversation,
+    SavedAgent,
+    restored_draft,
+    saved_draft,
+)
 from leanevolve.strategies.common.drafts import Draft, proved_helpers
 from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.strategies.common.prompt_context import MAX_STATE
@@ -37,9 +43,14 @@ def _tool(name: str, description: str, argument: str) -> Tool:
     )
 
 
-TOOLS = (
-    _tool("check", "Check Lean code: any helper theorems, then `by` and the tactics.", "proof"),
-    _tool("search", "Find lemmas by a statement, by words or by a guessed name.", "query"),
+CHECK = _tool("check", "Check a proof, written as in a ```lean block.", "proof")
+SEARCH_TOOLS = (
+    _tool(
+        "search",
+        "Find lemmas by a statement, by words or by a guessed name. "
+        "It costs a turn unless it comes with a proof, so try a proof first.",
+        "query",
+    ),
     _tool("lookup", "Show the declaration with this full name.", "name"),
 )
 
@@ -53,32 +64,70 @@ class Agent:
         self.kept: dict[str, str] = {}
         self._seen: set[str] = set()
 
-    def run(self, until_left: float = 0) -> None:
-        """Stops between turns when only `until_left` seconds remain."""
+    def run(self, reserve: float = 0, turns: int | None = None) -> None:
+        """The built-in prover, then the conversation; or the rest of one that was saved.
+
+        It stops when it has had `turns`, or only the share `reserve` of its time is left.
+        """
         session, limits = self.session, self.session.settings.agent
+        saved = SavedAgent.read(session.memory.state)
+        if not saved and session.prepass(session.root):
+            return
         session.model.begin("agent", limits.turns)
         tools = TOOLS if session.model.supports_tools() else ()
+        talk = self._restore(saved) if saved else self._open(tools, session.search.left * reserve)
+        turns = min(turns or limits.turns, limits.turns)
+        while not session.done:
+            self._save(talk)
+            if session.model.made >= turns or session.search.left <= talk.until_left:
+                return
+            talk = talk.model_copy(update=self._turn(talk, tools))
+
+    def _open(self, tools: tuple[Tool, ...], until_left: float) -> Conversation:
+        session = self.session
         opening = session.opening(
             "agent",
             lemmas=self._unseen(session.lemmas.about(session.root)),
             examples=session.examples(session.root),
             tools=bool(tools),
         )
-        messages, fresh = opening, True
-        while not session.done and session.model.made < session.model.limit:
-            if session.search.left <= until_left:
-                return
+        return Conversation(opening=opening, messages=opening, until_left=until_left)
+
+    def _turn(self, talk: Conversation, tools: tuple[Tool, ...]) -> Json:
+        """Make one call. Returns what changes in the conversation."""
+        session, notes = self.session, ""
+        if (talk.tokens or 0) > NEARLY_FULL * session.settings.agent.context_tokens:
+            notes = self._notes(talk.messages, tools)
+        else:
             try:
-                reply = session.model.complete(messages, tools=tools)
+                reply = session.model.complete(talk.messages, tools=tools)
             except ContextFullError:
-                if fresh:
+                if talk.tokens is None:
                     raise
-                messages, fresh = self._restarted(opening, ""), True
-                continue
-            messages, fresh = [*messages, reply.message(), *self._answers(reply)], False
-            tokens = max(reply.input_tokens, len(json.dumps(messages, ensure_ascii=False)) // 3)
-            if tokens > NEARLY_FULL * limits.context_tokens and not session.done:
-                messages, fresh = self._restarted(opening, self._notes(messages, tools)), True
+            else:
+                messages = [*talk.messages, reply.message(), *self._answers(reply)]
+                size = len(json.dumps(messages, ensure_ascii=False)) // 3
+                return {"messages": messages, "tokens": max(reply.input_tokens, size)}
+        return {"messages": self._restarted(talk.opening, notes), "tokens": None}
+
+    def _save(self, talk: Conversation) -> None:
+        saved = SavedAgent(
+            session=self.session.saved(),
+            conversation=talk,
+            drafts=tuple(map(saved_draft, self.drafts)),
+            draft=saved_draft(self.draft),
+            kept=self.kept,
+            seen=tuple(self._seen),
+        )
+        self.session.memory.save(saved.model_dump(mode="json"))
+
+    def _restore(self, saved: SavedAgent) -> Conversation:
+        search, root = self.session.search, self.session.root
+        self.session.restore(saved.session)
+        self.drafts = [restored_draft(search, root, draft) for draft in saved.drafts]
+        self.draft = restored_draft(search, root, saved.draft)
+        self.kept, self._seen = dict(saved.kept), set(saved.seen)
+        return saved.conversation
 
     def _notes(self, messages: list[ChatMessage], tools: tuple[Tool, ...]) -> str:
         request = self.session.prompt("agent_summary")
@@ -111,7 +160,8 @@ class Agent:
     def _serve(self, call: ToolCall, reply: Reply) -> str:
         text = "\n\n".join(v for v in call.arguments.values() if isinstance(v, str) and v.strip())
         if not text or call.name not in ("check", *REQUESTS):
-            return "Call `check`, `search` or `lookup`, with one string as its argument."
+            others = ", `search` or `lookup`," if self.session.lemmas.works else ""
+            return f"Call `check`{others} with one string as its argument."
         if call.name in REQUESTS:
             return self._look(call.name, text)
         return self._check(replace(reply, text=text if "```" in text else f"```lean\n{text}\n```"))
@@ -197,5 +247,4 @@ class Agent:
 
 
 def agent(session: ModelSession) -> None:
-    if not session.prepass(session.root):
-        Agent(session).run()
+    Agent(session).run()

@@ -12,11 +12,11 @@ from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.feedback import attempt_errors, in_brief, written
 from leanevolve.llm.replies import complete_json, lean_code
 from leanevolve.prover import automation
+from leanevolve.prover.available import MATHLIB_TACTICS
 from leanevolve.prover.counterexamples import refute
 from leanevolve.strategies import plan_critic
 from leanevolve.strategies.common.lemma_search import unknown_names
 from leanevolve.strategies.common.model_session import REFUTE_SECONDS, ModelSession, ReplyOutcome
-from leanevolve.strategies.common.prompt_context import MATHLIB_TACTICS
 from leanevolve.syntax.edits import hanging
 
 # Those that the file's imports lack fail at once.

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.deadline import Deadline
@@ -18,7 +18,7 @@ _SECONDS_PER_JUDGEMENT = 3
 _HINTED = re.compile(
     r"\b(simp_all|simp|grind|solve_by_elim)\b([^\[\n]*?) \[([^\[\]\n]*)\]([^\n]*)\Z"
 )
-_SAME_BULLETS = re.compile(r"(?m)(^.*refine .*)\n( *)· (\w+)$(?:\n\2· \3$)+(?!\n\2[· ])")
+_SAME_BULLETS = re.compile(r"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+)$(?:\n\2· \3$)+(?!\n\2[· ])")
 _NAME = re.compile(r"[^\s,\[\]←↓=]+")
 
 
@@ -31,8 +31,15 @@ def _needed(hint: str, report: str) -> bool:
 
 
 class Writer:
-    def __init__(self, workbench: Workbench, deadline: Deadline, inspector: Inspector) -> None:
-        self._workbench, self._deadline = workbench, deadline
+    def __init__(
+        self,
+        workbench: Workbench,
+        deadline: Deadline,
+        inspector: Inspector,
+        steps: Mapping[Node, Edge] = {},
+    ) -> None:
+        """An open goal is written as its step in `steps`, or else as `sorry`."""
+        self._workbench, self._deadline, self._steps = workbench, deadline, steps
         self._written: dict[Node, str] = {}
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
 
@@ -113,9 +120,9 @@ class Writer:
         return self._written[node]
 
     def _write(self, node: Node) -> str:
-        assert node.proof
-        edge = node.proof
-        if edge.move.mark == "fact":
+        if not (edge := node.proof or self._steps.get(node)):
+            return "sorry"
+        if edge.move.mark == "fact" and node.proof:
             sequel = self.proof(edge.children[-1])
             if self._closes(node, sequel):
                 return sequel
@@ -128,6 +135,7 @@ class Writer:
         rest = proofs[len(gaps) :]
         if len(rest) < 2:
             return "\n".join([script, *rest])
-        if len(set(rest)) == 1 and "\n" not in rest[0] and "<;>" not in rest[0] and not gaps:
+        is_shared = len(set(rest)) == 1 and node.proof and not gaps
+        if is_shared and "\n" not in rest[0] and "<;>" not in rest[0]:
             return f"{script} <;> {rest[0]}"
         return "\n".join([script, *map(bullet, rest)])

@@ -45,6 +45,11 @@ class LemmaSearch:
             search.record(LemmaSearchFailed(error=type(retriever.failure).__name__))
         return retriever
 
+    @property
+    def works(self) -> bool:
+        """Whether lemma search is on, and its index has not failed."""
+        return self._retriever is not None and not self._retriever.failure
+
     def find(self, query: str, constants: tuple[str, ...] = (), times: int = 1) -> list[str]:
         """Signatures of theorems that are declared where the goal is."""
         count = times * self.count

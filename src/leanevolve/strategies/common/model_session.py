@@ -15,7 +15,9 @@ from leanevolve.llm.replies import lean_code
 from leanevolve.prover import automation, schemas
 from leanevolve.search.assemble import renamed
 from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.rounds import HoleMemory
 from leanevolve.strategies.common.calls import Calls, GiveUpError
+from leanevolve.strategies.common.conversation import SavedSession
 from leanevolve.strategies.common.drafts import proved_helpers
 from leanevolve.strategies.common.lemma_search import LemmaSearch, unknown_names
 from leanevolve.strategies.common.prompt_context import MAX_STATE, PromptContext
@@ -45,13 +47,36 @@ class ReplyOutcome:
 
 
 class ModelSession(PromptContext):
-    def __init__(self, search: GoalSearch, model: Model, root: Goal) -> None:
+    def __init__(self, search: GoalSearch, model: Model, root: Goal, memory: HoleMemory) -> None:
         super().__init__(search, root)
+        self.memory = memory
         self.model = Calls(search, model)
         self.lemmas = LemmaSearch(search, self.settings.lemmas, self.unfolded)
         self._schemas: dict[str, schemas.ApplicableSchemas] = {}
         self._tried: set[tuple[str, ...]] = set()
         self._unusable = 0
+
+    def saved(self) -> SavedSession:
+        shown = self._schemas.get(self.root.id)
+        return SavedSession(
+            calls=self.model.made,
+            asked=dict(self.model.asked),
+            unusable=self._unusable,
+            tried=tuple(self._tried),
+            schemas=tuple(schema.name for schema in shown.schemas) if shown else (),
+        )
+
+    def restore(self, saved: SavedSession) -> None:
+        """Go on from a checkpoint, whose steps are in the search's graph already."""
+        graph, library = self.search.graph, self.search.tools.library
+        self.model.made, self._unusable = saved.calls, saved.unusable
+        self.model.asked.update(saved.asked)
+        self._tried.update(saved.tried)
+        for goal, steps in graph.steps.items():
+            for step in steps if self.root.id in graph.ancestors(goal) else ():
+                self.enter(graph.goals[goal], step)
+        if library and saved.schemas and self.examples(self.root):
+            self._schemas[self.root.id].schemas = library.get(*saved.schemas)
 
     @property
     def done(self) -> bool:
@@ -65,7 +90,11 @@ class ModelSession(PromptContext):
         applicable = self._schemas[goal.id] = schemas.ApplicableSchemas(
             library, self.workbench, goal, self.share
         )
-        return [clipped(schema.source(), 1200) for schema in applicable.schemas]
+        return [
+            clipped(schema.source(), 1200)
+            for schema in applicable.schemas
+            if not self.copies_a_theorem(schema, applicable.stub(schema))
+        ]
 
     @property
     def share(self) -> float:

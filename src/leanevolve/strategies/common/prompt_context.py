@@ -4,16 +4,26 @@ import functools
 from typing import Any
 
 from leanevolve.core.values import Goal, Proposal, Step
-from leanevolve.llm.excerpt import clipped, excerpt, imported_commands
+from leanevolve.library.store import Schema
+from leanevolve.llm.excerpt import clipped, imported_commands
 from leanevolve.llm.exchange import ChatMessage, system, user
+from leanevolve.llm.outline import proves
 from leanevolve.llm.prompts import render
+from leanevolve.prover import automation
+from leanevolve.prover.available import available_tactics
 from leanevolve.search.goal_search import GoalSearch
+from leanevolve.strategies.common.project_text import (
+    SHOWN_PROOFS,
+    ProjectExcerpt,
+    ProjectText,
+    Subject,
+)
 from leanevolve.syntax.commands import PROOF_WORDS, Command, split_commands
-from leanevolve.syntax.names import answers_to, last_part, mentioned
+from leanevolve.syntax.names import answers_to, last_part
 
 MAX_STATE = 8000
 UNFOLDINGS = 2
-MATHLIB_TACTICS = ("norm_num", "ring", "linarith", "nlinarith", "positivity", "tauto", "aesop")
+REDUCTION_SECONDS = 6
 
 
 class PromptContext:
@@ -42,25 +52,68 @@ class PromptContext:
         return [*imported_commands(workbench.pool, workbench.source), *own]
 
     @functools.cached_property
+    def project(self) -> ProjectText:
+        return ProjectText([command for command in self.known if not self.pending(command)])
+
+    @functools.cached_property
+    def _theorem(self) -> str:
+        return self.workbench.source.text[slice(*self.declaration.command)]
+
+    @functools.cached_property
+    def _excerpt(self) -> ProjectExcerpt:
+        # A hole's goal may have lost a hypothesis that the restated theorem has.
+        goals = dict.fromkeys([self.root, self.declaration.whole or self.root])
+        return self.project.excerpt(
+            [Subject.of(self.workbench, goal) for goal in goals],
+            f"{self._theorem}\n{self.root.state}",
+            self.settings.context_characters,
+            {name for command in self.known if self.pending(command) for name in command.names},
+            # C3 measures `plan` with no retrieval.
+            proofs=0 if self.settings.preset == "C3" else SHOWN_PROOFS,
+        )
+
+    @functools.cached_property
     def background(self) -> dict[str, Any]:
         """What every prompt may show of the problem."""
-        limit = self.settings.context_characters
-        theorem = self.workbench.source.text[slice(*self.declaration.command)]
-        facts = self.workbench.ask(self.root, "describe", hints=[]) or {"constants": []}
-        wanted = mentioned(f"{theorem}\n{' '.join(facts['constants'])}")
-        shown = [command for command in self.known if not self.pending(command)]
+        limit, theorem = self.settings.context_characters, self._theorem
         modules = (module for module in self.workbench.source.modules if module != "Init")
         imports = "".join(f"import {module}\n" for module in modules)
         informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
-        probes = [Proposal(proof=f"first | skip | {tactic}") for tactic in MATHLIB_TACTICS]
-        parsed = zip(MATHLIB_TACTICS, self.workbench.try_each(self.root, probes, 30), strict=False)
+        available = available_tactics(self.workbench, self.root)
         return {
-            "tactics": [tactic for tactic, attempt in parsed if not attempt.failure],
-            "file": f"{imports}\n{excerpt(shown, wanted, limit)}".strip(),
+            "available": available,
+            "tactics": available.imported,
+            "file": f"{imports}\n{self._excerpt.text}".strip(),
             "theorem": clipped(theorem, limit // 2),
             "informal": "" if informal in theorem else clipped(informal, limit // 4),
             "version": self.workbench.pool.project.toolchain.version,
         }
+
+    def _reduction(self, goal: Goal) -> dict[str, Any] | None:
+        seconds = min(REDUCTION_SECONDS, self.search.left / 8)
+        found = automation.reduction(self.search, goal, seconds)
+        if not found or len(found.proof) > MAX_STATE // 2:
+            return None
+        room = MAX_STATE // max(len(found.goals), 1)
+        return {"proof": found.proof, "goals": [clipped(g.state, room) for g in found.goals]}
+
+    def copies_a_theorem(self, schema: Schema, stub: str) -> bool:
+        """Whether a schema, declared by `stub`, repeats all or part of a user's theorem."""
+        commands = (*self.known, *self.workbench.commands)
+        names = [name for command in commands if proves(command) for name in command.names]
+        if schema.origin == self.search.subject:
+            whole = self.workbench.ask(self.root, "describe", hints=[]) or {"statement": ""}
+            if schema.statement == whole["statement"]:
+                return True
+        elif any(answers_to(schema.origin, name) for name in names):
+            return True
+        # The theorem may have been renamed since, or proved under another name.
+        near = self.project.similar_names(Subject(schema.statement, schema.constants), 3)
+        citing = (f"(intros; with_reducible apply @{name} <;> assumption)" for name in near)
+        proof = " | ".join(["first", *citing])
+        probe = Proposal(helpers=f"{stub.removesuffix('sorry')}{proof}", proof="skip")
+        tried = self.workbench.try_each(self.root, [probe], 5) if near else []
+        return any(not attempt.failure for attempt in tried)
 
     def unfolded(self, goal: Goal) -> Goal:
         """The goal with the project's plain definitions written out.
@@ -87,14 +140,18 @@ class PromptContext:
         at = {
             "state": clipped(goal.state, MAX_STATE),
             "unfolded": f"⊢{unfolded}" if telling else "",
+            "reduction": self._reduction(goal),
             "is_root": goal == self.root,
             "helpers": [command.without_proof for command in self._scope(goal)[1]],
         }
+        if lemmas := values.get("lemmas"):
+            stated = self._excerpt.names
+            values["lemmas"] = [text for text in lemmas if text.split()[0] not in stated]
         return user(render(template, **self.background | at | values))
 
     def opening(self, template: str, goal: Goal | None = None, **values: Any) -> list[ChatMessage]:
         """The first messages of a conversation that asks for Lean."""
-        rules = render("prover_system", version=self.background["version"])
+        rules = render("prover_system", **self.background)
         return [system(rules), self.prompt(template, goal, **values)]
 
     def _scope(self, goal: Goal) -> tuple[str, tuple[Command, ...]]:
