@@ -16,6 +16,7 @@ from leanevolve.core.values import UnauditedProof
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
+from leanevolve.llm.exchange import ProviderError
 from leanevolve.prover.automation import close
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.unaudited import as_submitted
@@ -76,6 +77,8 @@ class Runs:
         ) -> UnauditedProof:
             if isinstance(search.tools.model, Client):
                 clients.add(search.tools.model)
+            if search.round.checkpoint:
+                return solve(search, declaration, await_lemmas)
             _resubmit(search, declaration, drafts)
             roots = declaration.goals
             left = [g for root in roots for g in search.open_goals(root) if g not in roots]
@@ -113,9 +116,11 @@ class Runs:
 
 def _run(proving: Proving, solver: Solver, job: Job) -> Proved:
     result, error = proving.run(job.progress, solver)
-    if error and not isinstance(error, NoResultError):
+    warnings = [*result.warnings, *result.errors]
+    if isinstance(error, ProviderError) and (result.solved or result.refuted or not error.fatal):
+        # Raising would hide what was gained, and which goals were stopped.
+        warnings.append(f"{error.message} {error.recovery}")
+    elif error and not isinstance(error, NoResultError):
         raise error
     goals = [known(Settled, dict(goal) | {"file": goal.source}) for goal in result.goals]
-    return known(
-        Proved, dict(result) | {"goals": goals, "warnings": (*result.warnings, *result.errors)}
-    )
+    return known(Proved, dict(result) | {"goals": goals, "warnings": tuple(warnings)})

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from leanevolve.cluster.calls import serve
 from leanevolve.cluster.link import Cluster, JobFailedError, connected
 from leanevolve.cluster.wire import SearchAnswer, SearchJob
+from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.hashing import sha256
 from leanevolve.core.progress import Progress
 from leanevolve.core.run_events import RemoteLogKept
@@ -19,8 +20,9 @@ from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.lake import Project
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.inputs import home
+from leanevolve.search.rounds import PausedError
 from leanevolve.search.unaudited import rechecked, unresolved_result
-from leanevolve.strategies.solve import AwaitLemmas, Solver, blocked_result, spending
+from leanevolve.strategies.solve import AwaitLemmas, Solver, blocked_result, cut_short, spending
 from leanevolve.strategies.tools import searches_per_worker
 
 # What a worker may say of its own search. None of it gives credit.
@@ -50,7 +52,9 @@ def _solve(
     try:
         said = _searched(cluster, search, declaration)
     except JobFailedError as fault:
-        said = UnauditedProof(result=result.stopped("provider", f"cluster failure: {fault}"))
+        error = InfrastructureError(f"cluster failure: {fault}", "Check the workers' logs.")
+        stopped = result.stopped("provider", error.message)
+        said = UnauditedProof(result=stopped, cut_short=cut_short(error))
     facts = {key: getattr(said.result, key) for key in _REPORTED}
     seconds = said.result.seconds
     facts["seconds"] = seconds if math.isfinite(seconds) else 0.0
@@ -63,7 +67,7 @@ def _solve(
         search.grant(search.usable - failed_lemmas)
         return _solve(cluster, search, declaration, await_lemmas)
     _record_steps(search, declaration, found)
-    return found
+    return found.model_copy(update={"cut_short": said.cut_short})
 
 
 def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) -> UnauditedProof:
@@ -78,6 +82,9 @@ def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) ->
         settings=tools.settings,
         with_model=tools.model is not None,
         with_library=tools.library is not None,
+        round=search.round.number,
+        is_last_round=search.round.is_last,
+        checkpoint=search.round.checkpoint,
     )
     seconds = 2 * tools.timeout + pool.settings.file_seconds
     serving = functools.partial(serve, tools, search.subject)
@@ -86,7 +93,13 @@ def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) ->
         log = json.dumps(found.log, ensure_ascii=False).encode()
         file = f"unchecked/{sha256(log)[:20]}.json"
         search.record(RemoteLogKept(file=file), {file: log})
-    return found.proof
+    if found.checkpoint:
+        search.round.save(found.checkpoint.model_copy(update={"recorded": False}))
+    if found.proof:
+        return found.proof
+    if search.round.is_last:
+        raise JobFailedError("the worker gave no result")
+    raise PausedError
 
 
 def _record_steps(search: GoalSearch, declaration: Declaration, found: UnauditedProof) -> None:

@@ -10,6 +10,7 @@ from leanevolve.core.values import UnauditedProof
 from leanevolve.project.config import Config
 from leanevolve.project.lake import Project
 from leanevolve.project.sources import Sources
+from leanevolve.search.rounds import Checkpoint
 from leanevolve.search.settings import StrategySettings
 
 TOPIC = "leanevolve"
@@ -46,6 +47,9 @@ class SearchJob(Strict):
     settings: StrategySettings
     with_model: bool
     with_library: bool
+    round: int
+    is_last_round: bool
+    checkpoint: Checkpoint | None
 
 
 class RemoteJob(Strict):
@@ -70,7 +74,9 @@ class Ready(Strict):
 
 
 class SearchAnswer(Strict):
-    proof: UnauditedProof
+    # `None` if the search has paused.
+    proof: UnauditedProof | None
+    checkpoint: Checkpoint | None
     # The events of the search, for reading only: nothing in them was checked here.
     log: list[dict[str, Any]]
 

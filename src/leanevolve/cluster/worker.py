@@ -1,5 +1,6 @@
 """What runs in a Dask worker. Its Lean workers stay warm from task to task and from run to run."""
 
+import contextlib
 import itertools
 import threading
 from collections.abc import Mapping
@@ -31,6 +32,7 @@ from leanevolve.project.config import ConfigFile
 from leanevolve.project.lake import Project
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.search.inputs import Input
+from leanevolve.search.rounds import PausedError, Round
 from leanevolve.strategies.solve import solve
 from leanevolve.strategies.tools import retrievers
 from leanevolve.workers.pool import Pool
@@ -140,9 +142,11 @@ def _search(warm: _WarmProject, asked: SearchJob, channel: _Channel) -> SearchAn
     tools = Tools(asked.settings, model, library, channel.record, warm.retriever)
     search = GoalSearch(workbench, asked.subject, tools, asked.informal)
     search.grant(asked.usable)
-    # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
-    proof = solve(search, declaration, lambda lemmas: lemmas)
-    return SearchAnswer(proof=proof, log=channel.log)
+    search.round, proof = Round(asked.round, asked.is_last_round, asked.checkpoint), None
+    with contextlib.suppress(PausedError):
+        # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
+        proof = solve(search, declaration, lambda lemmas: lemmas)
+    return SearchAnswer(proof=proof, checkpoint=search.round.checkpoint, log=channel.log)
 
 
 def work(text: str) -> str:

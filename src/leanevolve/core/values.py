@@ -1,6 +1,9 @@
 """The values that all layers share: goals, proposals, steps, verdicts and results."""
 
+import operator
 from typing import Any, Literal
+
+from pydantic import Field
 
 from leanevolve.core.events import EventData
 from leanevolve.core.validation import Strict
@@ -72,10 +75,12 @@ class Goal(Strict):
 
 
 class Proposal(Strict):
-    """A tactic block, and helper theorems to put before the declaration. Both may have holes."""
+    """A tactic block, and helper commands to put before the declaration. Both may have holes."""
 
     proof: str
     helpers: str = ""
+    # `proof` is then the theorem's whole command, with other values. There it can call itself.
+    in_place: bool = Field(False, exclude_if=operator.not_)
 
 
 class Gap(Strict):
@@ -152,17 +157,32 @@ class Result(EventData):
 
 
 class Fill(Strict):
-    """The proofs for one hole, one for each goal that it runs on."""
+    """The proofs for one hole, one for each goal that it runs on.
+
+    A proof in place serves every hole. Its one shape is the hash of the command that it replaces.
+    """
 
     hole: int
     shapes: tuple[str, ...]
     proposals: tuple[Proposal, ...]
     waits_on: tuple[str, ...] = ()
 
+    @property
+    def in_place(self) -> bool:
+        return any(proposal.in_place for proposal in self.proposals)
+
 
 class Disproof(Strict):
     statement: str
     proposal: Proposal
+
+
+class CutShort(Strict):
+    """The error that ended a search early: a cap's, or a fault of the provider or the cluster."""
+
+    exit_code: Literal[3, 5, 6]
+    message: str
+    recovery: str
 
 
 class UnauditedProof(Strict):
@@ -173,6 +193,7 @@ class UnauditedProof(Strict):
     # Whether every hole has a fill.
     complete: bool = False
     disproof: Disproof | None = None
+    cut_short: CutShort | None = None
 
     @property
     def found(self) -> bool:

@@ -1,14 +1,17 @@
 """Lemma search over one Lean environment, and over the schema library."""
 
+import functools
 import re
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Concatenate
 
 import numpy as np
 
 from leanevolve.core.deadline import off_the_clock
+from leanevolve.core.errors import InterruptError
 from leanevolve.core.progress import Progress, silent
 from leanevolve.library.index import find_cover, open_corpus
 from leanevolve.library.modules import Environment, known_environment
@@ -44,11 +47,31 @@ class Hit:
     kind: str = "theorem"
 
 
+def _guarded[**P](
+    query: Callable[Concatenate[Retriever, P], list[Hit]],
+) -> Callable[Concatenate[Retriever, P], list[Hit]]:
+    """Prompts can do without lemmas, so a background index that cannot be read finds nothing."""
+
+    @functools.wraps(query)
+    def guarded(self: Retriever, /, *args: P.args, **keywords: P.kwargs) -> list[Hit]:
+        try:
+            return query(self, *args, **keywords)
+        except InterruptError:
+            raise
+        except Exception as failure:  # NumPy has many ways to say that a file is damaged
+            if not self.background:
+                raise
+            self.failure = self.failure or failure
+            return []
+
+    return guarded
+
+
 class Retriever:
     """Searches one environment, and builds its index if needed. Threads may share one.
 
     `imports` are module names, which must build; `None` means as much of the project as builds.
-    In the `background`, searches use as much of the index as is ready.
+    In the `background`, searches use as much of the index as is ready, and never raise.
     """
 
     def __init__(
@@ -63,7 +86,8 @@ class Retriever:
         self._environment = Environment([], "", 0)
         self._corpus: tuple[int, Corpus] | None = None
         self._version, self._ended = 0, threading.Event()
-        # What stopped a build in the background.
+        self.background = background
+        # In the background, what stopped the build or a search.
         self.failure: Exception | None = None
 
         def index() -> None:
@@ -106,6 +130,7 @@ class Retriever:
             self._corpus = version, open_corpus(cover) if cover else Corpus([schema_part([])])
         return self._corpus[1]
 
+    @_guarded
     def search(self, query: str, k: int = 16, constants: Iterable[str] = ()) -> list[Hit]:
         """Proved theorems for words, a goal state, a statement or a name that may be misspelt."""
         query, constants = query.strip().strip("`")[-QUERY_CHARACTERS:], list(constants)
@@ -127,10 +152,14 @@ class Retriever:
 
     def lookup(self, name: str) -> Hit | None:
         """The theorem or definition with exactly this full name."""
-        _, entries, _ = (corpus := self.corpus).postings(codes(Field.NAME, [name]))
-        hits = _hits(corpus, entries, np.ones(len(entries)))
-        return next((hit for hit in hits if hit.name == name), None)
+        return next((hit for hit in self._named(name) if hit.name == name), None)
 
+    @_guarded
+    def _named(self, name: str) -> list[Hit]:
+        _, entries, _ = (corpus := self.corpus).postings(codes(Field.NAME, [name]))
+        return _hits(corpus, entries, np.ones(len(entries)))
+
+    @_guarded
     def near_names(self, name: str, k: int = 5) -> list[Hit]:
         """What an unknown identifier may have meant, definitions included."""
         near = by_name(corpus := self.corpus, name[:QUERY_CHARACTERS], k, corpus.visible)

@@ -11,6 +11,18 @@ CountOrNone = Annotated[int, Field(ge=0, le=10**4)]
 Seconds = Annotated[float, Field(ge=0, le=10**7)]
 
 
+class AutoSettings(Strict):
+    pause_after: Annotated[tuple[Count, ...], Field(max_length=100)] = (1, 2, 4, 8)
+    """After so many model calls, a goal waits until every other goal has had as many."""
+
+    @field_validator("pause_after")
+    @classmethod
+    def _ascending(cls, calls: tuple[int, ...]) -> tuple[int, ...]:
+        if list(calls) != sorted(set(calls)):
+            raise ValueError("each number must be larger than the one before it")
+        return calls
+
+
 class SampleSettings(Strict):
     attempts: Count = 18
     """Whole proofs to draw."""
@@ -103,6 +115,7 @@ class StrategySettings(Strict):
     """A search stops after so many replies in a row with no Lean in them. Baselines do not."""
     seed: int = 0
     """Seeds the draws of `evolve`. Runs with different seeds share no cached reply."""
+    auto: AutoSettings = Field(default_factory=AutoSettings)
     sample: SampleSettings = Field(default_factory=SampleSettings)
     agent: AgentSettings = Field(default_factory=AgentSettings)
     plan: PlanSettings = Field(default_factory=PlanSettings)
@@ -125,6 +138,10 @@ class StrategySettings(Strict):
 
     def seconds(self, with_model: bool) -> float:
         return self.timeout or (600 if with_model else 30)
+
+    def rounds(self, with_model: bool) -> int:
+        """How many times a run may go over its goals."""
+        return 1 + len(self.auto.pause_after) if with_model and self.name == "auto" else 1
 
     @property
     def pure(self) -> bool:

@@ -74,7 +74,8 @@ class Agent:
         if not saved and session.prepass(session.root):
             return
         session.model.begin("agent", limits.turns)
-        tools = TOOLS if session.model.supports_tools() else ()
+        offered = (CHECK, *SEARCH_TOOLS) if session.lemmas.works else (CHECK,)
+        tools = offered if session.model.supports_tools() else ()
         talk = self._restore(saved) if saved else self._open(tools, session.search.left * reserve)
         turns = min(turns or limits.turns, limits.turns)
         while not session.done:

@@ -1,13 +1,13 @@
 """The strategies that use a model, by name, and `auto`, which chains them."""
 
-import contextlib
 from collections.abc import Callable
 
 from leanevolve.core.values import Goal
 from leanevolve.prover import automation
 from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.rounds import HoleMemory, PausedError
 from leanevolve.strategies.agent import Agent, agent
-from leanevolve.strategies.common.calls import GiveUpError, OutOfCallsError
+from leanevolve.strategies.common.calls import GiveUpError
 from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.strategies.evolve import Evolution, evolve
 from leanevolve.strategies.plan import plan
@@ -20,14 +20,18 @@ EVOLVE_SHARE = 1 / 3
 
 
 def auto(session: ModelSession) -> None:
-    """The built-in prover, then `agent`, then `evolve` from the agent's drafts."""
-    if session.prepass(session.root):
+    """The built-in prover, then `agent`, then `evolve` from the agent's drafts.
+
+    The agent has a few more turns in each round. All the rest waits for the last.
+    """
+    search, first = session.search, Agent(session)
+    turns = None if search.round.is_last else session.settings.auto.pause_after[search.round.number]
+    first.run(EVOLVE_SHARE, turns)
+    if session.done:
         return
-    first = Agent(session)
-    with contextlib.suppress(OutOfCallsError):
-        first.run(until_left=session.search.left * EVOLVE_SHARE)
-    if not session.done:
-        Evolution(session, first.drafts, first.kept).run()
+    if turns and search.left > 0:
+        raise PausedError
+    Evolution(session, first.drafts, first.kept).run()
 
 
 STRATEGIES: dict[str, Callable[[ModelSession], None]] = {
@@ -42,14 +46,14 @@ STRATEGIES: dict[str, Callable[[ModelSession], None]] = {
 }
 
 
-def run_strategy(search: GoalSearch, goal: Goal) -> None:
-    """Work on one goal until it closes, or its time or calls run out."""
+def run_strategy(search: GoalSearch, goal: Goal, memory: HoleMemory) -> None:
+    """Work on one goal until it closes, its time or calls run out, or it raises `PausedError`."""
     settings, model = search.tools.settings, search.tools.model
     if model is None or settings.name == "builtin":
         automation.close(search, goal, search.left)
         return
     strategy = STRATEGIES.get(settings.preset or "") or STRATEGIES[settings.name]
     try:
-        strategy(ModelSession(search, model, goal))
+        strategy(ModelSession(search, model, goal, memory))
     except GiveUpError as limit:
         search.diagnosis = "; ".join(filter(None, [str(limit), search.diagnosis]))

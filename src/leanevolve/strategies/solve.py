@@ -1,50 +1,68 @@
 """The search for one open declaration: refute it, or fill its holes. Nothing here is audited."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from leanevolve.core.deadline import Deadline
-from leanevolve.core.values import Disproof, Json, Result, UnauditedProof
+from leanevolve.core.deadline import off_the_clock
+from leanevolve.core.errors import LeanEvolveError
+from leanevolve.core.values import CutShort, Disproof, Goal, Json, Result, UnauditedProof
 from leanevolve.kernel.audit import how_to_allow, waiting
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
 from leanevolve.prover import automation, schemas
 from leanevolve.prover.counterexamples import refute
+from leanevolve.search.checkpoints import Checkpoints
 from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.rounds import HoleMemory, PausedError
 from leanevolve.search.unaudited import unaudited_proof, unresolved_result
 from leanevolve.strategies.registry import run_strategy
 
 REFUTE_SHARE = 0.25
+# A call that the timeout ends is the provider's fault if it has taken this share of a hole's
+# time, and this many times as long as the slowest reply before it.
+SILENT_SHARE, SILENT_FACTOR = 1 / 3, 3
 
-# Waits for the searches of other lemmas, and returns which of them were proved.
+# Waits for the searches of other lemmas, and returns which of them were proved. If some of them
+# go on in a later round, it raises `PausedError`.
 type AwaitLemmas = Callable[[Collection[str]], Collection[str]]
 
 
 def solve(
     search: GoalSearch, declaration: Declaration, await_lemmas: AwaitLemmas = lambda _: ()
 ) -> UnauditedProof:
-    allowed = search.left
+    """Raises `PausedError` if the search goes on in the next round."""
+    allowed, is_new = search.left, search.round.checkpoint is None
     if blocked := blocked_result(search.workbench, declaration):
         return UnauditedProof(result=blocked)
-    search.deadline, started = Deadline(allowed), time.monotonic()
-    for goal in declaration.goals:
-        search.add_goal(goal, "hole")
-    disproof, ending = _disproof(search, declaration), {}
+    checkpoints = Checkpoints(search, declaration, allowed)
+    disproof = _disproof(search, declaration) if is_new else None
+    ending: Json = {}
+    cause: LeanEvolveError | None = None
     if disproof and declaration.whole:
         values = search.counterexamples[declaration.whole.id].values
         ending = {"counterexample": values, "stage": "counterexample"}
     else:
-        ending = _search_holes(search, declaration, await_lemmas)
+        try:
+            _search_holes(search, declaration, checkpoints, await_lemmas)
+        except BudgetError as stop:
+            ending, cause = {"stop": "budget", "reason": f"budget stop: {stop}"}, stop
+        except (ProviderError, ContextFullError) as stop:
+            ending = {"stop": "provider", "reason": f"provider failure: {stop}"}
+            cause = stop
     found = unaudited_proof(search, declaration)
     if found.complete:
-        ending = {"reason": _vacuity(search, declaration)}
+        ending, cause = {"reason": _vacuity(search, declaration)}, None
     update = (ending or _why_open(search, declaration)) | spending(search)
-    result = found.result.model_copy(
-        update=update | {"seconds": round(time.monotonic() - started, 3)}
+    result = found.result.model_copy(update=update | {"seconds": round(checkpoints.seconds, 3)})
+    return found.model_copy(
+        update={"result": result, "disproof": disproof, "cut_short": cause and cut_short(cause)}
     )
-    return found.model_copy(update={"result": result, "disproof": disproof})
+
+
+def cut_short(error: LeanEvolveError) -> CutShort:
+    fields = {"message": error.message, "recovery": error.recovery}
+    return CutShort.model_validate({"exit_code": int(error.exit_class), **fields})
 
 
 @dataclass(frozen=True)
@@ -106,39 +124,61 @@ def _disproof(search: GoalSearch, declaration: Declaration) -> Disproof | None:
     return Disproof(statement=facts["statement"], proposal=found.proposal)
 
 
-def _search_holes(search: GoalSearch, declaration: Declaration, await_lemmas: AwaitLemmas) -> Json:
-    """Returns the `stop` and `reason` of a search that a cap or the provider cut short."""
-    try:
-        _fill_holes(search, declaration)
-        rests_on = {name for goal in declaration.goals for name in search.graph.waits_on(goal.id)}
-        hoped = rests_on & search.usable - {declaration.id}
-        if failed := hoped - set(await_lemmas(hoped)):
-            search.grant(search.usable - failed)
-            _fill_holes(search, declaration)
-    except BudgetError as stop:
-        return {"stop": "budget", "reason": f"budget stop: {stop}"}
-    except (ProviderError, ContextFullError) as stop:
-        return {"stop": "provider", "reason": f"provider failure: {stop}"}
-    return {}
+def _search_holes(
+    search: GoalSearch,
+    declaration: Declaration,
+    checkpoints: Checkpoints,
+    await_lemmas: AwaitLemmas,
+) -> None:
+    _fill_holes(search, declaration, checkpoints)
+    rests_on = {name for goal in declaration.goals for name in search.graph.waits_on(goal.id)}
+    if not rests_on:
+        return
+    checkpoints.save()
+    hoped = rests_on & search.usable - {declaration.id}
+    with off_the_clock():
+        failed = hoped - set(await_lemmas(hoped))
+    if failed:
+        search.grant(search.usable - failed)
+        _fill_holes(search, declaration, checkpoints)
+        checkpoints.save()
 
 
-def _fill_holes(search: GoalSearch, declaration: Declaration) -> None:
-    pure = search.tools.settings.pure
-    goals = [goal for goal in declaration.goals if not search.closed(goal)]
-    for index, goal in enumerate(goals):
-        later = search.left * (1 - 1 / (len(goals) - index))
-        search.deadline = Deadline(search.left - later)
+def _fill_holes(search: GoalSearch, declaration: Declaration, checkpoints: Checkpoints) -> None:
+    """A hole that pauses lets the others have their part of the round."""
+    paused = False
+    for goal in checkpoints.unfinished:
         try:
-            tested = declaration.whole and declaration.whole.shape == goal.shape
-            seconds = min(3, REFUTE_SHARE * search.left)
-            if pure or tested or not automation.disprove(search, goal, seconds):
-                run_strategy(search, goal)
-        except OutOfTimeError:
-            continue
+            with checkpoints.working_on(goal) as memory:
+                _fill_hole(search, declaration, goal, memory)
+        except PausedError:
+            paused = True
         finally:
-            search.deadline = Deadline(search.left + later)
-            if not pure:
+            if not search.tools.settings.pure:
                 schemas.keep(search, goal)
+    if paused:
+        checkpoints.save()
+        raise PausedError
+
+
+def _fill_hole(
+    search: GoalSearch, declaration: Declaration, goal: Goal, memory: HoleMemory
+) -> None:
+    tested = memory.state or (declaration.whole and declaration.whole.shape == goal.shape)
+    seconds = min(3, REFUTE_SHARE * search.left)
+    if not (search.tools.settings.pure or tested) and automation.disprove(search, goal, seconds):
+        return
+    search.silence = 0
+    try:
+        run_strategy(search, goal, memory)
+    except OutOfTimeError:
+        share, slowest = search.tools.timeout / len(declaration.goals), search.slowest_reply
+        if slowest is None or search.silence > max(SILENT_SHARE * share, SILENT_FACTOR * slowest):
+            raise ProviderError(
+                f"No answer came from the model in the {search.silence:.1f} seconds "
+                "that the goal had left.",
+                "Check the provider, or raise --timeout if the model is slow; then resume the run.",
+            ) from None
 
 
 def _vacuity(search: GoalSearch, declaration: Declaration) -> str:

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,14 +48,14 @@ class FileSearches:
         self._lemmas = OpenLemmas()
         self._files: dict[Input, ReadFile] = {}
         self._searched: dict[Input, list[Searched]] = {given: [] for given in inputs}
+        self._paused: list[tuple[int, Declaration]] = []
         self._is_read = [threading.Event() for _ in inputs]
         self._tally: Counter[str] = Counter()
         self._mutex = threading.Lock()
 
     def run(self, progress: Progress) -> list[FileProofs]:
         self._runner.pool.set_up_all({path: given.text for given, path in self._paths.items()})
-        tasks = ((i, functools.partial(self._read, i)) for i in range(len(self._inputs)))
-        self._runner.run_all(tasks, self._status, progress)
+        self._runner.run_all(self._tasks, self._status, progress)
         files = [self._files[given] for given in self._inputs]
         seen = [declaration.name for file in files for declaration in file.declarations]
         for name in self._names:
@@ -70,6 +70,13 @@ class FileSearches:
                     "`leanevolve goals` lists them.",
                 )
         return [FileProofs(f, self._in_order(f), audited=self._audited.get(f.given)) for f in files]
+
+    def _tasks(self) -> Iterable[tuple[int, Task]]:
+        if not self._runner.round:
+            return ((i, functools.partial(self._read, i)) for i in range(len(self._inputs)))
+        place = {lemma: number for number, lemma in enumerate(self._lemmas.unfinished)}
+        paused, self._paused = sorted(self._paused, key=lambda item: place.get(item[1].id, 0)), []
+        return ((i, functools.partial(self._search, i, found)) for i, found in paused)
 
     def _in_order(self, file: ReadFile) -> list[Searched]:
         return sorted(self._searched[file.given], key=lambda item: file.declarations.index(item[0]))
@@ -95,13 +102,17 @@ class FileSearches:
         with self._mutex:
             self._tally["goals"] += len(chosen)
             self._unsearched[given] = len(chosen)
-        return [functools.partial(self._search, file, found) for found in chosen]
+        return [functools.partial(self._search, index, found) for found in chosen]
 
-    def _search(self, file: ReadFile, declaration: Declaration) -> None:
+    def _search(self, index: int, declaration: Declaration) -> None:
+        file = self._files[self._inputs[index]]
         assert file.workbench is not None
         search = GoalSearch(file.workbench, declaration.name, self._runner.tools)
         found = self._runner.solve(search, declaration, file.given.source, self._lemmas)
         with self._mutex:
+            if found is None:
+                self._paused.append((index, declaration))
+                return
             self._searched[file.given].append((declaration, found))
             self._tally.update(done=1, closed=found.complete, false=bool(found.disproof))
             self._unsearched[file.given] -= 1

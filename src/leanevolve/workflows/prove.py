@@ -161,8 +161,8 @@ class Proving:
                 audit = audit_project(pool, searched, sources, writing, progress, originals)
             self._record_changes(run, sources, audit)
             goals = [goal for file in audit.files for goal in self._record(run, file)]
-            error = self._ending(opened, audit, goals)
-            summary = opened.finish(Counter(goal.status for goal in goals), error)
+            error = self._ending(opened, runner, audit, goals)
+            summary = opened.finish(Counter(g.status for g in goals), error, runner.cut_short)
         diffs = (diff(f.given.label(pool.project), f.given.original, f.edited) for f in audit.files)
         errors = tuple(error for file in audit.read for error in file.errors)
         result = ProveResult(
@@ -209,12 +209,13 @@ class Proving:
         return goals
 
     def _ending(
-        self, opened: OpenSearch, audit: ProjectAudit, goals: Sequence[Result]
+        self, opened: OpenSearch, runner: Runner, audit: ProjectAudit, goals: Sequence[Result]
     ) -> LeanEvolveError | None:
         if any(goal.status != "unresolved" for goal in goals):
-            return None
+            return opened.failure
         sources = {goal.source for goal in goals}
         chosen = (file for file in audit.read if not self.names or file.given.source in sources)
         if error := first_error(chosen):
             return error
-        return opened.nothing_gained((goal.stop, goal.reason) for goal in goals) if goals else None
+        stops = [(goal.stop, goal.reason) for goal in goals]
+        return opened.nothing_gained(stops, runner.cut_short) if goals else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from leanevolve.core.errors import LeanEvolveError, NoResultError, ValidationError
+from leanevolve.core.errors import ExitClass, LeanEvolveError, NoResultError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import sha256
 from leanevolve.core.paths import workspace
@@ -17,12 +17,13 @@ from leanevolve.core.receipts.runs import SearchSummary
 from leanevolve.core.run_events import FileAudited, RunFinished, RunKind, RunStarted, SessionStarted
 from leanevolve.core.settings import merge as merge_settings
 from leanevolve.core.settings import section
-from leanevolve.core.values import Json, Stop, Truth
+from leanevolve.core.values import CutShort, Json, Stop, Truth
 from leanevolve.ledger.recording import recording
 from leanevolve.library.store import Store
 from leanevolve.llm.client import Client
 from leanevolve.llm.config import load_models
 from leanevolve.llm.consent import consent
+from leanevolve.llm.exchange import AccessError, ProviderError
 from leanevolve.project.lake import Project
 from leanevolve.project.sources import Sources
 from leanevolve.runs.lifecycle import ActiveRun, active_run
@@ -32,12 +33,11 @@ from leanevolve.runs.snapshot import Snapshot, snapshot
 from leanevolve.runs.verify import reopen
 from leanevolve.search.goal_search import Tools
 from leanevolve.search.settings import StrategySettings
-from leanevolve.strategies.solve import Solver
+from leanevolve.strategies.solve import Solver, cut_short
 from leanevolve.strategies.tools import needs_model, open_tools
 from leanevolve.workers.pool import KernelSettings, Pool
 from leanevolve.workers.sandbox import containment_warning
 from leanevolve.workflows.audit_file import AuditedFile
-from leanevolve.workflows.runner import CUT_SHORT
 
 
 def stored_name(folder: str, source: str, content: bytes) -> str:
@@ -90,15 +90,33 @@ class OpenSearch:
     client: Client | None
     solver: Solver
 
-    def nothing_gained(self, stops: Iterable[tuple[Stop, str]]) -> LeanEvolveError:
+    def _resumable(self, cause: CutShort) -> LeanEvolveError:
+        recovery = f"{cause.recovery} To resume: {self.active.resume_command}"
+        exit_class = ExitClass(cause.exit_code)
+        if exit_class == ExitClass.NO_RESULT:
+            return NoResultError(f"Nothing was proved or refuted: {cause.message}", recovery)
+        kind = AccessError if exit_class == ExitClass.MISSING_TOOL else ProviderError
+        error = kind(cause.message, recovery)
+        error.fatal = bool(self.client and self.client.failure)
+        return error
+
+    @property
+    def failure(self) -> LeanEvolveError | None:
+        """The error of a run that lost its model, whatever it gained before."""
+        failure = self.client.failure if self.client else None
+        return self._resumable(cut_short(failure)) if failure else None
+
+    def nothing_gained(
+        self, stops: Iterable[tuple[Stop, str]], causes: Mapping[int, CutShort]
+    ) -> LeanEvolveError:
         """The error of a run that settled no goal, given each goal's stop and reason."""
         reasons = dict(reversed(list(stops)))
-        if self.client and self.client.failure:
-            return self.client.failure
-        for stop in CUT_SHORT:
-            if stop in reasons:
-                again = f"{self.active.resume_command} --max-usd X"
-                return NoResultError(f"Nothing was proved or refuted: {reasons[stop]}", again)
+        if self.failure:
+            return self.failure
+        # A fault comes before a cap, since failed calls may be what used the budget.
+        for code in (ExitClass.MISSING_TOOL, ExitClass.INFRASTRUCTURE, ExitClass.NO_RESULT):
+            if code in causes:
+                return self._resumable(causes[code])
         if "search" in reasons:
             recovery = "Try a longer --timeout, or a stronger model with --model NAME."
             return NoResultError("Nothing was proved or refuted.", recovery)
@@ -106,9 +124,24 @@ class OpenSearch:
         recovery = f"To allow that, {advice}." if advice else "Resolve that, then run it again."
         return NoResultError(f"Nothing was proved or refuted: {cause}", recovery)
 
-    def finish(self, statuses: Counter[Truth], error: LeanEvolveError | None) -> SearchSummary:
+    def finish(
+        self,
+        statuses: Counter[Truth],
+        error: LeanEvolveError | None,
+        causes: Mapping[int, CutShort],
+    ) -> SearchSummary:
+        """What cut a search short becomes a warning, unless it is the `error`."""
+        warnings = [*self.solver.warnings, *(self.client.warnings if self.client else ())]
+        warnings += (
+            f"{cause.message} {self._resumable(cause).recovery}"
+            for cause in causes.values()
+            if not (error and cause.message in error.message)
+        )
+        ending: Json = {"outcome": "no_result" if error else "completed"}
+        if isinstance(error, ProviderError):
+            ending = {"outcome": "failed", "error": error.exit_class.name}
         counts = RunFinished(
-            outcome="no_result" if error else "completed",
+            **ending,
             solved=statuses["proved"],
             refuted=statuses["refuted"],
             total=statuses.total(),
@@ -116,7 +149,7 @@ class OpenSearch:
         return SearchSummary(
             **dict(self.active.finish(counts)),
             **counts.model_dump(include={"solved", "refuted", "total"}),
-            warnings=(*self.solver.warnings, *(self.client.warnings if self.client else ())),
+            warnings=tuple(warnings),
         )
 
 

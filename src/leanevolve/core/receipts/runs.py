@@ -52,6 +52,8 @@ class ProblemRow(Strict):
 
 
 class BenchResult(SearchSummary):
+    # Over the problems that no provider stopped; `None` if there is none.
+    solve_rate: float | None
     # How many problems ended with each `stop`.
     unresolved: dict[str, int]
     problems: tuple[ProblemRow, ...]

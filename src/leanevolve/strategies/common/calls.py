@@ -1,11 +1,12 @@
 """A model as one goal's search may use it: within the goal's time, and a number of calls."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 
 from leanevolve.core.hashing import hash_json
-from leanevolve.llm.exchange import ChatMessage, Model, Reply, Tool, Totals
+from leanevolve.llm.exchange import ChatMessage, Model, OutOfTimeError, Reply, Tool, Totals
 from leanevolve.search.goal_search import GoalSearch
 
 
@@ -22,7 +23,7 @@ class Calls:
 
     def __init__(self, search: GoalSearch, model: Model) -> None:
         self._search, self._model = search, model
-        self._asked: Counter[str] = Counter()
+        self.asked: Counter[str] = Counter()
         self._mutex = threading.Lock()
         self.made = 0
         self.limit = 0
@@ -52,9 +53,17 @@ class Calls:
             self.made += 1
             # The same question again must get a new answer, and the same one after a resume.
             question = hash_json(list(messages))
-            sample = self._asked[question] + search.tools.settings.seed * 2**20
-            self._asked[question] += 1
-        reply = self._model.complete(messages, role, search.subject, sample, tools, search.left)
+            sample = self.asked[question] + search.tools.settings.seed * 2**20
+            self.asked[question] += 1
+        started = time.monotonic()
+        try:
+            reply = self._model.complete(messages, role, search.subject, sample, tools, search.left)
+        except OutOfTimeError:
+            with self._mutex:
+                search.silence = max(search.silence, time.monotonic() - started)
+            raise
+        with self._mutex:
+            search.slowest_reply = max(search.slowest_reply or 0, time.monotonic() - started)
         self.last = reply.text
         return reply
 

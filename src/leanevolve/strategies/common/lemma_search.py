@@ -33,6 +33,7 @@ class LemmaSearch:
     def __init__(self, search: GoalSearch, count: int, unfolded: Callable[[Goal], Goal]) -> None:
         self._search, self._unfolded = search, unfolded
         self.count = count
+        self._failed = False
 
     @functools.cached_property
     def _retriever(self) -> Retriever | None:
@@ -40,10 +41,14 @@ class LemmaSearch:
         if not self.count or not search.tools.retriever:
             return None
         retriever = search.tools.retriever(tuple(search.workbench.source.modules))
-        _ = retriever.corpus
-        if retriever.failure:
-            search.record(LemmaSearchFailed(error=type(retriever.failure).__name__))
+        # This waits for a new index, and shows whether it can be read.
+        retriever.lookup("True")
         return retriever
+
+    def _note_failure(self) -> None:
+        if (failure := self._retriever and self._retriever.failure) and not self._failed:
+            self._failed = True
+            self._search.record(LemmaSearchFailed(error=type(failure).__name__))
 
     @property
     def works(self) -> bool:
@@ -54,6 +59,7 @@ class LemmaSearch:
         """Signatures of theorems that are declared where the goal is."""
         count = times * self.count
         hits = self._retriever.search(query, count + OFFERED, constants) if self._retriever else []
+        self._note_failure()
         return [_signature(hit) for hit in hits if hit.kind == "theorem"][:count]
 
     def about(self, goal: Goal, words: str = "", times: int = 1) -> list[str]:

@@ -1,10 +1,12 @@
 """Sends one hole's prompts, and parses and checks the replies."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.errors import UsageError
 from leanevolve.core.values import Goal, Proposal, Step
 from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import Model, Reply
@@ -64,6 +66,7 @@ class ModelSession(PromptContext):
             unusable=self._unusable,
             tried=tuple(self._tried),
             schemas=tuple(schema.name for schema in shown.schemas) if shown else (),
+            reduction=automation.reduction(self.search, self.root, self.share),
         )
 
     def restore(self, saved: SavedSession) -> None:
@@ -72,11 +75,16 @@ class ModelSession(PromptContext):
         self.model.made, self._unusable = saved.calls, saved.unusable
         self.model.asked.update(saved.asked)
         self._tried.update(saved.tried)
+        self.search.reductions[self.root.id] = lambda _: saved.reduction
         for goal, steps in graph.steps.items():
             for step in steps if self.root.id in graph.ancestors(goal) else ():
                 self.enter(graph.goals[goal], step)
-        if library and saved.schemas and self.examples(self.root):
-            self._schemas[self.root.id].schemas = library.get(*saved.schemas)
+        if library and saved.schemas:
+            shown = schemas.ApplicableSchemas(library, self.workbench, self.root, self.share)
+            # The library has grown since, and one of them may have been pruned.
+            with contextlib.suppress(UsageError):
+                shown.schemas = library.get(*saved.schemas)
+            self._schemas[self.root.id] = shown
 
     @property
     def done(self) -> bool:

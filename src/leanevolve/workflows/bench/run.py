@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from leanevolve.core.progress import Progress, silent
 from leanevolve.core.receipts.runs import BenchResult, ProblemRow
 from leanevolve.core.run_events import RunStarted
 from leanevolve.core.runner import Task
-from leanevolve.core.values import Json, Result, Stop, Truth
+from leanevolve.core.values import CutShort, Json, Result, Stop, Truth
 from leanevolve.library.store import Store
 from leanevolve.project.lake import Project
 from leanevolve.runs.record import Run, read_events, read_start
@@ -140,21 +140,30 @@ class Benchmark:
         ):
             problems = _Problems(self.start, opened, pool, self._library_path(opened.active.run))
             rows = problems.solve_all(progress)
-            error = _ending(rows, opened)
-            summary = opened.finish(Counter(row.status for row in rows), error)
+            causes = problems.runner.cut_short
+            error = _ending(rows, opened, causes)
+            summary = opened.finish(Counter(row.status for row in rows), error, causes)
         stops = Counter[str](row.stop for row in rows if row.status == "unresolved")
-        return BenchResult(**dict(summary), unresolved=stops, problems=tuple(rows)), error
+        counted = summary.total - stops["provider"]
+        return BenchResult(
+            **dict(summary),
+            solve_rate=summary.solved / counted if counted else None,
+            unresolved=stops,
+            problems=tuple(rows),
+        ), error
 
 
-def _ending(rows: Sequence[ProblemRow], opened: OpenSearch) -> LeanEvolveError | None:
+def _ending(
+    rows: Sequence[ProblemRow], opened: OpenSearch, causes: Mapping[int, CutShort]
+) -> LeanEvolveError | None:
     if any(row.status != "unresolved" for row in rows):
-        return None
+        return opened.failure
     if all(row.stop == "statement" for row in rows):
         return NoResultError(
             f"No problem could be stated. In {rows[0].id}, {rows[0].reason}",
             "Pass --project DIR, a built Lake project that has what the problems import.",
         )
-    return opened.nothing_gained((row.stop, row.reason) for row in rows)
+    return opened.nothing_gained(((row.stop, row.reason) for row in rows), causes)
 
 
 class _Problems:
@@ -166,7 +175,7 @@ class _Problems:
             if result.stop not in (*CUT_SHORT, "audit", "axioms")
         }
         self._statuses = Counter(row.status for row in self._rows.values())
-        self._runner = Runner(self._run, pool, opened.tools, opened.solver, self._rows)
+        self.runner = Runner(self._run, pool, opened.tools, opened.solver, self._rows)
         self._loader = ProblemLoader(pool)
         self._audits = threading.Semaphore(pool.size)
         self._mutex = threading.Lock()
@@ -175,11 +184,12 @@ class _Problems:
         return recorded_shards(self._run.folder, next(read_events(self._run.folder)).files)
 
     def _tasks(self) -> Iterator[tuple[Hashable, Task]]:
-        """Within a shard, problems with the same imports go together, and keep their order."""
+        """One round's. In a shard, problems with the same imports go together, in their order."""
         for shard in self._shards():
             groups: dict[str, list[Problem]] = {}
             for problem in (problem for problem in shard if problem.id not in self._rows):
-                groups.setdefault(problem.imports, []).append(problem)
+                if not self.runner.sits_out("", problem.id):
+                    groups.setdefault(problem.imports, []).append(problem)
             for imports, group in groups.items():
                 yield from ((imports, functools.partial(self._finish, p)) for p in group)
 
@@ -192,7 +202,7 @@ class _Problems:
         )
 
     def solve_all(self, progress: Progress) -> list[ProblemRow]:
-        self._runner.run_all(self._tasks(), self._status, progress)
+        self.runner.run_all(self._tasks, self._status, progress)
         folder = shown(self._run.folder)
         return [
             ProblemRow(
@@ -220,6 +230,8 @@ class _Problems:
                 statement_hash=hash_json(text),
                 seconds=round(time.monotonic() - started, 3),
             )
+        if result is None:
+            return
         reason = _ABSOLUTE_FOLDERS.sub("", result.reason)
         result = result.model_copy(update={"name": problem.id, "reason": reason})
         self._run.append(result)
@@ -227,16 +239,17 @@ class _Problems:
             self._rows[problem.id] = _Row.of(result)
             self._statuses[result.status] += 1
 
-    def _solved(self, problem: Problem, loaded: LoadedProblem) -> Result:
-        workbench, tools = loaded.workbench, self._runner.tools
+    def _solved(self, problem: Problem, loaded: LoadedProblem) -> Result | None:
+        """`None` if its search goes on in the next round, which loads the problem again."""
+        workbench, tools = loaded.workbench, self.runner.tools
         with library_for_one(
             self._library, self._start.library_mode, tools.settings.seed
         ) as library:
             tools = replace(tools, library=None if tools.settings.pure else library)
             search = GoalSearch(workbench, problem.id, tools, problem.informal)
-            found = self._runner.solve(search, loaded.declaration, "", OpenLemmas())
-        if not found.found:
-            return found.result
+            found = self.runner.solve(search, loaded.declaration, "", OpenLemmas())
+        if not (found and found.found):
+            return found.result if found else None
         with self._audits:
             file = audit_problem(workbench, loaded.declaration, found)
         [result] = file.results
