@@ -82,9 +82,12 @@ def test_a_provider_failure_is_not_a_failed_proof(solve):
     assert run.result.stop == "provider" and len(run.requests) == 1
 
 
-def test_a_silent_model_costs_no_more_than_the_goals_time(solve):
-    run = solve(in_turn(Answer(RIGHT, delay=600)), name="sample", timeout=1)
-    assert not run.proved and run.result.stop == "search"
+@pytest.mark.parametrize(
+    ("delays", "stop"), [([600], "provider"), ([0, 600], "provider"), ([1], "search")]
+)
+def test_silence_is_the_providers_fault_and_a_late_call_is_not(solve, delays, stop):
+    script = in_turn(*(Answer(WRONG, delay=delay) for delay in delays))
+    assert solve(script, name="sample", timeout=3).result.stop == stop
 
 
 def test_nothing_is_spent_on_a_goal_that_is_false_or_easy(solve):

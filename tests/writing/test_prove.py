@@ -147,7 +147,8 @@ def test_init_makes_a_campaign_of_the_public_theorems(proved, cli, tmp_path):
     root, _ = copy_of(proved, tmp_path)
     result = cli("init", cwd=root).result
     assert {"Proj.twice_eq", "use"} <= set(result["goals"]) and "Proj.pair" in result["skipped"]
-    proof = "theorem Proj.sketch (n : Nat) : n ≤ n + 1 := by omega\ndef Proj.square := _root_.Proj.square\n"
+    # Under the name `Evolved.Proj.sketch`, it would hide the user's `Proj` from the `open`.
+    proof = "theorem Proj_sketch (n : Nat) : n ≤ n + 1 := by omega\nopen Proj\ndef again := twice\ndef Proj_square := Proj.square\n"
     seed = (root / "seed.lean").read_text()
     (root / "child.lean").write_text(
         seed.replace("-- EVOLVE-BLOCK-END", f"{proof}-- EVOLVE-BLOCK-END")

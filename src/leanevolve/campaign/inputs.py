@@ -54,9 +54,8 @@ class Inputs:
 
     @property
     def steps_left(self) -> int:
-        return max(
-            self.settings.proposal_steps - sum(e.kind == TurnEnded.KIND for e in self.events), 0
-        )
+        played = sum(turn.outcome != "provider" for turn in TurnEnded.among(self.events))
+        return max(self.settings.proposal_steps - played, 0)
 
     def files(self) -> dict[str, bytes]:
         """The inputs as a run keeps them, with no path of this machine."""

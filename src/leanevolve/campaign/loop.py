@@ -33,7 +33,7 @@ def _start_message(campaign: Campaign, parallel: int) -> dict[str, Any]:
     return {
         "history": history,
         "first": first,
-        "last": first + settings.proposal_steps - len(campaign.proposals) - 1,
+        "last": first + campaign.steps - len(campaign.proposals) - 1,
         "parallel": parallel,
         "seed": (settings.seed + len(campaign.proposals)) % 2**32,
         "database": {"num_islands": settings.islands, "migration_rate": 0.1},
@@ -109,6 +109,6 @@ class CampaignLoop:
         campaign = self._campaign
         unfinished = [p for p in campaign.proposals.values() if p.generation not in campaign.turns]
         self._run(self._task(self._finish_turn, p) for p in unfinished if campaign.attainable())
-        if not campaign.exhausted and len(campaign.proposals) < campaign.settings.proposal_steps:
+        if not campaign.exhausted and len(campaign.proposals) < campaign.steps:
             choices = self._shinka.choices(_start_message(campaign, self._parallel))
             self._run([self._task(self._next_choice, choices)])

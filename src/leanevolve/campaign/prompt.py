@@ -82,7 +82,7 @@ class Prompter:
             for spec, goal in zip(evaluator.config.goals, goals, strict=True)
         }
         self._excerpt = self._project_excerpt(workbench)
-        available = available_tactics(workbench, found[_GOAL])
+        available = available_tactics(workbench, found[_GOAL], evaluator.config.kernel)
         self._system = render(
             "campaign_system",
             task=task.strip(),
@@ -110,6 +110,10 @@ class Prompter:
         stated = self._evaluator.statements[goal.name]
         state = self._subjects[goal.name].state
         return state.removeprefix("⊢ ") if stated.startswith("type_of%") else stated
+
+    @property
+    def index_failure(self) -> Exception | None:
+        return self._retriever.failure if self._retriever else None
 
     def heading(self, goal: GoalSpec) -> str:
         return f"theorem {self._frame.local_name(goal.declaration)} : {goal.target_type}"

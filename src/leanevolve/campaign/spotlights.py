@@ -67,7 +67,11 @@ class Spotlights:
     def on_event(self, event: Event) -> None:
         self.latest |= {changed.goal: changed for changed in SpotlightChanged.among([event])}
         self._taken.update(proposal.aim for proposal in ProposalMade.among([event]))
-        self._finished.update(turn.aim for turn in TurnEnded.among([event]))
+        for turn in TurnEnded.among([event]):
+            if turn.outcome == "provider":
+                self._taken[turn.aim] -= 1
+            else:
+                self._finished[turn.aim] += 1
 
     def _live(self) -> list[Spotlight]:
         ended = {changed.goal for changed in list(self.latest.values()) if changed.phase == "ended"}

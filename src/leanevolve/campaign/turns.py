@@ -59,6 +59,11 @@ class Campaign:
         self._mutex = threading.RLock()
         for event in events:
             self._on_event(event)
+        # A resume gives back the steps that the provider's faults took.
+        lost = sum(turn.outcome == "provider" for turn in self.turns.values())
+        self.steps = settings.proposal_steps + lost
+        # The latest fault that cost a turn.
+        self.fault: ProviderError | None = None
         population.run.listeners.append(self._on_event)
 
     def _on_event(self, event: Event) -> None:
@@ -142,7 +147,7 @@ class Campaign:
         except ProviderError as fault:
             if fault.fatal:
                 raise
-            outcome, reason = "provider", fault.message
+            outcome, reason, self.fault = "provider", fault.message, fault
         if child:
             with self._mutex:
                 self._find_refutations(child)

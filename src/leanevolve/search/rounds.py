@@ -29,7 +29,7 @@ class SavedHole(Strict):
     # Its strategy has given up, or the hole is false.
     finished: bool = False
     # What its strategy needs to go on.
-    state: Json = {}
+    state: Json = Field(default_factory=dict)
 
 
 class Checkpoint(Strict):
@@ -51,8 +51,8 @@ class Checkpoint(Strict):
     # A goal's steps come after a step that has it as a premise.
     steps: tuple[Step, ...] = ()
     # By goal: the proof of its negation, and the values that make it false.
-    refuted: dict[str, tuple[Proposal, str]] = {}
-    holes: dict[str, SavedHole] = {}
+    refuted: dict[str, tuple[Proposal, str]] = Field(default_factory=dict)
+    holes: dict[str, SavedHole] = Field(default_factory=dict)
 
 
 class CheckpointFolder:

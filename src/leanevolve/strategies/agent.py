@@ -91,6 +91,7 @@ class Agent:
             lemmas=self._unseen(session.lemmas.about(session.root)),
             examples=session.examples(session.root),
             tools=bool(tools),
+            search=session.lemmas.works,
         )
         return Conversation(opening=opening, messages=opening, until_left=until_left)
 

@@ -1,5 +1,6 @@
 """Turning a project's open theorems into a campaign."""
 
+import itertools
 import json
 import os
 from collections.abc import Sequence
@@ -14,13 +15,17 @@ from leanevolve.kernel.targets import UNIVERSES
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.config import Config, GoalSpec, KernelRules
 from leanevolve.search.inputs import Input, reading
+from leanevolve.syntax.names import name_parts, refuted_name, suffixed
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.inputs import list_goals, read_files
+
+NAMESPACE = "Evolved"
+MAX_RENAMINGS = 8
 
 _PROMPT = """# {title}
 
 Prove as many of the goals as you can, each under its configured name. The project's own
-theorems of those names are still `sorry`, so a proof that uses one earns nothing.
+theorems with these statements are still `sorry`, so a proof that uses one earns nothing.
 """
 
 
@@ -41,6 +46,48 @@ def _targets(pool: Pool, imports: str, names: Sequence[str]) -> dict[str, str]:
             readable = {*facts.get("universes", ())} <= {*UNIVERSES} and facts.get("statement")
             targets[name] = readable or f"type_of% @{name}"
     return targets
+
+
+def _accepted(pool: Pool, imports: str, commands: Sequence[str]) -> list[bool]:
+    """Whether Lean accepts each of these one-line commands."""
+    with reading("the modules with open goals"):
+        workbench = Workbench(pool, imports + "".join(f"{command}\n" for command in commands))
+    first, refused = imports.count("\n") + 1, {error.line for error in workbench.errors}
+    return [first + index not in refused for index in range(len(commands))]
+
+
+def _new_namespace(pool: Pool, imports: str) -> str:
+    names = (f"{NAMESPACE}{number if number > 1 else ''}" for number in itertools.count(1))
+    return next(name for name in names if _accepted(pool, imports, [f"open {name}"]) == [False])
+
+
+def _flattened(name: str) -> str:
+    flat = "_".join(name_parts(name))
+    return f"«{flat}»" if "«" in name else flat
+
+
+def _local_names(pool: Pool, imports: str, names: Sequence[str]) -> dict[str, str]:
+    """For each theorem, a name with no dot that hides no declaration but that theorem.
+
+    A name such as `Evolved.List.foo` would make `open List` mean `Evolved.List`.
+    """
+    wanted = {name: _flattened(name) for name in sorted(names, key=lambda name: "." in name)}
+    chosen: dict[str, str] = {}
+    used: set[str] = set()
+    for _ in range(MAX_RENAMINGS):
+        if not wanted:
+            break
+        distinct = list(dict.fromkeys(wanted.values()))
+        probes = [f"theorem {local} : True := trivial" for local in distinct]
+        free = dict(zip(distinct, _accepted(pool, imports, probes), strict=True))
+        for name, local in wanted.items():
+            if (free[local] or local == name) and used.isdisjoint([local, refuted_name(local)]):
+                chosen[name] = local
+                used |= {local, refuted_name(local)}
+        wanted = {
+            name: suffixed(local, "'") for name, local in wanted.items() if name not in chosen
+        }
+    return wanted | chosen
 
 
 def init_campaign(
@@ -66,6 +113,7 @@ def init_campaign(
             "`leanevolve goals` lists what is open; `leanevolve prove` works on all of it.",
             {"skipped": skipped},
         )
+    namespace, local = _new_namespace(pool, imports), _local_names(pool, imports, list(targets))
     config = Config(
         format="leanevolve-config-v1",
         lean_project=os.path.relpath(project.root, folder.resolve()),
@@ -74,10 +122,12 @@ def init_campaign(
         imports=imported,
         kernel=KernelRules(allowed_axioms=pool.settings.allowed_axioms, warning_as_error=False),
         goals=tuple(
-            GoalSpec(name=n, declaration=f"Evolved.{n}", target_type=t) for n, t in targets.items()
+            GoalSpec(name=name, declaration=f"{namespace}.{local[name]}", target_type=target)
+            for name, target in targets.items()
         ),
     )
-    seed = f"{imports}\nnamespace Evolved\n\n{START_MARKER}\n\n{END_MARKER}\n\nend Evolved\n"
+    block = f"{START_MARKER}\n\n{END_MARKER}"
+    seed = f"{imports}\nnamespace {namespace}\n\n{block}\n\nend {namespace}\n"
     write_atomic(paths["seed.lean"], seed)
     write_atomic(paths["prompt.md"], _PROMPT.format(title=project.configuration["name"]))
     written = json.dumps(config.model_dump(mode="json"), indent=2, ensure_ascii=False)

@@ -4,7 +4,8 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from leanevolve.campaign.frame import Frame, commands
+from leanevolve.campaign.frame import Frame
+from leanevolve.syntax.commands import split_commands
 from leanevolve.campaign.goals import served_by
 from leanevolve.campaign.inputs import CampaignRequest, Inputs, remember_config, working_config
 from leanevolve.campaign.loop import CampaignLoop
@@ -24,6 +25,7 @@ from leanevolve.core.files import shown
 from leanevolve.core.progress import Progress
 from leanevolve.core.receipts.runs import CampaignGoal, CampaignResult
 from leanevolve.core.run_events import (
+    LemmaSearchFailed,
     LineageSaved,
     RunFinished,
     RunOutcome,
@@ -61,7 +63,7 @@ def _check_frame(evaluator: Evaluator, inputs: Inputs) -> None:
 def _sources(evaluator: Evaluator, seed: bytes) -> Sources:
     """What the targets and the candidates can import."""
     frame, graph = Frame.of(seed), evaluator.pool.import_graph()
-    if all(part.kind in ("import", "module") for part in commands(frame.head)):
+    if all(part.kind in ("import", "module") for part in split_commands(frame.head)):
         return Sources.read(evaluator.project)  # the block may hold imports of its own
     roots = [*graph.imported_by(evaluator.targets.source.text), *graph.imported_by(frame.text(""))]
     return Sources.read(evaluator.project, graph.needed_by(roots))
@@ -91,6 +93,7 @@ def _open_run(
 
 def _evolve(campaign: Campaign, inputs: Inputs, shinka: Shinka, progress: Progress) -> None:
     population, settings = campaign.population, campaign.settings
+    earlier = set(campaign.turns)
     campaign.refute_first(progress)
     with contextlib.ExitStack() as stack:
         client = None
@@ -103,14 +106,16 @@ def _evolve(campaign: Campaign, inputs: Inputs, shinka: Shinka, progress: Progre
             best = population.best.verdict
             spend = f", ${client.totals().cost_usd:.4f} spent" if client else ""
             progress(
-                f"Generation {len(campaign.turns)} of {settings.proposal_steps}: best {best.score} "
+                f"Generation {len(campaign.turns)} of {campaign.steps}: best {best.score} "
                 f"of {best.possible}, {len(best.accepted)} of {len(best.goals)} goals{spend}"
             )
 
         CampaignLoop(campaign, shinka, tick).run()
-    outcomes = {turn.outcome: turn.reason for turn in campaign.turns.values()}
-    if outcomes.keys() == {"provider"}:
-        raise ProviderError(outcomes["provider"], "Check the provider, then start a new run.")
+        if campaign.asking and (failure := campaign.asking[1].index_failure):
+            population.record(LemmaSearchFailed(error=type(failure).__name__))
+    outcomes = {turn.outcome for number, turn in campaign.turns.items() if number not in earlier}
+    if campaign.fault and outcomes == {"provider"}:
+        raise campaign.fault
 
 
 def _results(

@@ -67,6 +67,9 @@ def _show(out: Console, result: BenchResult) -> None:
         out.print(f"… and {len(problems) - MAX_ROWS} more, which --json lists.")
     left = "".join(f"; {n} {_STOPS.get(stop, stop)}" for stop, n in result.unresolved.items())
     show_totals(out, result, left)
+    if (stopped := result.unresolved.get("provider")) and result.solve_rate is not None:
+        counted = f"{result.solved} of {result.total - stopped}"
+        say(out, f"Without the provider's stops, {counted} are proved: {result.solve_rate:.1%}.")
     say(out, f"The audited files are in {result.run_dir}")
 
 

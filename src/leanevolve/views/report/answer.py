@@ -123,17 +123,29 @@ class Answer:
     proved: int
     refuted: int
     unresolved: int
+    # Those of the unresolved that a provider stopped.
+    stopped: int = 0
 
     @classmethod
-    def of(cls, statuses: Iterable[str]) -> Answer:
+    def of(cls, statuses: Iterable[str], stopped: int = 0) -> Answer:
         counts = Counter(statuses)
-        return cls(*(counts[status] for status in WORDS))
+        return cls(counts["proved"], counts["refuted"], counts["unresolved"], stopped)
 
     @property
     def total(self) -> int:
         return self.proved + self.refuted + self.unresolved
 
     def headline(self, noun: str) -> str:
+        if self.stopped == self.total > 0:
+            return f"The provider failed on {'the' if self.total == 1 else 'every'} {noun}"
+        if self.stopped:
+            tried, still_open = self.total - self.stopped, self.unresolved - self.stopped
+            parts = facts(
+                f"{self.proved:,} of {counted(tried, noun)} proved",
+                self.refuted and f"{self.refuted:,} false",
+                still_open and f"{still_open:,} still open",
+            )
+            return f"{', '.join(parts)}; the provider failed on {self.stopped:,} more"
         if not self.total:
             return f"No {noun} has a result"
         if self.total == 1:

@@ -117,11 +117,12 @@ def run_page(run: History) -> str:
     with understood(shown(run.folder)):
         rows, timeline = answer.run_rows(run), Timeline(run)
         campaign = run.kind == "campaign"
+        stopped = sum(result.stop == "provider" for result in run.results.values())
         graph = graphs.of_campaign(run, rows) if campaign else graphs.of_search(run, timeline)
         return _render(
             "run.html",
             run=_facts(run),
-            answer=Answer.of(row.status for row in rows),
+            answer=Answer.of((row.status for row in rows), stopped),
             rows=rows,
             charts=progress.over_time({"": run}),
             lineage=lineage(run, timeline),

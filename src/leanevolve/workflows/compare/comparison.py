@@ -49,6 +49,11 @@ def _shared(runs: Sequence[History]) -> tuple[list[str], list[str]]:
     return same, different
 
 
+def _stopped(runs: Sequence[History], names: list[str]) -> list[str]:
+    """Those that a provider stopped in some run. They count in none, so that all stay paired."""
+    return [name for name in names if any(run.results[name].stop == "provider" for run in runs)]
+
+
 def _notes(
     runs: Sequence[History], names: list[str], shared: list[str], different: list[str]
 ) -> list[str]:
@@ -61,6 +66,11 @@ def _notes(
         )
     if different:
         notes.append(f"Left out, since their statements differ: {', '.join(different[:20])}.")
+    if stopped := _stopped(runs, shared):
+        notes.append(
+            f"Left out of the rates, since a provider failed on them: {len(stopped):,} of"
+            f" {len(shared):,} ({', '.join(stopped[:20])}). --resume tries them again."
+        )
     if len({run.started.provenance.toolchain for run in runs}) > 1:
         notes.append("The runs used different Lean toolchains.")
     for name, run in zip(names, runs, strict=True):
@@ -106,7 +116,6 @@ def _claims(run: History, runs: Sequence[History], shared: list[str]) -> dict[st
 def _summary(run: History, shared: list[str]) -> dict[str, Any]:
     results: list[Result] = [run.results[name] for name in shared]
     solved = [result for result in results if truth(result) == "proved"]
-    left = [result for result in results if truth(result) == "unresolved"]
     # A call with no subject, as in a campaign, counts for every problem.
     subjects = {"", *shared}
     calls = [call for call in run.of(ModelCalled) if call.subject in subjects]
@@ -121,11 +130,10 @@ def _summary(run: History, shared: list[str]) -> dict[str, Any]:
         "model": run.model,
         "problems": len(run.results),
         "solved": len(solved),
-        "refuted": len(results) - len(solved) - len(left),
+        "refuted": sum(truth(result) == "refuted" for result in results),
         "total": len(shared),
-        "rate": len(solved) / len(shared),
-        "wilson": statistics.wilson(len(solved), len(shared)),
-        "stops": _counts(result.stop or "search" for result in left),
+        "rate": len(solved) / len(shared) if shared else None,
+        "wilson": statistics.wilson(len(solved), len(shared)) if shared else None,
         "error_classes": _counts(kind for r in results for kind in set(r.error_classes)),
         "calls": len(calls),
         "tokens": sum(call.input_tokens + call.output_tokens for call in calls),
@@ -136,6 +144,11 @@ def _summary(run: History, shared: list[str]) -> dict[str, Any]:
         "by_attempts": _curve((result.attempts for result in solved), len(shared)),
         "by_spend": _curve((round(spent[""] + spent[r.name], 9) for r in solved), len(shared)),
     }
+
+
+def _stops(run: History, names: list[str]) -> dict[str, int]:
+    results = (run.results[name] for name in names)
+    return _counts(result.stop or "search" for result in results if truth(result) == "unresolved")
 
 
 def _counts(words: Iterable[str]) -> dict[str, int]:
@@ -172,14 +185,20 @@ def compare(runs: Sequence[History]) -> dict[str, Any]:
             "Give runs over the same problems; `leanevolve campaigns` lists the runs.",
         )
     with understood("one of the runs"):
-        names = labels(runs)
+        names, stopped = labels(runs), set(_stopped(runs, shared))
+        counted = [name for name in shared if name not in stopped]
         return {
             "format": FORMAT,
-            "shared": len(shared),
+            "shared": len(counted),
             "notes": _notes(runs, names, shared, different),
             "runs": [
-                {"label": name, **_summary(run, shared), "claims": _claims(run, runs, shared)}
+                {
+                    "label": name,
+                    **_summary(run, counted),
+                    "stops": _stops(run, shared),
+                    "claims": _claims(run, runs, counted),
+                }
                 for name, run in zip(names, runs, strict=True)
             ],
-            "pairs": _pairs(runs, names, shared),
+            "pairs": _pairs(runs, names, counted) if counted else [],
         }
