@@ -19,6 +19,7 @@ SECRET = "opaque secret : Nat → Prop\n"
 def little_free_help(monkeypatch):
     monkeypatch.setenv("LEANEVOLVE_STRATEGY__PREPASS", "false")
     monkeypatch.setenv("LEANEVOLVE_STRATEGY__MEND_SECONDS", "0")
+    monkeypatch.setenv("LEANEVOLVE_STRATEGY__AGENT__TURNS", "5")
     monkeypatch.setenv("LEANEVOLVE_STRATEGY__EVOLVE__ROUNDS", "1")
 
 
@@ -44,7 +45,7 @@ def test_a_small_cap_reaches_the_last_problem_and_a_resume_pays_for_nothing_twic
         return replies[turn(request)] if subject(request) == "square" else WRONG
 
     with ScriptedModel(script) as model:
-        options = [*ONE_WORKER, *model.options, "--turns", 5]
+        options = [*ONE_WORKER, *model.options]
         first = cli("bench", write_set(Path("set.jsonl"), rows), *options, "--max-calls", 4)
         asked = Counter(map(subject, model.requests))
         reply = cli("bench", "--resume", first.result["run_dir"], *options, "--max-calls", 50)
@@ -70,7 +71,7 @@ def test_a_proof_waits_over_rounds_for_its_lemma(cli):
         return fenced(proofs[subject(request)]) if subject(request) in proofs else WRONG
 
     with ScriptedModel(script) as model:
-        reply = cli("prove", "Four.lean", *ONE_WORKER, *model.options, "--turns", 3)
+        reply = cli("prove", "Four.lean", *ONE_WORKER, *model.options)
     stops = {goal["name"]: goal["stop"] for goal in reply.result["goals"]}
     assert stops == {"square": "", "hard": "search", "on_square": "", "on_hard": "waits"}
     assert {subject(request) for request in model.requests[:4]} == theorems.keys()
