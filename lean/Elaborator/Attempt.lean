@@ -44,9 +44,18 @@ def outline (stx : Syntax) : Array (Array (Nat × Nat)) := Id.run do
       blocks := blocks.push (piece[0].getSepArgs.filter (·.getPos?.isSome) |>.map byteRange)
   return blocks
 
+/-- For a proof that is the goal's whole command, as it would stand in the file. -/
+structure InPlace where
+  /-- The constant of that command that proves the goal. -/
+  constant : String
+  /-- The parts that are not the user's own text. -/
+  proposed : Array (Nat × Nat)
+  deriving FromJson
+
 structure Trial where
   helpers : String
   proof : String
+  command : Option InPlace
   /-- Export the proof for the judge, and report every error rather than the first. -/
   final : Bool
   /-- Report where the helpers are named. A helper may then hide an earlier declaration. -/
@@ -91,46 +100,91 @@ def proveWith (frame : Frame) (trial : Trial) (premises : IO.Ref (Array Premise)
     withOptions (debug.skipKernelTC.set · true) <|
       addDecl (.thmDecl { name := `_step, levelParams, type := frame.type, value })
 
+/-- What a proposal has given so far. -/
+structure Progress where
+  state : Command.State
+  notes : Array Note := #[]
+  blocks : Array (Array (Nat × Nat)) := #[]
+  trees : Array InfoTree := #[]
+  helpers : Array Helper := #[]
+  /-- The helpers whose names were in use. -/
+  clashes : Array Helper := #[]
+
+/-- Stops at a gate's refusal. -/
+abbrev Proposing := StateT Progress (ExceptT Note IO)
+
+def inScope (f : Command.Scope → Command.Scope) : Proposing Unit :=
+  modify fun p => { p with state := withScope p.state f }
+
+def advance (after : Command.State) (stx : Syntax) : Proposing Unit := do
+  let notes ← notesOf after.messages
+  modify fun p => { p with
+    state := { after with infoState := {} }, notes := p.notes ++ notes
+    blocks := p.blocks ++ outline stx, trees := p.trees ++ after.infoState.trees.toArray }
+
+def passGate (input : Parser.InputContext) (refusal : Option (Syntax × String)) : Proposing Unit := do
+  if let some (piece, why) := refusal then throwThe Note (noteAt input piece why)
+
+/-- Parse the commands of `input` from `start` on, and give each to `run`, up to a syntax error. -/
+def forCommands (input : Parser.InputContext) (start : Nat) (run : Syntax → Proposing Unit) : Proposing Unit := do
+  let mut position : Parser.ModuleParserState := { pos := ⟨start⟩ }
+  repeat
+    let (stx, next, errors) := parseNext input (← get).state position
+    position := next
+    let notes ← notesOf errors
+    modify fun p => { p with notes := p.notes ++ notes }
+    if errors.hasErrors || stx.isOfKind ``Parser.Command.eoi then break
+    run stx
+
+def runProposal (input : Parser.InputContext) (token : IO.CancelToken) (policy : Policy) (frame : Frame)
+    (trial : Trial) (premises : IO.Ref (Array Premise)) : Proposing Unit := do
+  let run (stx : Syntax) : Proposing Unit := do
+    let before := (← get).state
+    let after ← runCommand input token before (markHoles stx) false (trees := trial.references)
+    if let some note ← policy.metaprogram input token stx before after then throwThe Note note
+    advance after stx
+  let inner := scopeOf frame.state
+  -- Helpers are written as private declarations.
+  inScope ({ · with isPublic := false })
+  forCommands (Parser.mkInputContext trial.helpers "proposal") 0 fun stx => do
+    passGate input (policy.commandRefusal stx)
+    let state := (← get).state
+    let clashes := (Helper.of state stx).filter (·.isDeclared state.env)
+    if trial.references && !clashes.isEmpty then
+      inScope fun scope => { scope with currNamespace := scope.currNamespace ++ `_hiding }
+    modify fun p => { p with helpers := p.helpers ++ Helper.of p.state stx, clashes := p.clashes ++ clashes }
+    run stx
+  inScope ({ · with isPublic := inner.isPublic })
+  let start := trial.helpers.utf8ByteSize + 1
+  if let some command := trial.command then
+    return ← forCommands input (start + 3) fun stx => do
+      passGate input (command.proposed.findSome? (policy.commandRefusal stx <| some ·))
+      run stx
+  let before := (← get).state
+  inScope fun scope => if scope.currNamespace == frame.home then { scope with currNamespace := inner.currNamespace }
+    else { scope with openDecls := .simple inner.currNamespace [] :: scope.openDecls }
+  let state := (← get).state
+  match parseProof input state start with
+  | .error note => modify fun p => { p with notes := p.notes.push note }
+  | .ok tactics =>
+    passGate input (policy.refusal tactics)
+    let prove := frame.term (proveWith frame trial premises before tactics)
+    advance (← runFrom input token { state with infoState := { enabled := trial.references } } prove tactics).2 tactics
+
 /-- Positions in the answer are in the text `helpers`, a line with `by`, then `proof`. -/
 def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Policy) (key : UInt64)
     (frame : Frame) (trial : Trial) : IO Json := do
   let input := Parser.mkInputContext (trial.helpers ++ "\nby\n" ++ trial.proof) "proposal"
   let premises ← IO.mkRef #[]
-  let mut state := withPremiseSyntax premises frame.state
-  let mut (notes, blocks, helpers, trees) := (#[], #[], #[], #[])
-  let refused (piece : Syntax) (why : String) :=
-    Json.mkObj [("refusal", toJson (noteAt input piece why))]
-  let mut position : Parser.ModuleParserState := {}
-  repeat
-    let (stx, next, errors) := parseNext (Parser.mkInputContext trial.helpers "proposal") state position
-    position := next
-    notes := notes ++ (← notesOf errors)
-    if errors.hasErrors || stx.isOfKind ``Parser.Command.eoi then break
-    if let some (piece, why) := policy.commandRefusal stx then return refused piece why
-    unless ["theorem", "lemma"].any ((underPrefixes stx).1[1][0].isToken ·) do
-      return refused stx "a helper must be a theorem"
-    if trial.references && (Helper.of state stx).isDeclared state.env then
-      state := withScope state fun scope => { scope with currNamespace := scope.currNamespace ++ `_hiding }
-    helpers := helpers.push (Helper.of state stx)
-    let before := state
-    state ← runCommand input token state (markHoles stx) false (trees := trial.references)
-    if let some note ← policy.metaprogram input token stx before state then return .mkObj [("refusal", toJson note)]
-    trees := trees ++ state.infoState.trees.toArray
-    state := { state with infoState := {} }
-    notes := notes ++ (← notesOf state.messages)
-    blocks := blocks ++ outline stx
-  match parseProof input state (trial.helpers.utf8ByteSize + 1) with
-  | .error note => notes := notes.push note
-  | .ok tactics =>
-    if let some (piece, why) := policy.refusal tactics then return refused piece why
-    let before := state
-    let recording := if trial.references then { state with infoState := { enabled := true } } else state
-    (_, state) ← runFrom input token recording (frame.term (proveWith frame trial premises before tactics)) tactics
-    trees := trees ++ state.infoState.trees.toArray
-    notes := notes ++ (← notesOf state.messages)
-    blocks := blocks ++ outline tactics
-  let report := [("messages", toJson notes), ("outline", toJson blocks)]
-  if trial.references then return .mkObj (("references", toJson (helpers.map (·.references trees))) :: report)
+  let state := withPremiseSyntax premises (withScope frame.state ({ · with currNamespace := frame.home }))
+  let outcome ← (runProposal input token policy frame trial premises |>.run { state }).run
+  let (_, { state, notes, blocks, trees, helpers, clashes }) ← match outcome with
+    | .ok done => pure done
+    | .error refusal => return .mkObj [("refusal", toJson refusal)]
+  let written (helper : Helper) := slice input (byteRange helper.identifier)
+  let report := [("messages", toJson notes), ("outline", toJson blocks), ("clashes", toJson (clashes.map written))]
+  if trial.references then
+    return .mkObj (("references", toJson (helpers.map fun h => (written h, h.references trees))) :: report)
   if notes.any (·.isError) then return .mkObj report
   let env := state.env.toKernelEnv
   -- A premise made on a branch that a tactic undid is no longer in the environment.
@@ -138,7 +192,7 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
   let described ← live.mapIdxM fun index premise => do
     let child := hash (key, trial.helpers, trial.proof, index)
     return Json.mkObj [("goal", ← store.register token child premise.frame), ("hole", toJson premise.hole)]
-  let proof ← if trial.final then closure store.memo (findLocal env) #[`_step] else pure #[]
+  let proof ← if trial.final then closure store.memo (findLocal env) #[trial.command.elim `_step (·.constant.toName)] else pure #[]
   return .mkObj <| report ++ [("premises", toJson described), ("blocks", ← store.send proof)]
 
 end Worker

@@ -9,6 +9,8 @@ structure Frame where
   type : Expr
   /-- How many of its binders were the local context. -/
   binders : Nat
+  /-- The namespace of its command, where helpers stand. `theorem A.b` puts its proof in `A`. -/
+  home : Name
 
 /-- A goal is frozen as an axiom of its type. A step that uses the axiom has it as a premise. -/
 def premiseOf (type : Expr) : AxiomVal :=
@@ -39,9 +41,10 @@ def closeOver (state : Command.State) (goal : MVarId) (unwanted : LocalDecl → 
   unless ← isProp type do throwError "this hole stands for data, not for a proof"
   let type ← withoutExporting (nameInnerHoles type)
   let (opts, currNamespace, openDecls) := (← getOptions, ← getCurrNamespace, ← getOpenDecls)
+  let home := (scopeOf state).currNamespace
   let state := withScope { state with env := (← getEnv).setExporting false, infoState := {} }
     ({ · with opts := opts.erase `Elab.async, currNamespace, openDecls })
-  return ({ state, type, binders := reverted.size }, goal)
+  return ({ state, type, binders := reverted.size, home }, goal)
 
 /-- A metavariable for the closed goal, and the goal as it stood in its context. -/
 def Frame.reopen (frame : Frame) : MetaM (Expr × MVarId) := do
@@ -113,13 +116,14 @@ def Frame.describe (frame : Frame) (token : IO.CancelToken) (hints : List String
     let shown := names.mapIdx fun i name =>
       if name.hasMacroScopes || (names.extract (i + 1)).contains name then "_" else toString name
     let statement ← withLCtx {} {} (faithfulText frame.type hints)
-    let enclosing := (← getCurrNamespace).components.foldl (fun all part => all ++ [all.getLastD .anonymous ++ part]) []
-    let opens := enclosing ++ (← getOpenDecls).reverse.filterMap fun | .simple name _ => some name | _ => none
+    let opened := (← getOpenDecls).reverse.filterMap fun | .simple name _ => some name | _ => none
+    let opensIn (name : Name) := toJson <| List.map toString <| List.eraseDups <|
+      name.components.foldl (fun all part => all ++ [all.getLastD .anonymous ++ part]) [] ++ opened
     let constants := frame.type.getUsedConstants
     return { fields := [("statement", toJson statement), ("intros", toJson shown),
       ("universes", toJson ((premiseOf frame.type).levelParams.map toString)),
       ("constants", toJson (constants.map (toString <| privateToUserName ·))),
       ("local_constants", toJson ((constants.filter (isLocal (← getEnv).toKernelEnv)).map (toString <| privateToUserName ·))),
-      ("opens", toJson (opens.eraseDups.map toString))] }
+      ("opens", opensIn (← getCurrNamespace)), ("helper_opens", opensIn frame.home)] }
 
 end Worker

@@ -20,13 +20,14 @@ partial def firstToken : Syntax → Option Syntax
 def layout (stx : Syntax) : List (String × Json) :=
   let (command, prefixes) := underPrefixes stx
   let signature := command.find? (·.isOfKind ``Command.declSig)
-  let value := (piecesOf command [``Command.declValSimple, ``Command.declValEqns, ``Command.whereStructInst])[0]?
+  let values := piecesOf command [``Command.declValSimple, ``Command.declValEqns, ``Command.whereStructInst]
   [("command", toJson (byteRange stx)), ("prefixes", toJson (prefixes.map byteRange)),
    ("keyword", toJson (byteRange ((firstToken command).getD command))),
    ("identifiers", toJson ((piecesOf command [``Command.declId]).map (byteRange ·[0]))),
    ("binders", toJson (signature.map (byteRange ·[0]))),
    ("conclusion", toJson (signature.map (byteRange ·[1][1]))),
-   ("value", toJson ((value.filter (·.isOfKind ``Command.declValSimple)).map (byteRange ·[0] |>.2)))]
+   ("inner", toJson (byteRange command).1), ("values", toJson (values.map byteRange)),
+   ("value", toJson ((values[0]?.filter (·.isOfKind ``Command.declValSimple)).map (byteRange ·[0] |>.2)))]
 
 /-- The commands of a module that `state` has imported. Only what guides the parser is run again. -/
 def listCommands (input : InputContext) (token : IO.CancelToken) (state : Command.State)

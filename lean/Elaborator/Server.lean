@@ -116,6 +116,7 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
   | "modules" => Index.listModules request
   | "entries" => Index.listEntries (← self.environment) request
   | "compile" => self.compile token request
+  | "read" => return { fields := (← self.read token request self.finished).2.2 }
   | "commands" =>
     let (input, _, position, _) ← parseHeader request
     return { fields := [("commands", toJson (← listCommands input token (← self.start request).2 position))] }

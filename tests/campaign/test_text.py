@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.campaigns import fenced
 
-from leanevolve.campaign.frame import Frame, commands
+from leanevolve.campaign.frame import Frame
 from leanevolve.campaign.goals import open_goals
 from leanevolve.campaign.replies import UnusableError, child_block
 from leanevolve.campaign.schedule import Spotlight, parse_schedule
 from leanevolve.core.errors import UsageError
 from leanevolve.core.paths import bundled
 from leanevolve.project.config import load_config
+from leanevolve.syntax.commands import split_commands
 
 HEAD = "import Demo\n\nnamespace Evolved  \n\n-- EVOLVE-BLOCK-START\n"
 TAIL = "-- EVOLVE-BLOCK-END\n\nend Evolved"
@@ -100,7 +101,7 @@ def test_no_reply_changes_a_byte_outside_the_markers(reply):
 
 @given(soup)
 def test_commands_lose_no_text(text):
-    assert "".join("".join(c.text for c in commands(OLD + text)).split()) == "".join(
+    assert "".join("".join(c.text for c in split_commands(OLD + text)).split()) == "".join(
         (OLD + text).split()
     )
 

@@ -4,7 +4,6 @@ Nothing here is trusted. A wrong cut gives a child that Lean refuses.
 """
 
 import bisect
-import dataclasses
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,20 +14,6 @@ from leanevolve.core.files import unix_text
 from leanevolve.kernel.gate import split_candidate
 from leanevolve.syntax.commands import Command, split_commands
 from leanevolve.syntax.edits import line_starts
-
-
-def commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
-    """The parts that a campaign moves about. A `mutual` block is one."""
-    found: list[Command] = []
-    in_mutual = False
-    for command in split_commands(text, scope):
-        if in_mutual:
-            whole = text[found[-1].start : command.end]
-            found[-1] = dataclasses.replace(found[-1], text=whole, scope=command.scope)
-        else:
-            found.append(command)
-        in_mutual = command.kind == "mutual" or (in_mutual and command.kind != "end")
-    return found
 
 
 def join(parts: Sequence[Command]) -> str:
@@ -77,15 +62,15 @@ class Frame:
 
     @cached_property
     def fixed(self) -> list[Command]:
-        return commands(self.text(""))
+        return split_commands(self.text(""))
 
     @cached_property
     def scope(self) -> tuple[str, ...]:
-        above = commands(unix_text(self.head))
+        above = split_commands(unix_text(self.head))
         return above[-1].scope if above else ()
 
     def commands(self, block: str) -> list[Command]:
-        return commands(block, self.scope)
+        return split_commands(block, self.scope)
 
     def local_name(self, declaration: str) -> str:
         """How to write a full name between the markers."""

@@ -3,10 +3,11 @@
 import re
 import textwrap
 
-from leanevolve.campaign.frame import Frame, block_of, commands, graft
+from leanevolve.campaign.frame import Frame, block_of, graft
 from leanevolve.kernel.gate import END_MARKER, START_MARKER, GateError
 from leanevolve.llm.diffs import Hunk, diff_hunks
 from leanevolve.llm.replies import lean_blocks, lean_code
+from leanevolve.syntax.commands import split_commands
 
 _LEADING_PROSE = re.compile(r"\A(?:(?:[A-Z].*)?\n)++")
 
@@ -41,7 +42,7 @@ def _with_declarations(frame: Frame, block: str, code: str) -> str:
     """Add what `code` declares. It may repeat the frame, as a whole file without markers does."""
     code = code.replace(START_MARKER, "").replace(END_MARKER, "")
     fixed = {command.code for command in frame.fixed}
-    own = [c for c in commands(code) if c.code not in fixed and c.kind != "import"]
+    own = [c for c in split_commands(code) if c.code not in fixed and c.kind != "import"]
     incoming = frame.commands("\n".join(command.text for command in own))
     if not any(command.name or command.kind == "mutual" for command in incoming):
         return block

@@ -1,12 +1,12 @@
 """A campaign's results, from the audit of its candidates. A run and its replay both use this."""
 
-from leanevolve.campaign.frame import commands
 from leanevolve.campaign.population import Candidate
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.values import Json, Result, Verdict
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.kernel.targets import GoalClaim
 from leanevolve.project.config import GoalSpec
+from leanevolve.syntax.commands import split_commands
 from leanevolve.syntax.names import refuted_name
 
 
@@ -75,5 +75,5 @@ class Auditor:
 
 
 def _proofs(candidate: Candidate) -> dict[str, str]:
-    parts = commands(candidate.content.decode().replace("\r\n", "\n"))
+    parts = split_commands(candidate.content.decode().replace("\r\n", "\n"))
     return {part.full_name: part.code for part in reversed(parts)}

@@ -24,6 +24,8 @@ class Attempt:
     step: Step | None = None
     # For each tactic block, where its tactics are.
     outline: tuple[tuple[Span, ...], ...] = ()
+    # The helpers whose names are declared already.
+    clashes: tuple[str, ...] = ()
     seconds: float = 0.0
 
     @property

@@ -171,6 +171,18 @@ class StepAdded(Step, SubjectEvent):
         return known(Step, dict(self))
 
 
+class StepWithdrawn(Step, SubjectEvent):
+    """A step that the kernel accepted, but whose text does not work in the file."""
+
+    KIND = "withdrawn"
+
+    reason: str = ""
+
+    @property
+    def step(self) -> Step:
+        return known(Step, dict(self))
+
+
 class AttemptRefused(SubjectEvent):
     KIND = "attempt"
 

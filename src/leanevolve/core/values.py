@@ -80,7 +80,7 @@ class Proposal(Strict):
     proof: str
     helpers: str = ""
     # `proof` is then the theorem's whole command, with other values. There it can call itself.
-    in_place: bool = Field(False, exclude_if=operator.not_)
+    in_place: bool = Field(default=False, exclude_if=operator.not_)
 
 
 class Gap(Strict):

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leanevolve.core.axioms import by_source, how_to_allow
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Json, Message, Result, Rung
 from leanevolve.kernel.builds import Builder, BuildError, Elaborated, refuse_faults
@@ -101,11 +102,6 @@ def refused(result: Result, why: object) -> Result:
     return result.stopped("audit", f"the audit refused it: {str(why)[:500]}")
 
 
-def how_to_allow(axioms: Collection[str]) -> str:
-    quoted = ", ".join(f'"{axiom}"' for axiom in axioms)
-    return f"to allow that, add {quoted} to `allowed_axioms` under [kernel] in leanevolve.toml"
-
-
 def audit(
     builder: Builder,
     base: Source | Targets,
@@ -131,11 +127,16 @@ def audit(
     for (result, claim), found in zip(claims, findings, strict=True):
         fault, forbidden = found.fault(allowed, own), found.forbidden(allowed, own)
         if not fault:
+            axioms = tuple(sorted([*found.imported, *found.declared]))
+            trusts = (f"uses `{t}`, so it trusts Lean's compiler" for t in by_source(axioms)[0])
             settled = {
                 "status": "refuted" if claim.negated else "proved",
                 "rung": "audited",
                 "stop": "",
-                "axioms": tuple(sorted([*found.imported, *found.declared])),
+                "axioms": axioms,
+                "reason": "; ".join(
+                    dict.fromkeys([*filter(None, result.reason.split("; ")), *trusts])
+                ),
             }
             results.append(result.model_copy(update=settled))
         elif found.unfinished and isinstance(base, Source):

@@ -59,6 +59,10 @@ class Declaration:
     written: str
     binders: Span | None
     conclusion: Span | None
+    # Where the command starts after its prefixes.
+    inner: int
+    # For a theorem, the text after its signature, if that holds all of its holes.
+    value: Span | None
 
     @property
     def id(self) -> str:
@@ -70,6 +74,19 @@ class Declaration:
 
     def line_of(self, hole: Hole, text: str) -> int:
         return self.line + text.count("\n", self.keyword, hole.span[0])
+
+
+def proposed_parts(original: str, block: Sequence[Declaration], text: str) -> list[Span] | None:
+    """The new parts of `text`, if it has all of the command of `block` but their values."""
+    (start, end), position, parts = block[0].command, 0, []
+    cuts = sorted({(block[0].inner,) * 2, *(each.value for each in block if each.value)})
+    for stop, resume in [*cuts, (end, end)]:
+        own = original[start:stop].strip()
+        if (found := text.find(own, position)) < 0:
+            return None
+        parts.append((position, found))
+        start, position = resume, found + len(own)
+    return [(a, b) for a, b in [*parts, (position, len(text))] if text[a:b].strip()]
 
 
 def read_commands(text: str, layouts: Sequence[Json], module: str = "") -> list[Command]:
@@ -124,6 +141,11 @@ def read_declarations(
                 name += f":{keyword - text.rfind('\n', 0, keyword) - 1}"
         holes = _holes(found["sites"], offsets, freeze)
         spelt = (text[slice(*offsets.span(pair))] for pair in layout["identifiers"])
+        values = (
+            (start, end)
+            for start, end in map(offsets.span, layout["values"])
+            if found["whole"] and all(start <= hole.span[0] < end for hole in holes)
+        )
         declaration = Declaration(
             name=name,
             module=module,
@@ -140,6 +162,8 @@ def read_declarations(
             written=next((written for written in spelt if answers_to(name, written)), ""),
             binders=layout["binders"] and offsets.span(layout["binders"]),
             conclusion=layout["conclusion"] and offsets.span(layout["conclusion"]),
+            inner=offsets.of(layout["inner"]),
+            value=next(values, None),
         )
         declarations.append(declaration)
     return declarations

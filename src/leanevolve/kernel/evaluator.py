@@ -215,7 +215,7 @@ class Evaluator:
             ]
         verdicts = []
         for asked, found in zip(claims, judgement.findings, strict=True):
-            reason = found.fault(self._rules.allowed_axioms)
+            reason = found.fault(self._rules.policy)
             status = "refused" if reason else "accepted"
             axioms = tuple(sorted([*found.imported, *found.declared]))
             verdicts.append(
@@ -238,7 +238,7 @@ class Evaluator:
             if not audited or warm.failure:
                 return warm
             asked = [(_unresolved(claim.goal), self.targets.claim(claim)) for claim in claims]
-            allowed, seconds = self._rules.allowed_axioms, self._rules.timeout_seconds
+            allowed, seconds = self._rules.policy, self._rules.timeout_seconds
             with building(self.pool, runs_leanchecker=True) as builder:
                 done = audit(builder, self.targets, source, asked, allowed, seconds)
             return replace(warm, rung=done.rung, findings=done.findings, results=done.results)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from leanevolve.core.axioms import outside
 from leanevolve.core.values import Message
 from leanevolve.project.config import Config, GoalSpec
 from leanevolve.workers.judge import Claim
@@ -87,6 +88,6 @@ def objection(messages: Sequence[Message], index: int, allowed: Collection[str])
         if message.line == first + 2 and "axioms" in message.text:
             listed = re.search(r"depends on axioms: \[(.*)\]", message.text, re.DOTALL)
             names = [name.strip() for name in listed[1].split(",")] if listed else []
-            extra = [name for name in names if re.sub(r"\.\{.*", "", name) not in allowed]
+            extra = sorted(outside([re.sub(r"\.\{.*|✝.*", "", n) for n in names], allowed, allowed))
             return f"`#print axioms` reports {json.dumps(extra)}" if extra else ""
     return "`#print axioms` gave no answer"

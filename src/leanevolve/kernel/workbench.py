@@ -10,13 +10,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leanevolve.core.attempts import Attempt, failed, laid_out
+from leanevolve.core.axioms import how_to_allow, native_tactic
 from leanevolve.core.deadline import Deadline, off_the_clock
 from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.values import Gap, Goal, Json, Message, Proposal, Span, Step
 from leanevolve.kernel import gate
-from leanevolve.kernel.audit import how_to_allow
 from leanevolve.kernel.builds import allowing_holes
-from leanevolve.kernel.declarations import Offsets, read_commands, read_declarations
+from leanevolve.kernel.declarations import (
+    Declaration,
+    Offsets,
+    proposed_parts,
+    read_commands,
+    read_declarations,
+)
 from leanevolve.project.lake import UNLISTED_MODULE
 from leanevolve.workers.judge import Claim, KernelRefusalError
 from leanevolve.workers.lane import Lane
@@ -98,6 +104,14 @@ class Workbench:
     def goal(self, goal_id: str) -> Goal:
         return self._frozen[goal_id].goal
 
+    def owner(self, goal: Goal) -> Declaration | None:
+        """The declaration that has this goal at a hole, or as its whole statement."""
+        return next((d for d in self.declarations if goal == d.whole or goal in d.goals), None)
+
+    def block(self, declaration: Declaration) -> list[Declaration]:
+        """The open declarations of its command: more than itself in a `mutual` block."""
+        return [d for d in self.declarations if d.command == declaration.command]
+
     def forget(self, goal_ids: Iterable[str]) -> None:
         for goal_id in goal_ids:
             self._frozen.pop(goal_id, None)
@@ -125,7 +139,7 @@ class Workbench:
 
         It also has a lane read the file and start its judge, so that no search pays for that.
         """
-        frozen, allowed = self._frozen[goal.id], self.pool.settings.allowed_axioms
+        frozen, allowed = self._frozen[goal.id], self.pool.settings.policy
 
         def work(lane: Lane) -> list[str]:
             request = {"op": "attempt", "trials": [], "policy": gate.parse_policy(holes=True)}
@@ -139,15 +153,16 @@ class Workbench:
         except WorkerError, KernelRefusalError:
             return []
 
-    def references(self, goal: Goal, proposal: Proposal, seconds: float) -> list[list[int]]:
-        """For each helper, where the identifiers that Lean resolves to it end in `laid_out`."""
-        trial = {"final": False, "references": True, "heartbeats": None, "seconds": seconds}
+    def references(self, goal: Goal, proposal: Proposal, seconds: float) -> dict[str, list[int]]:
+        """By helper, where the identifiers that Lean resolves to it end in `laid_out`."""
+        limits = {"final": False, "references": True, "heartbeats": None, "seconds": seconds}
         request = {"policy": gate.parse_policy(holes=True), "stop": False}
-        trials = [] if _gate_refusal(proposal) else [dict(proposal) | trial]
+        trial = self._admit(goal, proposal)
+        trials = [] if isinstance(trial, Attempt) else [trial | limits]
         reply = self.ask(goal, "attempt", seconds, trials=trials, **request) or {"results": []}
         offsets = Offsets(laid_out(proposal))
-        found = (ends for result in reply["results"] for ends in result.get("references", ()))
-        return [sorted(set(map(offsets.of, ends))) for ends in found]
+        found = (pair for result in reply["results"] for pair in result.get("references", ()))
+        return {name: sorted(set(map(offsets.of, ends))) for name, ends in found}
 
     def ask(self, goal: Goal, op: str, seconds: float = 30, **arguments: object) -> Json | None:
         """Put one of the elaborator's questions about a goal; `None` if it has no answer.
@@ -195,6 +210,29 @@ class Workbench:
         attempts = self._attempts(goal, [proposal], seconds, seconds, None, False, True)
         return attempts[0] if attempts else failed(proposal, "timeout", "the time ran out")
 
+    def _admit(self, goal: Goal, proposal: Proposal) -> Json | Attempt:
+        """The proposal as the elaborator takes it, or the first gate's refusal."""
+        text, command = laid_out(proposal), None
+        parts = [(0, len(text))]
+        try:
+            if len(text) > MAX_PROPOSAL_CHARACTERS:
+                raise gate.GateError(f"it is longer than {MAX_PROPOSAL_CHARACTERS:,} characters")
+            if "\r" in text:
+                raise gate.GateError("it has a carriage return")
+            if proposal.in_place:
+                owner, shift = self.owner(goal), len(text) - len(proposal.proof)
+                new = owner and proposed_parts(self.source.text, self.block(owner), proposal.proof)
+                if not (owner and owner.value and new):
+                    raise gate.GateError("it changes more of the theorem than its proof")
+                parts = [(0, shift), *((a + shift, b + shift) for a, b in new)]
+                in_bytes = [[len(text[:at].encode()) for at in part] for part in parts[1:]]
+                command = {"constant": owner.constant, "proposed": in_bytes}
+            for part in parts:
+                gate.check_text(text, holes=True, proposed=part)
+        except gate.GateError as refusal:
+            return failed(proposal, "gate", str(refusal), refusal.line)
+        return {"helpers": proposal.helpers, "proof": proposal.proof, "command": command}
+
     def _attempts(
         self,
         goal: Goal,
@@ -206,7 +244,8 @@ class Workbench:
         final: bool,
     ) -> list[Attempt]:
         frozen = self._frozen[goal.id]
-        refusals = [_gate_refusal(proposal) for proposal in proposals]
+        gated = [self._admit(goal, proposal) for proposal in proposals]
+        refusals = [each if isinstance(each, Attempt) else None for each in gated]
         admitted = [p for p, refusal in zip(proposals, refusals, strict=True) if not refusal]
         limits = {"final": final, "references": False, "heartbeats": heartbeats, "seconds": each}
         request = {"op": "attempt", "policy": gate.parse_policy(holes=True), "stop": stop}
@@ -214,14 +253,15 @@ class Workbench:
         def work(lane: Lane) -> list[Attempt]:
             lane.elaborator.prepare_for(self.source, "\n".join(map(laid_out, admitted)))
             deadline = Deadline(seconds)
-            trials = [{**dict(proposal), **limits} for proposal in admitted]
+            trials: list[Json] = [each | limits for each in gated if not isinstance(each, Attempt)]
             reply = self._ask(lane, frozen, {**request, "trials": trials}, seconds)
             attempts = []
             for proposal, trial, result in zip(admitted, trials, reply["results"], strict=False):
                 patient = {**trial, "seconds": max(60, 4 * each)}
                 attempt = self._read(frozen, proposal, result, {**request, "trials": [patient]})
                 if final and not attempt.failure:
-                    attempt = self._judged(lane, frozen, attempt, result["blocks"], deadline)
+                    name = trial["command"]["constant"] if trial["command"] else _STEP
+                    attempt = self._judged(lane, frozen, attempt, name, result["blocks"], deadline)
                 attempts.append(replace(attempt, seconds=result["seconds"]))
             return attempts
 
@@ -243,10 +283,10 @@ class Workbench:
         messages = tuple(Message(**message) for message in result["messages"])
         outline = tuple(tuple(map(offsets.span, block)) for block in result["outline"] if block)
         if "premises" not in result:
-            return Attempt(proposal, "error", messages, outline=outline)
-        context = (
-            hash_json([frozen.context, proposal.helpers]) if proposal.helpers else frozen.context
-        )
+            clashes = tuple(result["clashes"])
+            return Attempt(proposal, "error", messages, outline=outline, clashes=clashes)
+        added = laid_out(proposal) if proposal.in_place else proposal.helpers
+        context = hash_json([frozen.context, added]) if added else frozen.context
         proof_start = len(laid_out(proposal)) - len(proposal.proof)
         inherited, premises, rest = frozen.inherited, {}, []
         gaps: dict[Span, Gap] = {}
@@ -279,6 +319,7 @@ class Workbench:
         lane: Lane,
         goal: _Frozen,
         attempt: Attempt,
+        constant: str,
         proof: Sequence[Block],
         deadline: Deadline,
     ) -> Attempt:
@@ -297,10 +338,10 @@ class Workbench:
         try:
             # A proof found just inside its time still gets its check.
             seconds = max(deadline.left, 10)
-            [found] = lane.judge.check(blocks, [Claim(_STEP, goal.constant)], seconds)
+            [found] = lane.judge.check(blocks, [Claim(constant, goal.constant)], seconds)
         except KernelRefusalError as refusal:
             return failed(attempt.proposal, "kernel", str(refusal))
-        allowed = self.pool.settings.allowed_axioms
+        allowed = self.pool.settings.policy
         axioms = [name for name in found.imported if name != "sorryAx" or not found.unfinished]
         permitted = [*allowed, *(p.constant for p in assumable if p.constant != goal.constant)]
         if fault := found._replace(imported=axioms, unfinished=()).fault(allowed, permitted):
@@ -317,19 +358,6 @@ class Workbench:
             gaps=attempt.gaps,
             rest=attempt.rest,
             waits_on=found._replace(unfinished=lemmas).waits_on(self.module),
-            axioms=tuple(sorted(axioms)),
+            axioms=tuple(sorted([*axioms, *filter(native_tactic, found.declared)])),
         )
         return replace(attempt, premises=premises, step=step)
-
-
-def _gate_refusal(proposal: Proposal) -> Attempt | None:
-    text = laid_out(proposal)
-    try:
-        if len(text) > MAX_PROPOSAL_CHARACTERS:
-            raise gate.GateError(f"it is longer than {MAX_PROPOSAL_CHARACTERS:,} characters")
-        if "\r" in text:
-            raise gate.GateError("it has a carriage return")
-        gate.check_text(text, holes=True)
-    except gate.GateError as refusal:
-        return failed(proposal, "gate", str(refusal), refusal.line)
-    return None

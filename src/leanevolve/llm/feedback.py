@@ -1,5 +1,6 @@
 """Lean's errors as a model is shown them."""
 
+import re
 from collections.abc import Sequence
 
 from leanevolve.core.attempts import Attempt, laid_out
@@ -13,7 +14,8 @@ MAX_MESSAGE = 1500
 
 def written(proposal: Proposal) -> str:
     """A proposal in the form that prompts ask for."""
-    return f"{proposal.helpers}\n\nby\n  {hanging(proposal.proof, 2)}".lstrip("\n")
+    proof = proposal.proof if proposal.in_place else f"by\n  {hanging(proposal.proof, 2)}"
+    return f"{proposal.helpers}\n\n{proof}".lstrip("\n")
 
 
 def lean_errors(messages: Sequence[Message], text: str, limit: int = MAX_ERRORS) -> list[str]:
@@ -25,12 +27,24 @@ def lean_errors(messages: Sequence[Message], text: str, limit: int = MAX_ERRORS)
         line = "".join(lines[message.line - 1 : message.line]).strip()[:200]
         place = f"At `{line}`: " if line not in ("", "by") else ""
         shown.append(place + clipped(message.text, MAX_MESSAGE))
+    if errors[limit:]:
+        shown.append(f"{len(errors) - limit} later errors are not shown.")
     return shown
 
 
-def attempt_errors(attempt: Attempt) -> list[str]:
-    """Only an error of Lean's own is about a line."""
-    return lean_errors(attempt.errors, laid_out(attempt.proposal) * (attempt.failure == "error"))
+def attempt_errors(attempt: Attempt, with_proof: bool = True) -> list[str]:
+    """Each quotes its line, whose number the model cannot know.
+
+    Without `with_proof`, the model wrote only the helpers, and hears only of those.
+    """
+    last = attempt.proposal.helpers.count("\n") + 1
+    errors = [
+        error.model_copy(update={"text": re.sub(r"\Aline \d+: ", "", error.text)})
+        for error in attempt.errors
+        if with_proof or error.line <= last
+    ]
+    has_lines = attempt.failure in ("error", "gate")
+    return lean_errors(errors, laid_out(attempt.proposal) * has_lines)
 
 
 def file_errors(messages: Sequence[Message], text: str) -> str:

@@ -1,18 +1,24 @@
 """Turn a model's reply into the proposals that it may mean, for Lean to try in turn.
 
-A statement in a reply never takes the place of the goal. Either its proof is tried alone, or it
-becomes a helper theorem that must give the goal.
+A statement in a reply never takes the place of the goal. Its proof is tried at the hole, or under
+the user's own signature. Failing that, it becomes a helper theorem that must give the goal.
 """
 
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from leanevolve.core.values import Proposal
 from leanevolve.llm.replies import fenced_blocks, json_object, lean_blocks, lean_code
-from leanevolve.syntax.commands import PROOF_WORDS, Command, split_commands
+from leanevolve.llm.reply_block import GoalContext, ReplyBlock, is_named, respelt
+from leanevolve.syntax.commands import (
+    PROOF_WORDS,
+    THEOREM_WORDS,
+    Command,
+    declared_names,
+    split_commands,
+)
 from leanevolve.syntax.edits import hanging
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import last_part, mentioned
@@ -20,29 +26,26 @@ from leanevolve.syntax.proofs import as_tactics, without_unused
 
 # Tags of the blocks in which a model asks for something.
 REQUESTS = ("search", "lookup")
-MAX_BLOCKS = 4
-# At the left margin, these go on with the theorem above them.
-_CONTINUING = ("|", "termination_by", "decreasing_by", "where", ":=", ":", ")", "⟩", "]", "(", "{")
+MAX_BLOCKS = 8
 _TERM = re.compile(r"(fun|λ)\s|[⟨@A-Z]")
+_IN_PLACE_WORDS = {"termination_by", "decreasing_by", "where"}
 
 
 @dataclass(frozen=True)
-class GoalContext:
-    """What a reader must know of the goal that a reply answers."""
-
-    state: str
-    # The theorem that holds the goal.
-    owner: str
-    # The theorems that are declared there. A reply that repeats one is not declaring it.
-    declared: Sequence[Command] = ()
-    # Helpers from earlier replies, by name, which a reply may use without repeating them.
-    kept: Mapping[str, str] = field(default_factory=dict)
-
-
-class Reading(NamedTuple):
+class Reading:
     proposal: Proposal
     # Whether the model should hear of its errors. Any other reading counts only if it works.
     likely: bool = False
+    # What was left out of the reply or changed in it, for the model.
+    notes: tuple[str, ...] = ()
+    # Whether the model wrote the proof, and not only the helpers.
+    is_written: bool = True
+
+    def noting(self, *notes: str) -> Reading:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_parts(self, **parts: str) -> Reading:
+        return replace(self, proposal=self.proposal.model_copy(update=parts))
 
 
 def code_blocks(reply: str) -> list[str]:
@@ -56,48 +59,13 @@ def code_blocks(reply: str) -> list[str]:
     return blocks[-MAX_BLOCKS:]
 
 
-def _tail(command: Command) -> int:
-    """Where a proof of the goal begins, if one follows this command with no heading."""
-    previous, flush = "", False
-    for token in code_tokens(command.text):
-        if token.start > command.heading[0] and command.text[token.start - 1] == "\n":
-            if token.text == "by" and previous not in (":=", "=>"):
-                return token.start
-            # Once a theorem's own proof stands at the margin, only `by` can end it.
-            flush = flush or previous in (":=", "by")
-            in_proof = token.start >= (command.value or 0)
-            if in_proof and not flush and token.text not in _CONTINUING:
-                return token.start
-        previous = token.text
-    return len(command.text)
-
-
-class _Block:
-    """The theorems of a block, and the proof after them that has no heading."""
-
-    def __init__(self, code: str) -> None:
-        found = [command for command in split_commands(code) if command.kind != "mutual"]
-        self.tail = code if all(p.kind not in (*PROOF_WORDS, "import") for p in found) else ""
-        if found and not self.tail:
-            text, cut = found[-1].text, _tail(found[-1])
-            found[-1], self.tail = replace(found[-1], text=text[:cut].rstrip()), text[cut:]
-        # Prompts show a proved theorem with `...` for its proof, and models copy that.
-        self.theorems = [p for p in found if p.kind in PROOF_WORDS and not p.text.endswith("...")]
-        opens = (command.text for command in found if command.kind == "open")
-        self.opens = [line for line in opens if re.fullmatch(r"open [\w. ]+(?<! in)", line)]
-
-
-def _theorem(command: Command, name: str = "") -> str:
-    """Spelt so that it needs no Mathlib."""
-    start, end = command.heading
-    return f"{command.text[:start]}theorem {name or command.name}{command.text[end:]}"
-
-
 def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
     """A proof's text as tactic blocks, and whether each is the likely meaning."""
     first = next(code_tokens(value), None)
     if first and first.text == ":=":
         yield as_tactics(value[first.end :]), True
+    elif first and first.text == "|":
+        yield f"exact fun\n  {hanging(value, 2)}", True
     elif first and (first.text == "by" or _TERM.match(first.text + " ")):
         yield (tactics := as_tactics(value[first.start :])), True
         yield from _reopened(tactics, state)
@@ -107,6 +75,8 @@ def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
         yield value, True
         yield from _reopened(value, state)
         yield as_tactics(value), False
+        # The first line of a reply that continues the prompt may have lost its indentation.
+        yield as_tactics(f"by {value}"), False
 
 
 def _reopened(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
@@ -126,20 +96,22 @@ def _reopened(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
 
 def with_kept(proposal: Proposal, kept: Mapping[str, str]) -> Proposal:
     """The proposal after each of `kept` that it needs and does not declare."""
-    own = {helper.name for helper in split_commands(proposal.helpers)}
+    own = set(declared_names(proposal.helpers))
+    own.update(declared_names(proposal.proof) if proposal.in_place else ())
     needed: list[str] = []
 
     def gather(text: str) -> None:
         words = mentioned(text)
-        for name in sorted(kept):
-            if last_part(name) in words and name not in own:
-                own.add(name)
-                gather(kept[name])
-                needed.append(kept[name])
+        for helper in (kept[name] for name in sorted(kept)):
+            names = declared_names(helper)
+            if own.isdisjoint(names) and not words.isdisjoint(map(last_part, names)):
+                own.update(names)
+                gather(helper)
+                needed.append(helper)
 
     gather(f"{proposal.helpers}\n{proposal.proof}")
     helpers = "\n\n".join(filter(None, [*needed, proposal.helpers]))
-    return Proposal(helpers=helpers, proof=proposal.proof)
+    return proposal.model_copy(update={"helpers": helpers})
 
 
 def assuming(names: Iterable[str]) -> str:
@@ -147,56 +119,183 @@ def assuming(names: Iterable[str]) -> str:
     return "".join(f"have := @{name}\n" for name in names) + "sorry"
 
 
-def _meanings(block: _Block, context: GoalContext) -> Iterator[tuple[list[str], str, bool]]:
-    """Helpers, a proof, and whether that is a likely meaning."""
-    declared = {(last_part(command.name), command.statement) for command in context.declared}
-    theorems = [p for p in block.theorems if (last_part(p.name), p.statement) not in declared]
-    if block.tail:
-        helpers = [_theorem(command) for command in theorems if command.name]
-        for proof, likely in _tactics(block.tail, context.state):
-            yield helpers, proof, likely
-        return
-    owners = [i for i, p in enumerate(theorems) if last_part(p.name) == context.owner]
-    for index in owners[-1:] or reversed(range(len(theorems))[-2:]):
-        main, likely = theorems[index], bool(owners) or index == len(theorems) - 1
-        before = [p for p in theorems[:index] if p.name and p.name != main.name]
-        helpers = [_theorem(command) for command in before]
-        if main.value and main.text[main.value :].strip():
-            for proof, plain in _tactics(f":= {main.text[main.value :]}", context.state):
-                # Under another name, it may be a helper, and its errors here mean nothing.
-                yield helpers, proof, likely and plain and (bool(owners) or not main.name)
-                yield from ((helpers, *other) for other in _reopened(proof, context.state))
-        # This reading lets the reply name its own variables, match on them and call itself.
-        name = main.name or "restated"
-        yield [*helpers, _theorem(main, name)], f"intros\napply {name} <;> assumption", likely
-        if likely and main.name and not owners:
-            yield [*helpers, _theorem(main)], assuming(p.name for p in [*before, main]), True
+def theorem_names(helpers: Iterable[Command]) -> list[str]:
+    return [m.name for helper in helpers for m in helper.members if m.kind in THEOREM_WORDS]
+
+
+def _values(bare: str) -> tuple[str | None, str | None]:
+    """A proof with no heading as what follows a signature: as tactics, and as anything else."""
+    first = next(code_tokens(bare), None)
+    if not first:
+        return None, None
+    code = bare[first.start :]
+    if first.text == "by" and not re.match(r"by +\S.*\n", code):
+        return f" := {code}", None
+    if first.text in (":=", "where"):
+        return None, f" {code}"
+    if first.text == "|":
+        return None, f"\n  {hanging(code, 2)}"
+    term = f" :=\n  {hanging(code, 2)}" if "\n" in code or len(code) > 40 else f" := {code}"
+    return (term, None) if first.text == "by" else (f" := by\n  {hanging(bare, 2)}", term)
+
+
+class _Meanings:
+    """The readings of one block, with these lines such as `open X` in force."""
+
+    def __init__(
+        self, block: ReplyBlock, context: GoalContext, settings: Sequence[str], redefining: bool
+    ) -> None:
+        self._block, self._context, self._redefining = block, context, redefining
+        self._own, self._prefix = context.command, "".join(f"{s} in\n" for s in settings)
+        self._opens = [line for line in settings if re.match(r"open |set_option ", line)]
+
+    def _helpers(self, before: Command | None = None) -> list[str]:
+        helpers = self._block.helpers(before, self._redefining)
+        return [self._prefix + respelt(helper, self._block.outer) for helper in helpers]
+
+    def _at_hole(self, helpers: Sequence[str], proof: str, likely: bool) -> Reading:
+        opened = "".join(f"{line} in\n" for line in self._opens) + proof
+        return Reading(Proposal(helpers="\n\n".join(helpers), proof=opened), likely)
+
+    def _in_place(
+        self, helpers: Sequence[str], value: str, likely: bool, main: Command | None = None
+    ) -> Reading:
+        assert self._own is not None
+        own, block, owner = self._own, self._block, self._context.owner
+        values, joined, prefixes = {owner: value}, [], list(self._opens)
+        if main:
+            members = [m for command in block.declarations for m in command.members]
+            for name in own.values.keys() - {owner}:
+                for member in (m for m in members if m is not main and is_named(m, name)):
+                    values[name] = own.value_of(member, name)
+            others = (m for m in block.beside(main) if not own.declares(m))
+            joined = [textwrap.dedent(respelt(member, block.outer)) for member in others]
+            prefixes += re.findall(
+                r"(?m)^\s*((?:open|set_option) .*?) in\s", main.text[: main.heading[0]]
+            )
+        command = own.with_values(values, joined, prefixes)
+        return Reading(Proposal(helpers="\n\n".join(helpers), proof=command, in_place=True), likely)
+
+    @property
+    def _may_replace(self) -> bool:
+        return bool(self._own and self._context.owner in self._own.values)
+
+    def _needs_place(self, proof: str) -> bool:
+        """Whether it calls a theorem of its own command, or has more than a term."""
+        names = map(last_part, self._own.values if self._own else ())
+        return not mentioned(proof).isdisjoint([*names, *_IN_PLACE_WORDS])
+
+    def of_tail(self) -> Iterator[Reading]:
+        bare, helpers = self._block.tail, self._helpers()
+        proofs = list(_tactics(bare, self._context.state))
+        if not (self._own and self._may_replace and self._own.is_blank):
+            yield from (self._at_hole(helpers, *proof) for proof in proofs)
+            return
+        tactics, other = _values(bare)
+        is_other = bool(other) and (not tactics or bool(_TERM.match(bare + " ")))
+        needs_place = is_other or self._needs_place(bare)
+        found = [
+            self._at_hole(helpers, proof, likely and not needs_place) for proof, likely in proofs
+        ]
+        if tactics:
+            found.insert(1, self._in_place(helpers, tactics, needs_place and not is_other))
+        if other:
+            # `rfl` is a tactic and a term, so the user's own `sorry` decides.
+            is_first = (is_other or self._own.is_term) and not re.match(r":=\s*by\s", bare)
+            found.insert(0 if is_first else 2, self._in_place(helpers, other, is_other))
+        yield from found
+
+    def of_restated(self, main: Command, likely: bool, is_owner: bool) -> Iterator[Reading]:
+        own, state, helpers = self._own, self._context.state, self._helpers(main)
+        value = main.text[main.value :] if main.value else ""
+        is_same = bool(own and own.has_signature_of(main))
+        # Under another name, it may be a helper, and its errors here mean nothing.
+        answers = likely and (is_owner or is_same or not main.name)
+        fill = own.filled_by(main) if own and not own.is_blank else None
+        filled = _tactics(fill or "", state)
+        found = [self._at_hole(helpers, proof, answers and plain) for proof, plain in filled]
+        place = None
+        if own and self._may_replace and (text := own.value_of(main, self._context.owner)):
+            plain = own.is_blank and re.match(r"\s*by\s", value) and not self._needs_place(value)
+            plain = (
+                plain
+                and not self._block.beside(main)
+                and not main.text.startswith(("open", "set_"))
+            )
+            place = self._in_place(helpers, text, answers and not plain and not fill, main)
+        for proof, is_plain in _tactics(f":= {value}", state) if value.strip() else ():
+            is_likely = answers and is_plain and not fill and not (place and place.likely)
+            found.append(self._at_hole(helpers, proof, is_likely))
+            found += (self._at_hole(helpers, p, False) for p, _ in _reopened(proof, state))
+        if place:
+            is_first = own and own.is_blank and place.likely
+            found.insert(0 if is_first else 1 if own and own.is_blank else len(found), place)
+        note = "Your statement is not the problem's, which is fixed. Your proof was tried on that."
+        yield from (r.noting(note) if own and not is_same else r for r in found)
+        if main.kind in PROOF_WORDS:
+            yield from self._as_helper(main, helpers, not any(r.likely for r in found) and likely)
+
+    def _as_helper(self, main: Command, helpers: Sequence[str], likely: bool) -> Iterator[Reading]:
+        """These readings let the reply state the theorem in its own way, or only lemmas for it."""
+        whole = next(c for c in self._block.declarations if main in c.members)
+        text = respelt(whole, self._block.outer, "" if main.name else "restated")
+        name = declared_names(text)[whole.members.index(main)] if main.name else "restated"
+        helpers = [*helpers, self._prefix + text]
+        applied = self._at_hole(helpers, f"intros\napply {name} <;> assumption", False)
+        yield replace(applied, is_written=False)
+        if likely:
+            names = theorem_names(split_commands("\n\n".join(helpers)))
+            note = "No theorem in your reply states the goal, so they were taken as helpers."
+            yield Reading(
+                Proposal(helpers="\n\n".join(helpers), proof=assuming(names)), True, (note,), False
+            )
+
+    def __iter__(self) -> Iterator[Reading]:
+        block = self._block
+        if block.tail:
+            yield from self.of_tail()
+        elif block.restated:
+            yield from self.of_restated(block.restated, True, True)
+        else:
+            members = [m for c in block.declarations for m in c.members if m.kind in PROOF_WORDS]
+            for main in reversed(members[-2:]):
+                yield from self.of_restated(main, main is members[-1], False)
+
+
+def _of_block(block: ReplyBlock, context: GoalContext) -> Iterator[Reading]:
+    """Lines such as `open X` are often habit and may be wrong, so it is read without them too."""
+    redefined = [f"`{c.name}` is declared already, so yours was left out." for c in block.redefined]
+    dropped = [f"`{line}` was left out." for line in block.settings]
+    for reading in _Meanings(block, context, (), False):
+        yield reading.noting(*block.notes, *redefined, *dropped)
+    for reading in _Meanings(block, context, block.settings, False) if block.settings else ():
+        yield reading.noting(*block.notes, *redefined)
+    for reading in _Meanings(block, context, (), True) if block.redefined else ():
+        yield replace(reading, likely=False)
 
 
 def readings(blocks: Sequence[str], context: GoalContext) -> list[Reading]:
     """Later blocks first, since models correct themselves as they go."""
-    parsed = [_Block(textwrap.dedent(code)) for code in blocks]
-    theorems = [command for block in parsed for command in block.theorems if command.name]
-    kept = {**context.kept, **{command.name: _theorem(command) for command in theorems}}
-    # The reply's own theorem may stand under its namespaces.
-    kept = {name: text for name, text in kept.items() if last_part(name) != context.owner}
+    parsed = [ReplyBlock(code, context) for code in blocks]
+    given = {c.name: respelt(c, block.outer) for block in parsed for c in block.helpers() if c.name}
+    kept = {name: text for name, text in context.kept.items() if name != last_part(context.owner)}
     for command in context.declared:
         kept.pop(command.name, None)
     whole = [
         block
         for block in parsed
         if re.match(r"by\b", block.tail)
-        or any(last_part(command.name) in ("", context.owner) for command in block.theorems)
+        or block.restated
+        or any(command.kind == "example" for command in block.declarations)
     ]
-    found: dict[Proposal, bool] = {}
+    found: dict[Proposal, Reading] = {}
     main = (whole or parsed)[-1:]
     for block in dict.fromkeys([*main, *reversed(parsed)]):
-        for opens in ("", "".join(f"{line} in\n" for line in block.opens)):
-            for helpers, proof, likely in _meanings(block, context):
-                given = Proposal(helpers="\n\n".join(opens + h for h in helpers), proof=proof)
-                proposal = with_kept(given, kept).model_copy(update={"proof": opens + proof})
-                found.setdefault(proposal, likely and block in main)
+        for reading in _of_block(block, context):
+            proposal = with_kept(reading.proposal, kept | given)
+            likely = reading.likely and block in main
+            if proposal not in found or likely > found[proposal].likely:
+                found[proposal] = replace(reading, proposal=proposal, likely=likely)
     # A helper that is wrong must not spoil a proof that does without it.
-    for proposal in [proposal for proposal, likely in found.items() if likely]:
-        found.setdefault(without_unused(proposal), False)
-    return [Reading(*item) for item in found.items()]
+    spare = [Reading(without_unused(r.proposal)) for r in found.values() if r.likely]
+    return list((found | {r.proposal: r for r in spare if r.proposal not in found}).values())

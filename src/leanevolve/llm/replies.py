@@ -73,6 +73,18 @@ def _tidy(code: str) -> str:
     return textwrap.dedent(code).strip("\n").rstrip()
 
 
+def _continues_a_block(lines: Sequence[str]) -> bool:
+    """Whether the first fence closes a block that the prompt left open."""
+    marks = [number for number, line in enumerate(lines) if "```" in line]
+    if not marks or not re.fullmatch(r"[^`]*```\s*", lines[marks[0]]):
+        return False
+    before = "\n".join([*lines[: marks[0]], lines[marks[0]].partition("```")[0]]).strip()
+    is_paired = len(marks) % 2 == 0 and lines[marks[1]].rstrip().endswith("```")
+    # Prose ends a sentence before the code that it introduces.
+    is_prose = before.endswith((":", ".")) and any(map(str.strip, lines[marks[0] + 1 :]))
+    return bool(before) and not is_paired and not is_prose
+
+
 def fenced_blocks(text: str) -> list[FencedBlock]:
     """Every fenced block that is not empty, in order. An unclosed one runs to the end."""
     lines = drop_reasoning(text).split("\n")
@@ -80,6 +92,8 @@ def fenced_blocks(text: str) -> list[FencedBlock]:
     blocks: list[FencedBlock] = []
     fence: _Fence | None = None
     wrappers: list[str] = []
+    if _continues_a_block(lines):
+        fence = _Fence("```", "lean")
     for number, line in enumerate(lines):
         bare = line.strip()
         found = _FENCE.fullmatch(bare)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StringConstraints, model_validator
 
+from leanevolve.core.axioms import NativeTactics
 from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_json
@@ -34,13 +35,17 @@ class CandidateRules(Strict):
     max_bytes: Annotated[StrictInt, Field(gt=0, le=MAX_INPUT_BYTES)] = 2**20
 
 
-class KernelRules(Strict):
+class KernelRules(NativeTactics):
     allowed_axioms: tuple[LeanName, ...] = STANDARD_AXIOMS
     timeout_seconds: Positive = 120
     warning_as_error: StrictBool = True
     # Whether that includes the linters of imported libraries, such as Mathlib's for style.
     style_linters: StrictBool = False
     sandbox_prefix: tuple[str, ...] = ()
+
+    @property
+    def policy(self) -> tuple[str, ...]:
+        return self.with_native(self.allowed_axioms)
 
 
 class Config(Strict):

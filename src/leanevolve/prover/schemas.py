@@ -36,12 +36,17 @@ def keep(search: GoalSearch, root: Goal) -> None:
     if library is None:
         return
     for goal, step in graph.walk(root.id):
-        if step is None or not graph.closed(goal.id) or graph.waits_on(goal.id):
+        if (
+            step is None
+            or step.proposal.in_place
+            or not graph.closed(goal.id)
+            or graph.waits_on(goal.id)
+        ):
             continue
         above = (s for a in graph.ancestors(goal.id) - {goal.id} for s in graph.steps[a])
         facts = (
             None
-            if any(s.proposal.helpers for s in above)
+            if any(s.proposal.helpers or s.proposal.in_place for s in above)
             else workbench.ask(goal, "describe", hints=[])
         )
         if facts and facts["statement"]:
@@ -76,8 +81,8 @@ class ApplicableSchemas:
 
     def __init__(self, library: Store, workbench: Workbench, goal: Goal, seconds: float) -> None:
         self._library, self._workbench, self._goal = library, workbench, goal
-        facts = workbench.ask(goal, "describe", hints=[]) or {"constants": [], "opens": []}
-        self._open = {f"open {namespace}" for namespace in facts["opens"]}
+        facts = workbench.ask(goal, "describe", hints=[]) or {"constants": [], "helper_opens": []}
+        self._open = {f"open {namespace}" for namespace in facts["helper_opens"]}
         near = library.relevant(goal.state, CONSIDERED, facts["constants"])
         self.basic = _covering(near, set(facts["constants"]))
         found = list(dict.fromkeys([*near[:2], *self.basic, *near]))[: 2 * OFFERED]
@@ -108,7 +113,8 @@ class ApplicableSchemas:
             merge(self._workbench, self._goal, Proposal(helpers=text, proof="skip"), helpers)
         self._library.mark_used(used)
         proof = merge(self._workbench, self._goal, proposal, helpers)
-        return without_unused(Proposal(proof=proof, helpers="\n\n".join(helpers.values())))
+        parts = {"proof": proof, "helpers": "\n\n".join(helpers.values())}
+        return without_unused(proposal.model_copy(update=parts))
 
 
 def applications(

@@ -11,7 +11,7 @@ from leanevolve.search.editing import Searched, proof_edits
 from leanevolve.search.goal_search import GoalSearch, Tools
 from leanevolve.search.settings import StrategySettings
 from leanevolve.search.unaudited import unaudited_proof
-from leanevolve.syntax.commands import THEOREM_WORDS, split_commands
+from leanevolve.syntax.commands import THEOREM_WORDS, split_parts
 from leanevolve.syntax.edits import Edit, apply_edits, line_starts
 from leanevolve.syntax.proofs import as_tactics
 from leanevolve.workers.pool import Pool
@@ -30,7 +30,7 @@ def mend(pool: Pool, text: str, seconds: float) -> str | None:
     errors = [lines[error.line - 1] + error.column for error in workbench.errors]
     edits, drafts = [], {}
     # Lean's own command ends at a syntax error, and the rest of the proof is wanted too.
-    for command in split_commands(text):
+    for command in split_parts(text):
         start = command.start + (command.value or 0)
         has_proof = command.kind in THEOREM_WORDS and command.value
         if has_proof and any(start <= error <= command.end for error in errors):

@@ -7,7 +7,7 @@ from leanevolve.core.attempts import laid_out
 from leanevolve.core.values import Gap, Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.search.graph import ProofGraph
-from leanevolve.syntax.commands import split_commands
+from leanevolve.syntax.commands import declared_names, split_commands
 from leanevolve.syntax.edits import Edit, any_of, apply_edits, bullet, edited_span, filling
 from leanevolve.syntax.names import last_part, mentioned, suffixed
 from leanevolve.syntax.proofs import edited_proposal, without_unused
@@ -26,12 +26,11 @@ def renamed(
 
     Lean says which identifiers mean a helper, so a field or a variable that is spelt alike stays.
     """
-    helpers, text = split_commands(proposal.helpers), laid_out(proposal)
+    text = laid_out(proposal)
     used, edits = {*map(last_part, taken), *mentioned(text)}, []
-    references = workbench.references(goal, proposal, RENAME_SECONDS)
-    for helper, ends in zip(helpers, references, strict=False):
-        if helper.name in names:
-            old = last_part(helper.name)
+    for name, ends in workbench.references(goal, proposal, RENAME_SECONDS).items():
+        if name in names:
+            old = last_part(name)
             new = next(n for i in itertools.count(2) if (n := suffixed(old, f"_{i}")) not in used)
             used.add(new)
             edits += [Edit(end - len(old), end, new) for end in ends if text.endswith(old, 0, end)]
@@ -51,14 +50,18 @@ def merge(
     """
     while True:
         helpers = split_commands(proposal.helpers)
+        texts = {n: text for text in known.values() for n in declared_names(text)}
         clashing = {
-            h.name for h in helpers if known.get(h.name, h.text) != h.text or h.name in taken
+            name
+            for helper in helpers
+            for name in helper.names
+            if texts.get(name, helper.text) != helper.text or name in taken
         }
         earlier = proposal
         if clashing:
-            proposal = renamed(workbench, goal, proposal, clashing, [*known, *taken])
+            proposal = renamed(workbench, goal, proposal, clashing, [*texts, *taken])
         if proposal == earlier:
-            known.update({h.name: h.text for h in helpers if h.name not in known})
+            known.update({h.key: h.text for h in helpers if h.key not in known})
             return proposal.proof
 
 
@@ -73,7 +76,7 @@ def _assemble(workbench: Workbench, graph: ProofGraph, goal: str) -> Proposal:
         return Proposal(proof="sorry")
     text = step.proposal.helpers
     commands = split_commands(text)
-    own = {command.name for command in commands}
+    own = set(declared_names(text))
     helpers: dict[str, str] = {}
 
     def proofs(goals: Sequence[str]) -> list[str]:
@@ -90,9 +93,10 @@ def _assemble(workbench: Workbench, graph: ProofGraph, goal: str) -> Proposal:
             g for g in step.gaps if g.part == "helpers" and helper.start <= g.start < helper.end
         )
         edits = [fill(text, gap) for gap in gaps]
-        helpers[helper.name] = edited_span(text, (helper.start, helper.end), edits)
+        helpers[helper.key] = edited_span(text, (helper.start, helper.end), edits)
     proof = step.proposal.proof
     proof = apply_edits(proof, [fill(proof, gap) for gap in step.gaps if gap.part == "proof"])
     rest = proofs(step.rest)
     lines = [proof.rstrip(), *(rest if len(rest) == 1 else map(bullet, rest))]
-    return Proposal(proof="\n".join(lines), helpers="\n\n".join(helpers.values()))
+    parts = {"proof": "\n".join(lines), "helpers": "\n\n".join(helpers.values())}
+    return step.proposal.model_copy(update=parts)

@@ -10,8 +10,14 @@ from typing import TYPE_CHECKING, Literal
 from leanevolve.core.attempts import Attempt, Reduction, Refutation
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.events import EventData
-from leanevolve.core.run_events import AttemptRefused, GoalAdded, StepAdded, SubjectEvent
-from leanevolve.core.values import Goal, Message, Proposal, Step
+from leanevolve.core.run_events import (
+    AttemptRefused,
+    GoalAdded,
+    StepAdded,
+    StepWithdrawn,
+    SubjectEvent,
+)
+from leanevolve.core.values import Goal, Message, Proposal, Span, Step
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.exchange import Model
@@ -40,6 +46,8 @@ class Tools:
     record: Record = lambda data, files: None
     # The lemma search for a list of imported modules. It is built on first use.
     retriever: Callable[[tuple[str, ...]], Retriever] | None = None
+    # By module and place, proofs of whole `mutual` blocks, which serve each theorem there.
+    blocks: dict[tuple[str, Span], Proposal] = field(default_factory=dict)
 
     @property
     def timeout(self) -> float:
@@ -84,6 +92,12 @@ class GoalSearch:
         self.counterexamples: dict[str, Refutation] = {}
         # For each goal that the built-in prover left open: how far it got, given time to say so.
         self.reductions: dict[str, Callable[[float], Reduction | None]] = {}
+        # What the user should hear if the goal stays open, whatever else was tried.
+        self.remarks: dict[str, None] = {}
+        # For a hole inside a sketch: the whole theorem, once a proof in place was tried for it,
+        # and tactics that hold only in place, since they call the theorem.
+        self.wholes: dict[str, Goal] = {}
+        self.recursive: dict[str, Proposal] = {}
         self.mutex = threading.RLock()
 
     @property
@@ -115,7 +129,32 @@ class GoalSearch:
 
     def closed(self, goal: Goal) -> bool:
         with self.mutex:
-            return self.graph.closed(goal.id)
+            whole = self.wholes.get(goal.id, goal)
+            return goal.id in self.recursive or any(self.graph.closed(g.id) for g in (goal, whole))
+
+    def proved_at(self, goal: Goal) -> Goal:
+        """The goal whose best step holds the proof of this one."""
+        whole = self.wholes.get(goal.id, goal)
+        return whole if self.graph.closed(whole.id) else goal
+
+    def withdraw(self, goal: Goal, reason: str) -> None:
+        """Open a closed goal again, by dropping the steps that could be at fault."""
+        with self.mutex:
+            self.recursive.pop(goal.id, None)
+            while self.closed(goal):
+                top, *below = (s for _, s in self.graph.walk(self.proved_at(goal).id) if s)
+                for step in [top, *(step for step in below if step.proposal.helpers)]:
+                    self.graph.withdraw(step)
+                    self.record(StepWithdrawn(**dict(step), reason=reason))
+
+    def _proved_in_place(self, goal: Goal) -> Goal:
+        """A proof in place proves the whole theorem, which may be the goal at its only hole."""
+        owner = self.workbench.owner(goal)
+        if not (owner and owner.whole) or [g.shape for g in owner.goals] == [owner.whole.shape]:
+            return owner.goals[0] if owner else goal
+        self.add_goal(owner.whole)
+        self.wholes |= {hole.id: owner.whole for hole in owner.goals}
+        return owner.whole
 
     def open_goals(self, goal: Goal) -> list[Goal]:
         """What is left under the best steps from `goal`."""
@@ -127,7 +166,9 @@ class GoalSearch:
         proof, helpers = (
             textwrap.dedent(t).strip("\n") for t in (proposal.proof, proposal.helpers)
         )
-        proposal = Proposal(proof=proof, helpers=helpers)
+        if proposal.in_place:
+            goal, proof = self._proved_in_place(goal), proposal.proof
+        proposal = Proposal(proof=proof, helpers=helpers, in_place=proposal.in_place)
         attempt = self.workbench.submit(goal, proposal, self.check_seconds)
         with self.mutex:
             self.attempts += 1

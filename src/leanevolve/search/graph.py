@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Self
 
 from leanevolve.core.events import Event
-from leanevolve.core.run_events import GoalAdded, StepAdded
+from leanevolve.core.run_events import GoalAdded, StepAdded, StepWithdrawn
 from leanevolve.core.values import Goal, Step
 
 
@@ -34,6 +34,8 @@ class ProofGraph:
                 step := StepAdded.read(event).step
             ):
                 graph.add_step(step)
+            elif event.kind == StepWithdrawn.KIND:
+                graph.withdraw(StepWithdrawn.read(event).step)
         return graph
 
     def restricted(self, root: str, chosen: Mapping[str, Step]) -> ProofGraph:
@@ -42,6 +44,7 @@ class ProofGraph:
         while pending:
             if graph.add_goal(self.goals[goal := pending.pop()]):
                 step = self.best_step(goal) if self.closed(goal) else chosen.get(goal)
+                step = step if step in self.steps[goal] else None
                 graph.steps[goal] = [step] if step else []
                 pending += step.premises if step else ()
         return graph
@@ -90,6 +93,10 @@ class ProofGraph:
             self._parents.setdefault(premise, set()).add(step.goal)
         for goal in self.ancestors(step.goal):
             self._closures.pop(goal, None)
+
+    def withdraw(self, step: Step) -> None:
+        self.steps[step.goal] = [other for other in self.steps[step.goal] if other != step]
+        self._closures.clear()
 
     def _is_trivial(self, goal: str) -> bool:
         """Whether one line from the built-in prover or the library closes it."""

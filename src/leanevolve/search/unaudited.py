@@ -5,13 +5,14 @@ import re
 from collections.abc import Collection, Container
 
 from leanevolve.core.attempts import laid_out
-from leanevolve.core.hashing import hash_json
+from leanevolve.core.hashing import hash_json, sha256
 from leanevolve.core.values import Disproof, Fill, Goal, Proposal, Result, UnauditedProof
 from leanevolve.kernel.audit import refused
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.gate import GateError, check_text
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.search.assemble import assemble
+from leanevolve.search.editing import fill_edit, with_indentation
 from leanevolve.search.goal_search import MAX_CHECK_SECONDS, GoalSearch
 from leanevolve.syntax.edits import Edit, hanging, line_starts
 from leanevolve.syntax.lexer import code_tokens
@@ -33,21 +34,73 @@ def unresolved_result(workbench: Workbench, declaration: Declaration) -> Result:
 
 
 def _fills_every_hole(fills: Collection[Fill], declaration: Declaration) -> bool:
-    return bool(fills) and len(fills) == len(declaration.holes)
+    in_place = any(fill.in_place for fill in fills)
+    return in_place or (bool(fills) and len(fills) == len(declaration.holes))
 
 
-def unaudited_proof(search: GoalSearch, declaration: Declaration) -> UnauditedProof:
-    """The proofs of the holes that the search has closed."""
-    fills = tuple(
+def _command_hash(workbench: Workbench, declaration: Declaration) -> str:
+    return sha256(workbench.source.text[slice(*declaration.command)])[:24]
+
+
+def _hole_fills(search: GoalSearch, declaration: Declaration) -> tuple[Fill, ...]:
+    return tuple(
         Fill(
             hole=index,
             shapes=tuple(goal.shape for goal in hole.goals),
-            proposals=tuple(_readable(search, goal) for goal in hole.goals),
+            proposals=tuple(search.recursive.get(g.id) or _readable(search, g) for g in hole.goals),
             waits_on=tuple({name: 0 for g in hole.goals for name in search.graph.waits_on(g.id)}),
         )
         for index, hole in enumerate(declaration.holes)
         if hole.goals and not hole.obstacle and all(map(search.closed, hole.goals))
     )
+
+
+def _in_place(search: GoalSearch, declaration: Declaration, fills: Collection[Fill]) -> Proposal:
+    workbench, helpers = search.workbench, dict[str, str]()
+    edits = [fill_edit(workbench, declaration, fill, helpers) for fill in fills]
+    command = with_indentation(workbench.source.text, declaration, edits)
+    return Proposal(proof=command, helpers="\n\n".join(helpers.values()), in_place=True)
+
+
+def spliced(
+    search: GoalSearch, declaration: Declaration, goal: Goal, tactics: Proposal
+) -> Proposal:
+    """The command with these tactics at the hole of `goal`, and with its closed holes filled."""
+    index, hole = next((i, h) for i, h in enumerate(declaration.holes) if goal in h.goals)
+    others = [fill for fill in _hole_fills(search, declaration) if fill.hole != index]
+    own = Fill(hole=index, shapes=(), proposals=(tactics,) * len(hole.goals))
+    return _in_place(search, declaration, [*others, own])
+
+
+def _whole_fill(search: GoalSearch, declaration: Declaration) -> Fill | None:
+    for hole in declaration.goals[:1]:
+        goal = search.proved_at(hole)
+        step = search.graph.best_step(goal.id) if search.graph.closed(goal.id) else None
+        if step and step.proposal.in_place:
+            return Fill(
+                hole=0,
+                shapes=(_command_hash(search.workbench, declaration),),
+                proposals=(_readable(search, goal),),
+                waits_on=tuple(search.graph.waits_on(goal.id)),
+            )
+    return None
+
+
+def _fills(search: GoalSearch, declaration: Declaration) -> tuple[Fill, ...]:
+    if whole := _whole_fill(search, declaration):
+        return (whole,)
+    fills = _hole_fills(search, declaration)
+    if not (search.recursive and _fills_every_hole(fills, declaration)):
+        return fills
+    # Calls of the theorem count only once Lean has seen that they all terminate together.
+    search.submit(declaration.goals[0], _in_place(search, declaration, fills), "prover")
+    search.recursive.clear()
+    return _fills(search, declaration)
+
+
+def unaudited_proof(search: GoalSearch, declaration: Declaration) -> UnauditedProof:
+    """The proofs of the holes that the search has closed."""
+    fills = _fills(search, declaration)
     measures = {
         "stage": search.stage,
         "claimed": search.claimed,
@@ -109,8 +162,11 @@ def rechecked(
 ) -> UnauditedProof:
     """A proof from a record or another machine, with only the parts that hold here and now."""
     free = dict(enumerate(declaration.holes))
-    fills = []
+    fills: list[Fill] = []
     for fill in given.fills if not declaration.failed else ():
+        if fill.in_place:
+            fills = _rechecked_in_place(workbench, declaration, fill)
+            break
         same = [i for i, hole in free.items() if tuple(g.shape for g in hole.goals) == fill.shapes]
         if not same and declaration.is_example and not given.result.module:
             # Release 0.1.0 stated an example's goals under more section variables.
@@ -142,6 +198,16 @@ def rechecked(
     if given.found and not (complete or disproof):
         result = refused(result, "its proof does not check here")
     return UnauditedProof(result=result, fills=tuple(fills), complete=complete, disproof=disproof)
+
+
+def _rechecked_in_place(workbench: Workbench, declaration: Declaration, fill: Fill) -> list[Fill]:
+    """Nothing if the command has changed, since the proof would overwrite that edit."""
+    unchanged = fill.shapes == (_command_hash(workbench, declaration),) and not fill.proposals[1:]
+    if unchanged and declaration.whole and declaration.goals:
+        step = workbench.submit(declaration.whole, fill.proposals[0], MAX_CHECK_SECONDS).step
+        if step and not step.premises:
+            return [fill.model_copy(update={"hole": 0, "waits_on": step.waits_on})]
+    return []
 
 
 def _rechecked_disproof(

@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leanevolve.core.values import Goal, Json, Proposal
+from leanevolve.core.values import Goal
 from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import (
     ChatMessage,
     ContextFullError,
+    FilteredError,
     Reply,
     Tool,
     ToolCall,
+    ToolsRefusedError,
     tool_result,
     user,
 )
@@ -22,6 +24,7 @@ from leanevolve.llm.replies import fenced_blocks
 from leanevolve.strategies.common.conversation import (
     Conversation,
     SavedAgent,
+    read_state,
     restored_draft,
     saved_draft,
 )
@@ -70,47 +73,59 @@ class Agent:
         It stops when it has had `turns`, or only the share `reserve` of its time is left.
         """
         session, limits = self.session, self.session.settings.agent
-        saved = SavedAgent.read(session.memory.state)
+        saved = read_state(SavedAgent, session.memory.state)
         if not saved and session.prepass(session.root):
             return
         session.model.begin("agent", limits.turns)
-        offered = (CHECK, *SEARCH_TOOLS) if session.lemmas.works else (CHECK,)
-        tools = offered if session.model.supports_tools() else ()
-        talk = self._restore(saved) if saved else self._open(tools, session.search.left * reserve)
+        if saved:
+            talk = self._restore(saved)
+        else:
+            talk = self._open(session.model.supports_tools(), session.search.left * reserve)
         turns = min(turns or limits.turns, limits.turns)
         while not session.done:
             self._save(talk)
             if session.model.made >= turns or session.search.left <= talk.until_left:
                 return
-            talk = talk.model_copy(update=self._turn(talk, tools))
+            try:
+                talk = self._turn(talk)
+            except ToolsRefusedError:
+                # That was no turn, and the prompt must stop describing the tools.
+                session.model.made -= 1
+                self._seen.clear()
+                talk = self._open(False, talk.until_left)
+                talk = self._anew(talk, "") if self.drafts or self.kept else talk
 
-    def _open(self, tools: tuple[Tool, ...], until_left: float) -> Conversation:
+    def _open(self, tools: bool, until_left: float) -> Conversation:
         session = self.session
         opening = session.opening(
             "agent",
             lemmas=self._unseen(session.lemmas.about(session.root)),
             examples=session.examples(session.root),
-            tools=bool(tools),
+            tools=tools,
             search=session.lemmas.works,
         )
-        return Conversation(opening=opening, messages=opening, until_left=until_left)
+        return Conversation(opening=opening, messages=opening, tools=tools, until_left=until_left)
 
-    def _turn(self, talk: Conversation, tools: tuple[Tool, ...]) -> Json:
-        """Make one call. Returns what changes in the conversation."""
-        session, notes = self.session, ""
+    def _anew(self, talk: Conversation, notes: str) -> Conversation:
+        messages = self._restarted(talk.opening, notes)
+        return talk.model_copy(update={"messages": messages, "tokens": None})
+
+    def _turn(self, talk: Conversation) -> Conversation:
+        """Make one call."""
+        session = self.session
+        offered = (CHECK, *SEARCH_TOOLS) if session.lemmas.works else (CHECK,)
+        tools = offered if talk.tools else ()
         if (talk.tokens or 0) > NEARLY_FULL * session.settings.agent.context_tokens:
-            notes = self._notes(talk.messages, tools)
-        else:
-            try:
-                reply = session.model.complete(talk.messages, tools=tools)
-            except ContextFullError:
-                if talk.tokens is None:
-                    raise
-            else:
-                messages = [*talk.messages, reply.message(), *self._answers(reply)]
-                size = len(json.dumps(messages, ensure_ascii=False)) // 3
-                return {"messages": messages, "tokens": max(reply.input_tokens, size)}
-        return {"messages": self._restarted(talk.opening, notes), "tokens": None}
+            return self._anew(talk, self._notes(talk.messages, tools))
+        try:
+            reply = session.model.complete(talk.messages, tools=tools)
+        except ContextFullError, FilteredError:
+            if talk.tokens is None:
+                raise
+            return self._anew(talk, "")
+        messages = [*talk.messages, reply.message(), *self._answers(reply)]
+        tokens = max(reply.input_tokens, len(json.dumps(messages, ensure_ascii=False)) // 3)
+        return talk.model_copy(update={"messages": messages, "tokens": tokens})
 
     def _save(self, talk: Conversation) -> None:
         saved = SavedAgent(
@@ -137,7 +152,7 @@ class Agent:
             return clipped(
                 self.session.model.complete([*messages, request], tools=tools).text, 4000
             )
-        except ContextFullError:
+        except ContextFullError, FilteredError:
             return ""
 
     def _restarted(self, opening: list[ChatMessage], notes: str) -> list[ChatMessage]:
@@ -153,6 +168,8 @@ class Agent:
         asked = [block for block in fenced_blocks(reply.text) if block.tag in REQUESTS]
         lines = [(block.tag, line) for block in asked for line in block.code.split("\n") if line]
         answers = [self._look(tag, line) for tag, line in lines[:MAX_REQUESTS]]
+        if lines[MAX_REQUESTS:]:
+            answers.append(f"Only the first {MAX_REQUESTS} requests of a turn are answered.")
         checked = any(call.name == "check" for call in reply.tool_calls)
         if (code_blocks(reply.text) and not checked) or not (answers or reply.tool_calls):
             answers.insert(0, self._check(reply))
@@ -235,7 +252,7 @@ class Agent:
         unproved = (
             p.text for p in split_commands(proposal.helpers) if p.text not in self.kept.values()
         )
-        draft = Proposal(helpers="\n\n".join(unproved), proof=proposal.proof)
+        draft = proposal.model_copy(update={"helpers": "\n\n".join(unproved)})
         message = session.prompt(
             "agent_status",
             feedback=feedback,

@@ -11,8 +11,16 @@ from leanevolve.core.values import Goal, Step
 from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.feedback import written
 from leanevolve.prover import schemas
+from leanevolve.strategies.common.conversation import (
+    Question,
+    SavedEvolution,
+    SavedFailure,
+    read_state,
+    restored_draft,
+    saved_draft,
+)
 from leanevolve.strategies.common.drafts import Draft
-from leanevolve.strategies.common.model_session import ModelSession, ReplyOutcome
+from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.syntax.commands import split_commands
 
 # A parent with a quarter more closure is drawn e times as often.
@@ -62,27 +70,34 @@ class Evolution:
         self.session, self.search, self.limits = session, session.search, session.settings.evolve
         self.archive = Archive([Draft(session.search, session.root), *drafts])
         self._kept = kept
-        self._random = random.Random(session.settings.seed)
-        # The last failed step at each goal, and how many repairs led to it.
-        self._failures: dict[str, tuple[ReplyOutcome, int]] = {}
+        self._round = 0
+        self._failures: dict[str, SavedFailure] = {}
         self._recombined: set[str] = set()
         self._turns: Counter[str] = Counter()
 
-    def run(self) -> None:
+    def run(self, saved: SavedEvolution | None = None) -> None:
         session = self.session
+        question = self._restore(saved) if saved else None
         session.model.begin("evolve", self.limits.rounds)
-        for number in range(self.limits.rounds):
-            if session.done or self.search.left <= 0 or not (drawn := self._draw()):
+        while self._round < self.limits.rounds and not session.done and self.search.left > 0:
+            if question:
+                parent = restored_draft(self.search, session.root, question.parent)
+                goal, operator = self.search.graph.goals[question.goal], question.operator
+            elif drawn := self._draw():
+                parent, goal, operator = drawn
+            else:
                 return
-            parent, goal, operator = drawn
-            steps = self._recombine(goal) if operator == "recombination" else self._ask(*drawn)
+            if operator == "recombination":
+                steps = self._recombine(goal)
+            else:
+                steps = self._ask(goal, question or self._question(parent, goal, operator))
             for step in steps:
                 self.archive.add(parent.extended(step))
             self._keep_schemas(steps)
             self.archive = self.archive.refiled()
             best = max(draft.closure for draft in self.archive.cells.values())
             played = RoundPlayed(
-                round=number,
+                round=self._round,
                 goal=goal.id,
                 cells=len(self.archive.cells),
                 operator=operator,
@@ -90,6 +105,30 @@ class Evolution:
                 closure=float(best),
             )
             self.search.record(played)
+            self._round, question = self._round + 1, None
+
+    def _save(self, question: Question) -> None:
+        saved = SavedEvolution(
+            session=self.session.saved(),
+            round=self._round,
+            question=question,
+            drafts=tuple(map(saved_draft, self.archive.cells.values())),
+            kept=dict(self._kept),
+            failures=self._failures,
+            recombined=tuple(self._recombined),
+            turns=dict(self._turns),
+        )
+        self.session.memory.save(saved.model_dump(mode="json"))
+
+    def _restore(self, saved: SavedEvolution) -> Question | None:
+        """Returns the question that was about to be asked."""
+        search, root = self.search, self.session.root
+        self.session.restore(saved.session)
+        drafts = (restored_draft(search, root, draft) for draft in saved.drafts)
+        self.archive = Archive([Draft(search, root), *drafts])
+        self._round, self._kept, self._failures = saved.round, saved.kept, dict(saved.failures)
+        self._recombined, self._turns = set(saved.recombined), Counter(saved.turns)
+        return saved.question if saved.question.goal in search.graph.goals else None
 
     def _operator(self, goal: Goal) -> str:
         """What costs nothing goes first. Empty if no operator applies."""
@@ -97,8 +136,8 @@ class Evolution:
         new = limits.recombination and goal.id not in self._recombined
         if new and library and library.relevant(goal.state, 1):
             return "recombination"
-        _, repairs = self._failures.get(goal.id, (None, REPAIRS_IN_A_ROW))
-        if limits.repair and repairs < REPAIRS_IN_A_ROW:
+        failed = self._failures.get(goal.id)
+        if limits.repair and failed and failed.repairs < REPAIRS_IN_A_ROW:
             return "repair"
         # With no decomposition, a repair still needs a whole proof to start from.
         return "decomposition" if limits.decomposition else "proof" if limits.repair else ""
@@ -115,8 +154,10 @@ class Evolution:
             math.exp(parent.closure / TEMPERATURE) * max(appeal[g] for g in parent.open_goals)
             for parent in parents
         ]
-        [parent] = self._random.choices(parents, weights)
-        [goal] = self._random.choices(parent.open_goals, [appeal[g] for g in parent.open_goals])
+        # Seeded for each round, so that a resumed search draws as the first would have.
+        chance = random.Random(f"{self.session.settings.seed} {self._round}")
+        [parent] = chance.choices(parents, weights)
+        [goal] = chance.choices(parent.open_goals, [appeal[g] for g in parent.open_goals])
         return parent, goal, operators[goal]
 
     def _recombine(self, goal: Goal) -> list[Step]:
@@ -130,11 +171,10 @@ class Evolution:
         )
         return [outcome.step for outcome in outcomes if outcome.step]
 
-    def _ask(self, parent: Draft, goal: Goal, operator: str) -> list[Step]:
-        """Decomposition and repair: the model proposes a step at the goal."""
+    def _question(self, parent: Draft, goal: Goal, operator: str) -> Question:
         session = self.session
         self._turns[goal.id] += 1
-        failed, repairs = self._failures[goal.id] if operator == "repair" else (None, -1)
+        failed = self._failures[goal.id] if operator == "repair" else None
         others = self.search.graph.steps[goal.id][-SHOWN_OPENINGS:]
         messages = session.opening(
             "evolve",
@@ -142,7 +182,7 @@ class Evolution:
             holes=self.limits.decomposition,
             lemmas=session.lemmas.about(goal),
             examples=session.examples(goal) if self.limits.recombination else [],
-            failed=failed and failed.attempt and written(failed.attempt.proposal),
+            failed=failed and failed.written,
             feedback=failed and failed.feedback,
             others=[] if failed else [clipped(written(s.proposal), 1000) for s in others],
             kept=[
@@ -151,14 +191,26 @@ class Evolution:
                 for command in split_commands(text)
             ],
         )
-        reply = session.model.complete(messages)
+        return Question(
+            parent=saved_draft(parent), goal=goal.id, operator=operator, messages=messages
+        )
+
+    def _ask(self, goal: Goal, question: Question) -> list[Step]:
+        """Decomposition and repair: the model proposes a step at the goal."""
+        session = self.session
+        self._save(question)
+        reply = session.model.complete(question.messages)
         # A proof of the whole theorem is welcome wherever it was asked for.
         if goal != session.root and session.take_if_complete(session.root, reply.text, "prover"):
             return []
         outcome = session.take([goal], reply, kept=self._kept, holes=self.limits.decomposition)
-        self._failures.pop(goal.id, None)
+        before = self._failures.pop(goal.id, None)
         if outcome.attempt and outcome.attempt.failure:
-            self._failures[goal.id] = outcome, repairs + 1
+            self._failures[goal.id] = SavedFailure(
+                written=written(outcome.attempt.proposal),
+                feedback=outcome.feedback,
+                repairs=before.repairs + 1 if before and question.operator == "repair" else 0,
+            )
         wanted = outcome.step and (self.limits.decomposition or not outcome.step.premises)
         return [outcome.step] if outcome.step and wanted else []
 
@@ -173,5 +225,6 @@ class Evolution:
 
 
 def evolve(session: ModelSession) -> None:
-    if not session.prepass(session.root):
-        Evolution(session).run()
+    saved = read_state(SavedEvolution, session.memory.state)
+    if saved or not session.prepass(session.root):
+        Evolution(session).run(saved)

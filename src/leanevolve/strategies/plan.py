@@ -123,8 +123,8 @@ class Pipeline:
                     return f"`{text}` is false" + (f" when {found.values}" if found.values else "")
         rest = session.workbench.goal(attempt.rest[0])
         closing = session.read([rest], plan.closing)
-        if closing and closing[1].closes:
-            search.submit(rest, closing[1].proposal, "planner")
+        if closing and closing.closes:
+            search.submit(rest, closing.attempt.proposal, "planner")
         if search.closed(rest) or self._prepass(rest):
             return subgoals
         return "its closing block does not prove the goal from its subgoals"

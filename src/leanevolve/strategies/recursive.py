@@ -237,7 +237,7 @@ class RecursiveSearch:
         search = self.search
         for lemma in self._lemmas:
             proposal = (
-                assemble(search.workbench, search.graph, lemma.goal.id)
+                assemble(search.workbench, search.graph, search.proved_at(lemma.goal).id)
                 if self._proved(lemma)
                 else None
             )

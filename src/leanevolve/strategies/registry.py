@@ -8,6 +8,7 @@ from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.rounds import HoleMemory, PausedError
 from leanevolve.strategies.agent import Agent, agent
 from leanevolve.strategies.common.calls import GiveUpError
+from leanevolve.strategies.common.conversation import SavedEvolution, read_state
 from leanevolve.strategies.common.model_session import ModelSession
 from leanevolve.strategies.evolve import Evolution, evolve
 from leanevolve.strategies.plan import plan
@@ -24,6 +25,9 @@ def auto(session: ModelSession) -> None:
 
     The agent has a few more turns in each round. All the rest waits for the last.
     """
+    if saved := read_state(SavedEvolution, session.memory.state):
+        Evolution(session).run(saved)
+        return
     search, first = session.search, Agent(session)
     turns = None if search.round.is_last else session.settings.auto.pause_after[search.round.number]
     first.run(EVOLVE_SHARE, turns)

@@ -8,7 +8,7 @@ def sample(session: ModelSession) -> None:
     session.model.begin("sample", attempts)
     messages = session.opening("sample")
     for _ in range(attempts):
-        outcome = session.take([session.root], session.model.complete(messages))
-        session.search.attempts += outcome.attempt is None
         if session.done:
             return
+        outcome = session.take([session.root], session.model.complete(messages))
+        session.search.attempts += outcome.attempt is None

@@ -1,12 +1,14 @@
 """The search for one open declaration: refute it, or fill its holes. Nothing here is audited."""
 
+import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from leanevolve.core.axioms import how_to_allow
 from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.errors import LeanEvolveError
 from leanevolve.core.values import CutShort, Disproof, Goal, Json, Result, UnauditedProof
-from leanevolve.kernel.audit import how_to_allow, waiting
+from leanevolve.kernel.audit import waiting
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
@@ -131,7 +133,8 @@ def _search_holes(
     await_lemmas: AwaitLemmas,
 ) -> None:
     _fill_holes(search, declaration, checkpoints)
-    rests_on = {name for goal in declaration.goals for name in search.graph.waits_on(goal.id)}
+    proved = map(search.proved_at, declaration.goals)
+    rests_on = {name for goal in proved for name in search.graph.waits_on(goal.id)}
     if not rests_on:
         return
     checkpoints.save()
@@ -147,7 +150,8 @@ def _search_holes(
 def _fill_holes(search: GoalSearch, declaration: Declaration, checkpoints: Checkpoints) -> None:
     """A hole that pauses lets the others have their part of the round."""
     paused = False
-    for goal in checkpoints.unfinished:
+    # A reply at one hole may fill later ones too.
+    for goal in itertools.filterfalse(search.closed, checkpoints.unfinished):
         try:
             with checkpoints.working_on(goal) as memory:
                 _fill_hole(search, declaration, goal, memory)
@@ -203,7 +207,5 @@ def _why_open(search: GoalSearch, declaration: Declaration) -> Json:
     count = f" for {len(left)} of {len(declaration.goals)} holes" if declaration.goals[1:] else ""
     limit = f" in {search.tools.timeout:g} s" if search.left < 1 else ""
     reason = f"the search found no proof{count}{limit}"
-    return {
-        "stop": "search",
-        "reason": f"{reason}: {search.diagnosis}" if search.diagnosis else reason,
-    }
+    details = "; ".join(filter(None, [*search.remarks, search.diagnosis]))
+    return {"stop": "search", "reason": f"{reason}: {details}" if details else reason}

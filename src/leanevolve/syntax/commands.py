@@ -8,7 +8,7 @@ refuses.
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leanevolve.core.values import Span
 from leanevolve.syntax.lexer import HOLES, Token, code_tokens
@@ -17,7 +17,16 @@ from leanevolve.syntax.names import last_part, mentioned
 THEOREM_WORDS = ("theorem", "lemma")
 PROOF_WORDS = (*THEOREM_WORDS, "example")
 DEFINING_WORDS = ("def", "abbrev", "inductive", "structure", "class", "instance", "opaque")
-_PREFIX_WORDS = ("@", "private", "protected", "public", "noncomputable", "nonrec")
+_PREFIX_WORDS = (
+    "@",
+    "private",
+    "protected",
+    "public",
+    "noncomputable",
+    "nonrec",
+    "local",
+    "scoped",
+)
 _KINDS = (*PROOF_WORDS, *DEFINING_WORDS, "namespace", "section", "mutual", "end", "import")
 _COMMAND_WORDS = (
     *_KINDS,
@@ -26,7 +35,7 @@ _COMMAND_WORDS = (
     *("notation", "infix", "infixl", "infixr", "prefix", "postfix"),
 )
 # These begin a command at any indentation. The others also occur inside commands.
-_ANYWHERE = (*PROOF_WORDS, "def", "abbrev", "namespace", "section", "end")
+_ANYWHERE = tuple(kind for kind in _KINDS if kind not in ("class", "opaque", "import"))
 _INDENTED_PREFIX = re.compile(r"@\[|(?:private|protected|noncomputable) +(?:theorem|lemma|def)\b")
 _HEADER_WORDS = ("module", "prelude", "public", "meta", "import")
 
@@ -50,6 +59,14 @@ class Command:
     # For the user's text: the imported module that holds it, and whether it has an error.
     module: str = ""
     failed: bool = False
+    # For proposed text: where its signature ends, before `:=`, `where` or its first alternative.
+    signature_end: int | None = None
+    # For a proposed `mutual` block: its declarations, with offsets in the same text as its own.
+    inside: tuple[Command, ...] = ()
+
+    @property
+    def members(self) -> tuple[Command, ...]:
+        return self.inside or (self,)
 
     @property
     def end(self) -> int:
@@ -133,26 +150,35 @@ def _outside_brackets(tokens: Sequence[Token]) -> Iterator[tuple[int, Token]]:
             yield index, token
 
 
-def _value_start(tokens: Sequence[Token]) -> int | None:
-    lets = 0
-    for _, token in _outside_brackets(tokens):
+def _value_start(text: str, tokens: Sequence[Token]) -> int | None:
+    """The index of the token that begins a declaration's value."""
+    lets, matches = 0, False
+    for index, token in _outside_brackets(tokens):
         lets += token.text in ("let", "have", "letI", "haveI")
+        matches = matches or token.text == "match"
+        # An absolute value has no space after its first bar.
+        is_bar = token.text == "|" and text[token.start - 1 : token.end + 1].split() == ["|"]
+        if is_bar and tokens[index - 1].text == "fun":
+            matches = True
+        if index and (token.text == "where" or (is_bar and not matches)):
+            return index
         if token.text == ":=":
             if not lets:
-                return token.end
+                return index
             lets -= 1
     return None
 
 
-def split_commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
-    """The commands of proposed text that stands in the namespaces `scope`."""
+def split_parts(text: str, scope: Sequence[str] = ()) -> list[Command]:
+    """As `split_commands`, but `mutual`, each of its declarations and its `end` are apart."""
     scopes, commands = list(scope), []
     for start, end in _spans(text):
         own = text[start:end].lstrip("\n")
         start, own = end - len(own), own.rstrip()
         if not (tokens := list(code_tokens(own))):
             continue
-        at = next((i for i, token in _outside_brackets(tokens) if token.text in _KINDS), 0)
+        kinds = (i for i, token in _outside_brackets(tokens) if token.text in _KINDS)
+        at = next(kinds, int(tokens[0].text in ("local", "scoped") and len(tokens) > 1))
         keyword, after = tokens[at], tokens[at + 1 : at + 2]
         following = after[0].text if after else ""
         declares = keyword.text in (*THEOREM_WORDS, *DEFINING_WORDS)
@@ -162,9 +188,33 @@ def split_commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
         elif keyword.text == "end":
             del scopes[-1:]
         names, heading = (following,) * named, (keyword.start, (after[0] if named else keyword).end)
-        value = _value_start(tokens[at:])
-        commands.append(Command(own, start, keyword.text, names, heading, value, tuple(scopes)))
+        command = Command(own, start, keyword.text, names, heading, None, tuple(scopes))
+        if index := _value_start(own, tokens[at:]):
+            last, opener = tokens[at + index - 1 : at + index + 1]
+            value = opener.end if opener.text == ":=" else None
+            command = replace(command, value=value, signature_end=last.end)
+        commands.append(command)
     return commands
+
+
+def split_commands(text: str, scope: Sequence[str] = ()) -> list[Command]:
+    """The commands of proposed text that stands in the namespaces `scope`."""
+    commands: list[Command] = []
+    in_mutual = False
+    for command in split_parts(text, scope):
+        if in_mutual:
+            block = commands.pop()
+            inside = block.inside + (command,) * (command.kind != "end")
+            grown = replace(block, text=text[block.start : command.end], scope=command.scope)
+            commands.append(replace(grown, names=block.names + command.names, inside=inside))
+        else:
+            commands.append(command)
+        in_mutual = command.kind == "mutual" or (in_mutual and command.kind != "end")
+    return commands
+
+
+def declared_names(text: str) -> list[str]:
+    return [name for command in split_commands(text) for name in command.names]
 
 
 def header_of(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from leanevolve.core.axioms import by_source, outside
 from leanevolve.core.deadline import off_the_clock
 from leanevolve.syntax.names import qualified, unqualified
 from leanevolve.workers.protocol import (
@@ -34,7 +35,8 @@ class Finding(NamedTuple):
 
     def forbidden(self, allowed: Collection[str], own: Collection[str] = ()) -> list[str]:
         """The axioms outside a policy. `own` are those of the judged blocks that it allows."""
-        return sorted({*self.imported} - {*allowed, "sorryAx"} | {*self.declared} - {*own})
+        imported = outside(self.imported, [*allowed, "sorryAx"], allowed)
+        return sorted(imported | outside(self.declared, own, allowed))
 
     def fault(self, allowed: Collection[str], own: Collection[str] = ()) -> str:
         """Why this is no proof under an axiom policy; empty if it is one."""
@@ -43,8 +45,11 @@ class Finding(NamedTuple):
         if self.unfinished or "sorryAx" in self.imported:
             names = ", ".join(map(unqualified, self.waits_on("")))
             return f"it rests on `sorry` (sorryAx) in {names}"
-        extra = self.forbidden(allowed, own)
-        return f"it uses axioms that are not allowed: {', '.join(extra)}" if extra else ""
+        tactics, named = by_source(self.forbidden(allowed, own))
+        faults = [f"it uses `{tactic}`, and `allow_{tactic}` is off" for tactic in tactics]
+        if named:
+            faults.append(f"it uses axioms that are not allowed: {', '.join(named)}")
+        return "; ".join(faults)
 
 
 class KernelRefusalError(Exception):

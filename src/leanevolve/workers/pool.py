@@ -13,13 +13,13 @@ from typing import Annotated, Self
 from cachetools import LRUCache
 from pydantic import Field
 
+from leanevolve.core.axioms import NativeTactics
 from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.errors import InterruptError
 from leanevolve.core.process import fitting_processes
 from leanevolve.core.progress import Progress, silent
 from leanevolve.core.scratch import scratch_folder
 from leanevolve.core.settings import section
-from leanevolve.core.validation import Strict
 from leanevolve.core.values import STANDARD_AXIOMS, Json, Message
 from leanevolve.project.imports import ImportGraph
 from leanevolve.project.lake import BARE_SETUP, Project
@@ -42,17 +42,19 @@ MEMORY_PER_LANE = 3 * 2**30
 FILES_PER_QUERY = 64
 
 
-class KernelSettings(Strict):
+class KernelSettings(NativeTactics):
     workers: Annotated[int, Field(ge=1)] | None = None
     # A Lean process is killed above this, and recycled between checks above half of it.
     memory_gb: Annotated[float, Field(gt=0)] = 8
     recycle_after: Annotated[int, Field(ge=1)] = 20_000
     # The rest serve `prove` and `bench`. A campaign has its own in `evolve.json`.
     allowed_axioms: tuple[str, ...] = STANDARD_AXIOMS
-    allow_bv_decide: bool = False
-    allow_native_decide: bool = False
     file_seconds: Annotated[float, Field(gt=0)] = 1800
     sandbox_prefix: tuple[str, ...] = ()
+
+    @property
+    def policy(self) -> tuple[str, ...]:
+        return self.with_native(self.allowed_axioms)
 
 
 def default_launcher(

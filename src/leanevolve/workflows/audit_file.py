@@ -11,7 +11,13 @@ from leanevolve.kernel.audit import Audit, audit, refused, waiting
 from leanevolve.kernel.builds import Builder, BuildError
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.search.editing import Searched, edited_declaration, proof_edits, refutation_edits
+from leanevolve.search.editing import (
+    Searched,
+    edited_declaration,
+    proof_edits,
+    refutation_edits,
+    sharing_blocks,
+)
 from leanevolve.search.inputs import Input
 from leanevolve.syntax.edits import Edit, apply_edits, as_saved
 from leanevolve.syntax.names import refuted_name
@@ -64,7 +70,7 @@ def audit_text(
 ) -> Audit:
     """Audit an edit of a user's file under the [kernel] settings."""
     settings, edited = builder.pool.settings, replace(original, text=text)
-    return audit(builder, original, edited, claims, settings.allowed_axioms, settings.file_seconds)
+    return audit(builder, original, edited, claims, settings.policy, settings.file_seconds)
 
 
 class _Passed(NamedTuple):
@@ -144,6 +150,7 @@ def audit_file(
     elsewhere: Collection[str] = (),
 ) -> AuditedFile:
     """Only a declaration that ends `proved` is edited. `elsewhere` are the overlay's lemmas."""
+    searched = sharing_blocks(searched)
     file, text = _FileAudit(builder, workbench, searched), workbench.source.text
     proofs = file.accepted([item for item in searched if item[1].complete], elsewhere, False)
     disproofs = file.accepted([item for item in searched if item[1].disproof], (), True)

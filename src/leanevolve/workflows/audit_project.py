@@ -15,11 +15,11 @@ from leanevolve.core.values import Result, UnauditedProof
 from leanevolve.kernel.builds import Builder, building
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.project.sources import Sources, borrowed_digests
-from leanevolve.search.editing import Searched
+from leanevolve.search.editing import Searched, proof_edits
 from leanevolve.search.inputs import Input
 from leanevolve.search.unaudited import matching_declaration, rechecked
-from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import qualified
+from leanevolve.syntax.proofs import reaches_beyond
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.audit_file import AuditedFile, audit_file
 from leanevolve.workflows.inputs import ReadFile
@@ -85,9 +85,10 @@ class ProjectAudit:
     sources: Sources
 
 
-def _adds_public_name(proofs: FileProofs) -> bool:
-    helpers = (p.helpers for _, found in proofs.searched for f in found.fills for p in f.proposals)
-    return any(token.text in ("public", "protected") for h in helpers for token in code_tokens(h))
+def _may_reach_importers(proofs: FileProofs) -> bool:
+    workbench = proofs.file.workbench
+    edits = proof_edits(workbench, proofs.searched) if workbench else ()
+    return any(reaches_beyond(edit.text, modules=True) for edit in edits)
 
 
 def _audit_once(
@@ -116,12 +117,13 @@ def _audit_once(
         return done.output
 
     jobs = {p.file.given: functools.partial(job, p) for p in files if p.searched}
-    # All of Mathlib would take hours, and only a public helper can break it.
-    all_importers = writing and (not pool.project.is_mathlib or any(map(_adds_public_name, files)))
+    reaching = {proofs.file.given for proofs in files if _may_reach_importers(proofs)}
+    # All of Mathlib would take hours, and private helpers cannot break it.
+    all_importers = writing and (not pool.project.is_mathlib or bool(reaching))
     while True:
         try:
             with building(pool) as builder:
-                stage_files(builder, graph, jobs, all_importers, progress)
+                stage_files(builder, graph, jobs, all_importers, progress, reaching)
             break
         except BrokenImporterError as broken:
             edited = {given: audited[given].edited for given in broken.staged}

@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from leanevolve.campaign.frame import Frame
-from leanevolve.syntax.commands import split_commands
 from leanevolve.campaign.goals import served_by
 from leanevolve.campaign.inputs import CampaignRequest, Inputs, remember_config, working_config
 from leanevolve.campaign.loop import CampaignLoop
@@ -48,6 +47,7 @@ from leanevolve.runs.record import Run, read_events
 from leanevolve.runs.snapshot import snapshot
 from leanevolve.runs.verify import reopen
 from leanevolve.search.goal_search import Tools
+from leanevolve.syntax.commands import split_commands
 from leanevolve.workers.protocol import WorkerError
 
 

@@ -3,7 +3,7 @@
 import functools
 import graphlib
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from leanevolve.kernel.builds import Builder, building
 from leanevolve.project.imports import ImportGraph
 from leanevolve.search.inputs import Input
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.audit_file import REFUSALS
+from leanevolve.workflows.audit_file import REFUSALS, audit_text
 
 # Audits one file over the builder's overlay. Returns its compiled module, if that is to be staged.
 type FileJob = Callable[[Builder], Path | None]
@@ -44,7 +44,9 @@ class _Staging:
         graph: ImportGraph,
         jobs: Mapping[Input, FileJob],
         progress: Progress,
+        reaching: Container[Input],
     ) -> None:
+        self._reaching = reaching
         self._builder, self._graph, self._progress = builder, graph, progress
         self._project = builder.pool.project
         # A text with no file still needs a place in the order.
@@ -105,7 +107,11 @@ class _Staging:
         self._progress(f"Building {shown(path)} over the proofs")
         saved = Input.read(self._project, path)
         try:
-            return build_saved(self._builder, saved)
+            output = build_saved(self._builder, saved)
+            if any(given in self._reaching for given in below):
+                source = self._builder.pool.source(saved.text, path)
+                audit_text(replace(self._builder, is_staged=True), source, source.text, [])
+            return output
         except (*REFUSALS, ValidationError) as fault:
             if self._project.build_modules([self._graph.modules[path]]):
                 raise BrokenImporterError(path, below, fault) from None
@@ -118,9 +124,13 @@ def stage_files(
     jobs: Mapping[Input, FileJob],
     all_importers: bool,
     progress: Progress,
+    reaching: Container[Input] = (),
 ) -> None:
-    """Run each file's job, and build the modules between them or, with `all_importers`, after."""
-    _Staging(builder, graph, jobs, progress).run(all_importers)
+    """Run each file's job, and build the modules between them or, with `all_importers`, after.
+
+    A module that imports one of `reaching` must also keep its meaning.
+    """
+    _Staging(builder, graph, jobs, progress, reaching).run(all_importers)
 
 
 def culprits(

@@ -6,7 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from leanevolve.core.hashing import hash_json
-from leanevolve.llm.exchange import ChatMessage, Model, OutOfTimeError, Reply, Tool, Totals
+from leanevolve.llm.exchange import (
+    ChatMessage,
+    FilteredError,
+    Model,
+    OutOfTimeError,
+    Reply,
+    Tool,
+    Totals,
+)
 from leanevolve.search.goal_search import GoalSearch
 
 
@@ -55,7 +63,18 @@ class Calls:
             question = hash_json(list(messages))
             sample = self.asked[question] + search.tools.settings.seed * 2**20
             self.asked[question] += 1
-        started = time.monotonic()
+        try:
+            reply = self._timed(messages, role, sample, tools)
+        except FilteredError:
+            # A filter may have refused only that one reply.
+            reply = self._timed(messages, role, sample, tools)
+        self.last = reply.text
+        return reply
+
+    def _timed(
+        self, messages: Sequence[ChatMessage], role: str, sample: int, tools: Sequence[Tool]
+    ) -> Reply:
+        search, started = self._search, time.monotonic()
         try:
             reply = self._model.complete(messages, role, search.subject, sample, tools, search.left)
         except OutOfTimeError:
@@ -64,7 +83,6 @@ class Calls:
             raise
         with self._mutex:
             search.slowest_reply = max(search.slowest_reply or 0, time.monotonic() - started)
-        self.last = reply.text
         return reply
 
     def supports_tools(self, role: str = "prover") -> bool:

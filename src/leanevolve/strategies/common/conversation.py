@@ -1,4 +1,4 @@
-"""An agent's conversation and what it has gained, in the form that a checkpoint holds."""
+"""What `agent` and `evolve` have said and gained, in the form that a checkpoint holds."""
 
 import pydantic
 
@@ -30,6 +30,8 @@ class SavedSession(Strict):
 class Conversation(Strict):
     opening: list[ChatMessage]
     messages: list[ChatMessage]
+    # Whether the opening describes tools.
+    tools: bool
     # Its size after the last reply; `None` if it has had none since it began or restarted.
     tokens: int | None = None
     # The agent stops when only so many seconds remain.
@@ -44,13 +46,41 @@ class SavedAgent(Strict):
     kept: dict[str, str]
     seen: tuple[str, ...]
 
-    @classmethod
-    def read(cls, state: Json) -> SavedAgent | None:
-        """`None` if there is none, or if another version of LeanEvolve saved it."""
-        try:
-            return cls.model_validate(state)
-        except pydantic.ValidationError:
-            return None
+
+class SavedFailure(Strict):
+    """The last failed step at a goal, and how many repairs led to it."""
+
+    written: str
+    feedback: str
+    repairs: int
+
+
+class Question(Strict):
+    """One call of `evolve`."""
+
+    parent: SavedDraft
+    goal: str
+    operator: str
+    messages: list[ChatMessage]
+
+
+class SavedEvolution(Strict):
+    session: SavedSession
+    round: int
+    question: Question
+    drafts: tuple[SavedDraft, ...]
+    kept: dict[str, str]
+    failures: dict[str, SavedFailure]
+    recombined: tuple[str, ...]
+    turns: dict[str, int]
+
+
+def read_state[T: Strict](kind: type[T], state: Json) -> T | None:
+    """`None` if there is none, or if it is that of another stage or version."""
+    try:
+        return kind.model_validate(state)
+    except pydantic.ValidationError:
+        return None
 
 
 def _name(step: Step) -> str:

@@ -59,7 +59,9 @@ def proved_helpers(
     for helper in split_commands(helpers):
         first, last = (helpers.count("\n", 0, at) for at in (helper.start, helper.end))
         if helper.unfinished or unproved & helper.words or any(first <= n <= last for n in lines):
-            unproved.add(last_part(helper.name))
+            unproved.update(map(last_part, helper.names))
+        elif not helper.name:
+            break  # it cannot be asked for by name, and those after it may need it
         else:
             proved[helper.name] = helper.text
     return proved

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from leanevolve.core.attempts import Attempt, laid_out
+from leanevolve.core.attempts import Attempt
+from leanevolve.core.axioms import ALLOWING
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.errors import UsageError
 from leanevolve.core.values import Goal, Proposal, Step
@@ -12,21 +13,21 @@ from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import Model, Reply
 from leanevolve.llm.feedback import attempt_errors, in_brief
 from leanevolve.llm.prompts import render
-from leanevolve.llm.readings import GoalContext, Reading, assuming, code_blocks, readings
-from leanevolve.llm.replies import lean_code
+from leanevolve.llm.readings import Reading, assuming, code_blocks, theorem_names
 from leanevolve.prover import automation, schemas
-from leanevolve.search.assemble import renamed
 from leanevolve.search.goal_search import GoalSearch
+from leanevolve.search.rehearsal import objections
 from leanevolve.search.rounds import HoleMemory
+from leanevolve.search.unaudited import unaudited_proof
 from leanevolve.strategies.common.calls import Calls, GiveUpError
 from leanevolve.strategies.common.conversation import SavedSession
 from leanevolve.strategies.common.drafts import proved_helpers
 from leanevolve.strategies.common.lemma_search import LemmaSearch, unknown_names
-from leanevolve.strategies.common.prompt_context import MAX_STATE, PromptContext
-from leanevolve.syntax.commands import PROOF_WORDS, split_commands
-from leanevolve.syntax.names import mentioned, unqualified
+from leanevolve.strategies.common.prompt_context import MAX_STATE
+from leanevolve.strategies.common.reply_reader import Read, ReplyReader
+from leanevolve.syntax.commands import split_commands
+from leanevolve.syntax.names import answers_to, unqualified
 
-MAX_READINGS = 12
 REFUTE_SECONDS = 2
 
 
@@ -48,15 +49,15 @@ class ReplyOutcome:
         return f"{self.faults}\n\n{self.left}".strip()
 
 
-class ModelSession(PromptContext):
+class ModelSession(ReplyReader):
     def __init__(self, search: GoalSearch, model: Model, root: Goal, memory: HoleMemory) -> None:
         super().__init__(search, root)
         self.memory = memory
         self.model = Calls(search, model)
         self.lemmas = LemmaSearch(search, self.settings.lemmas, self.unfolded)
-        self._schemas: dict[str, schemas.ApplicableSchemas] = {}
         self._tried: set[tuple[str, ...]] = set()
         self._unusable = 0
+        self._shared: Proposal | None = None
 
     def saved(self) -> SavedSession:
         shown = self._schemas.get(self.root.id)
@@ -88,7 +89,20 @@ class ModelSession(PromptContext):
 
     @property
     def done(self) -> bool:
-        return self.search.closed(self.root)
+        search, key = self.search, (self.workbench.module, self.declaration.command)
+        shared = search.tools.blocks.get(key)
+        if shared and shared != self._shared and not search.closed(self.root):
+            self._shared = shared
+            search.submit(self.root, shared, "prover")
+        return search.closed(self.root)
+
+    def _share_block(self) -> None:
+        workbench, declaration = self.workbench, self.declaration
+        if workbench.block(declaration)[1:]:
+            for fill in unaudited_proof(self.search, declaration).fills:
+                if fill.in_place:
+                    key = (workbench.module, declaration.command)
+                    self.search.tools.blocks.setdefault(key, fill.proposals[0])
 
     def examples(self, goal: Goal) -> list[str]:
         """Proved schemas of the library, which a reply at this goal may then cite by name."""
@@ -141,56 +155,6 @@ class ModelSession(PromptContext):
         for index, goal in enumerate(pending):
             self._close_automatically(goal, time.left / (len(pending) - index))
 
-    def _readings(
-        self, goal: Goal, blocks: Sequence[str], kept: Mapping[str, str]
-    ) -> list[Reading]:
-        owner, helpers = self._scope(goal)
-        theorems = [*(command for command in self.known if command.kind in PROOF_WORDS), *helpers]
-        # The reply's own proof of one of the user's open lemmas is better than none.
-        declared = [
-            command for command in theorems if command in helpers or not self.pending(command)
-        ]
-        found = readings(blocks, GoalContext(goal.state, owner, declared, kept))[:MAX_READINGS]
-        taken = {name for command in (*self.known, *helpers) for name in command.names}
-        for index, (proposal, likely) in enumerate(found):
-            if any(helper.name in taken for helper in split_commands(proposal.helpers)):
-                found[index] = Reading(
-                    renamed(self.workbench, goal, proposal, taken, taken), likely
-                )
-        if applicable := self._schemas.get(goal.id) or self._schemas.get(self.root.id):
-            names = {schema.name for schema in applicable.schemas}
-            cites = (not names.isdisjoint(mentioned(laid_out(r.proposal))) for r in found)
-            found = [
-                reading._replace(proposal=applicable.completed(reading.proposal))
-                if cited
-                else reading
-                for reading, cited in zip(found, cites, strict=True)
-            ]
-        return found
-
-    def read(
-        self, goals: Sequence[Goal], reply: str, kept: Mapping[str, str] = {}
-    ) -> tuple[Goal, Attempt] | None:
-        """The reading of a reply that gets furthest, and its goal: the first, among equals."""
-        blocks = code_blocks(reply)
-        time = Deadline(self.search.check_seconds)
-        likely: list[tuple[Goal, Attempt]] = []
-        # A proof of the root may also close a hole, which would leave the other holes open.
-        for goal in sorted(goals, key=lambda goal: goal != self.root):
-            found = self._readings(goal, blocks or [lean_code(reply)], kept)
-            proposals = [reading.proposal for reading in found]
-            tried = self.workbench.try_each(
-                goal, proposals, max(time.left, 1), max(time.left, 1) / 2
-            )
-            if closing := next((attempt for attempt in tried if attempt.closes), None):
-                return goal, closing
-            # Text with no fence is prose, unless Lean can make something of it.
-            pairs = zip(found, tried, strict=False)
-            likely += [(goal, a) for r, a in pairs if r.likely and (blocks or not a.failure)]
-        return min(
-            likely, key=lambda item: (_distance(item[1]), goals.index(item[0])), default=None
-        )
-
     def take(
         self,
         goals: Sequence[Goal],
@@ -200,21 +164,31 @@ class ModelSession(PromptContext):
         holes: bool = True,
     ) -> ReplyOutcome:
         """Submit a reply. With `holes`, outside a baseline, what works of it is kept."""
-        goal, tried = self.read(goals, reply.text, kept) or (goals[0], None)
-        self._unusable = 0 if tried else self._unusable + 1
+        read = self.read(goals, reply.text, kept)
+        self._unusable = 0 if read else self._unusable + 1
         if self._unusable >= self.settings.unusable_replies and not self.settings.pure:
             advice = "raise --max-tokens" if reply.cut_off or reply.empty else "try another model"
             raise GiveUpError(f"{self._unusable} replies in a row held no Lean proof; {advice}")
-        if not tried:
+        if not read:
             self.search.diagnosis = self.search.diagnosis or "a reply held no Lean proof"
-            return ReplyOutcome(goal, faults=render("unusable", cut_off=reply.cut_off))
-        return self.submit(goal, tried.proposal, role, holes, reply.cut_off)
+            return ReplyOutcome(goals[0], faults=render("unusable", cut_off=reply.cut_off))
+        outcome = self._submit(read, role, holes, reply.cut_off)
+        if self.done and any(self.declaration.written in code for code in code_blocks(reply.text)):
+            # A copy of the user's sketch may have filled its other holes too.
+            for other in self.declaration.goals:
+                if not self.search.closed(other):
+                    self._take_sketch(other, reply.text, role, kept)
+        return outcome
+
+    def _take_sketch(self, hole: Goal, reply: str, role: str, kept: Mapping[str, str]) -> None:
+        if (read := self.read([hole], reply, kept)) and read.closes:
+            self._submit(read, role, holes=False)
 
     def take_if_complete(self, goal: Goal, reply: str, role: str) -> bool:
         """Take a finished proof from a reply that was asked for something else."""
-        found = self.read([goal], reply) if code_blocks(reply) else None
-        if found and found[1].closes:
-            self.search.submit(goal, found[1].proposal, role)
+        read = self.read([goal], reply) if code_blocks(reply) else None
+        if read and read.closes:
+            self._submit(read, role, holes=False)
         return self.search.closed(goal)
 
     def _salvaged(self, goal: Goal, failed: Attempt) -> Attempt | None:
@@ -222,32 +196,49 @@ class ModelSession(PromptContext):
         search, helpers = self.search, failed.proposal.helpers
         if found := search.salvage(goal, failed, max(self.share, 2)):
             return found
-        if proved := proved_helpers(helpers, failed):
-            rest = Proposal(helpers="\n\n".join(proved.values()), proof=assuming(proved))
-            found = search.submit(goal, rest, "salvage")
+        proved = "\n\n".join(proved_helpers(helpers, failed).values())
+        if names := theorem_names(split_commands(proved)):
+            found = search.submit(goal, Proposal(helpers=proved, proof=assuming(names)), "salvage")
         return found if found and found.step else None
 
-    def submit(
-        self, goal: Goal, proposal: Proposal, origin: str, holes: bool = True, cut_off: bool = False
+    def submit(self, goal: Goal, proposal: Proposal, origin: str) -> ReplyOutcome:
+        return self._submit(Read(goal, Attempt(proposal), Reading(proposal)), origin)
+
+    def _submit(
+        self, read: Read, origin: str, holes: bool = True, cut_off: bool = False
     ) -> ReplyOutcome:
-        search = self.search
-        attempt = working = search.submit(goal, proposal, origin)
-        if holes and not self.settings.pure:
+        search, goal = self.search, read.goal
+        hole = goal if goal in self.declaration.goals else self.root
+        attempt = working = search.submit(goal, read.attempt.proposal, origin)
+        if attempt.step and read.recursive and not search.closed(goal):
+            search.recursive[goal.id] = read.recursive
+        if holes and not self.settings.pure and not search.closed(goal):
             if attempt.failure and self.share > 0:
                 working = self._salvaged(goal, attempt) or attempt
             if working.step:
                 self.enter(goal, working.step)
                 self.close_holes(working.step)
+        if search.closed(hole) and (refusals := objections(search, self.declaration)):
+            search.withdraw(hole, refusals[0])
+            search.diagnosis = f"the audit would refuse its proof: {in_brief(refusals[0])}"
+            return ReplyOutcome(goal, attempt, faults=render("in_file", errors=refusals))
+        if search.closed(hole):
+            self._share_block()
+        # A step in place may be one of the whole theorem, and then belongs in no draft of a hole.
+        step = working.step if working.step and working.step.goal == goal.id else None
         if search.closed(goal):
-            return ReplyOutcome(goal, attempt, working.step)
+            return ReplyOutcome(goal, attempt, step)
         left = [premise for premise in working.premises if not search.closed(premise)]
         refuted = {p: search.counterexamples[p.id] for p in left if p.id in search.counterexamples}
-        errors = attempt_errors(attempt)
+        errors = attempt_errors(attempt, read.reading.is_written)
+        unknown = unknown_names(attempt)
+        misplaced = {name: why for name in unknown if (why := self._why_unknown(name))}
         faults = render(
             "feedback",
             cut_off=cut_off,
+            notes=[*read.reading.notes, *misplaced.values()],
             errors=errors,
-            near={name: self.lemmas.near(name) for name in unknown_names(attempt)},
+            near={name: self.lemmas.near(name) for name in unknown if name not in misplaced},
             waits_on=sorted(
                 map(unqualified, set(working.step.waits_on if working.step else ()) - search.usable)
             ),
@@ -257,15 +248,21 @@ class ModelSession(PromptContext):
             clipped(p.state, MAX_STATE // 2) for p in left[:3] if working.step and not refuted
         ]
         search.diagnosis = f"last error: {in_brief(errors[0])}" if errors else "a proof left holes"
-        return ReplyOutcome(goal, attempt, working.step, faults, render("left", states=states))
+        if attempt.failure == "kernel" and ALLOWING in errors[0]:
+            search.remarks[f"a proof was refused, since {errors[0]}"] = None
+            search.diagnosis = ""
+        return ReplyOutcome(goal, attempt, step, faults, render("left", states=states))
 
-
-def _distance(attempt: Attempt) -> tuple[int, int]:
-    """How far an attempt is from a proof: whether it fails, and how much of it lies unread."""
-    errors = attempt.errors
-    lines = laid_out(attempt.proposal).split("\n")
-    if not errors:
-        return 0, 0
-    # A restated theorem that does not give the goal was no answer to it.
-    misfit = "".join(lines[errors[0].line - 1 : errors[0].line]).endswith("<;> assumption")
-    return 1 + misfit, len(lines) - errors[0].line
+    def _why_unknown(self, name: str) -> str:
+        """For a name that the file declares too late. The user hears of it too."""
+        workbench, (start, end) = self.workbench, self.declaration.command
+        for command in workbench.commands:
+            if any(answers_to(name, n) or answers_to(n, name) for n in command.names):
+                if start <= command.start < end:
+                    return f"`{name}` can be called only in a proof of the whole theorem."
+                if command.start >= end:
+                    line = workbench.source.text.count("\n", 0, command.start + command.heading[0])
+                    remark = f"`{name}` was wanted, but stands later, at line {line + 1}"
+                    self.search.remarks[f"{remark}: move it above this declaration"] = None
+                    return f"`{name}` stands later in the file. Prove what you need as a helper."
+        return ""

@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 
 SHOWN_PROOFS = 3
 MAX_PROOF_CHARACTERS = 2500
-# Of the best theorem's score.
-LEAST_SIMILARITY = 0.25
+# For a theorem about none of the goal's definitions. Unrelated ones score up to about 0.1.
+LEAST_SIMILARITY = 0.12
 RANKED = 200
 # Lemma search does not cover the file in hand, so its theorems are stated.
 SHOWN_STATEMENTS = 40
 # The share of the limit for the file's nearest other definitions, which may serve as witnesses.
 NEARBY_SHARE = 1 / 16
+_BY_RFL = re.compile(r":=\s*(?:by\s+)?(?:Iff\.|\.)?rfl\Z")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class Theorem:
+    index: int
+    name: str
+    # Its binders and type, and the commands that those name.
+    statement: str
+    about: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class ProjectExcerpt:
     text: str
     # The full names of the declarations in it.
@@ -52,55 +63,67 @@ class ProjectText:
     def __init__(self, commands: Sequence[Command]) -> None:
         """`commands` are those that a proof may use, in order."""
         self._outline, self._commands = Outline(commands), commands
-        # Each theorem's command, full name, and binders with type.
         self._theorems = [
-            (index, ".".join(name), part.text[part.heading[1] :])
+            theorem
             for index, command in enumerate(commands)
-            if command.names and proves(command)
-            for name, statement in zip(
-                self._outline.names[index], statements(command), strict=False
-            )
-            for part in split_commands(statement)[-1:]
+            if proves(command)
+            for theorem in self._theorems_in(index)
         ]
+
+    def _theorems_in(self, index: int) -> Iterator[Theorem]:
+        names, stated = self._outline.names[index], statements(self._commands[index])
+        for name, text in zip(names, stated, strict=False):
+            for part in split_commands(text)[-1:]:
+                statement = part.text[part.heading[1] :]
+                about = self._outline.named_in(statement, index)
+                yield Theorem(index, ".".join(name), statement, tuple(about))
 
     @functools.cached_property
     def _ranked(self) -> Theorems:
         # This imports NumPy, which a run with no model should not wait for.
         from leanevolve.library.similar import Theorems
 
-        outline = self._outline
+        names = [[".".join(name) for name in each] for each in self._outline.names]
+        return Theorems(
+            (theorem.name, theorem.statement, [name for at in theorem.about for name in names[at]])
+            for theorem in self._theorems
+        )
 
-        def constants(index: int, statement: str) -> list[str]:
-            used = outline.named_in(statement, index)
-            return [".".join(name) for at in used for name in outline.names[at]]
+    @functools.cached_property
+    def abbreviations(self) -> set[str]:
+        """The full names of the definitions that do not call themselves."""
+        named = zip(self._commands, self._outline.names, strict=True)
+        return {".".join(names[0]) for command, names in named if names and command.is_abbreviation}
 
-        return Theorems((name, text, constants(at, text)) for at, name, text in self._theorems)
-
-    def _similar(self, subject: Subject, count: int, least: float = 0) -> list[int]:
-        """Positions in `_theorems`."""
+    def _similar(self, subject: Subject, count: int) -> list[tuple[Theorem, float]]:
         if not self._theorems:
             return []
         found = self._ranked.similar(subject.state, count, subject.constants)
-        return [place for place, score in found if score >= least]
+        return [(self._theorems[place], score) for place, score in found]
 
     def similar_names(self, subject: Subject, count: int) -> list[str]:
-        return [self._theorems[place][1] for place in self._similar(subject, count)]
+        return [theorem.name for theorem, _ in self._similar(subject, count)]
 
-    def _examples(self, subjects: Sequence[Subject], unproved: set[str]) -> list[int]:
+    def _examples(
+        self, subjects: Sequence[Subject], needed: set[int], unproved: set[str]
+    ) -> list[int]:
         """The theorems with proofs worth following: the best for each subject, then the next."""
-        rankings = (self._similar(subject, RANKED, LEAST_SIMILARITY) for subject in subjects)
-        places = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
-        ranked = dict.fromkeys(self._theorems[at][0] for at in places if at is not None)
-        unproved, unfit = set(map(last_part, unproved)), set()
+        rankings = (
+            [
+                theorem.index
+                for theorem, score in self._similar(subject, RANKED)
+                if score >= LEAST_SIMILARITY or not needed.isdisjoint(theorem.about)
+            ]
+            for subject in subjects
+        )
+        ranked = dict.fromkeys(itertools.chain.from_iterable(itertools.zip_longest(*rankings)))
+        unproved, fit = set(map(last_part, unproved)), set()
         for index, command in enumerate(self._commands):
             if proves(command) and (command.unfinished or not unproved.isdisjoint(command.words)):
                 unproved.update(map(last_part, command.names))
-                unfit.add(index)
-        return [
-            index
-            for index in ranked
-            if index not in unfit and len(self._commands[index].text) <= MAX_PROOF_CHARACTERS
-        ]
+            elif len(command.text) <= MAX_PROOF_CHARACTERS and not _BY_RFL.search(command.text):
+                fit.add(index)
+        return [index for index in ranked if index in fit]
 
     def excerpt(
         self,
@@ -127,7 +150,7 @@ class ProjectText:
         for index in reach.from_goal(constants, written):
             shown.add(index)
         needed = set(reach.reached)
-        for index in self._examples(subjects, unproved)[:proofs]:
+        for index in self._examples(subjects, needed, unproved)[:proofs]:
             add(index, with_proof=True)
         for index in self._lemmas(subjects, needed)[:SHOWN_STATEMENTS]:
             add(index)
@@ -141,12 +164,10 @@ class ProjectText:
 
     def _lemmas(self, subjects: Sequence[Subject], needed: set[int]) -> list[int]:
         """The file's own theorems, but for those about other definitions only. The best first."""
-        ranked = [place for subject in subjects for place in self._similar(subject, RANKED)]
-        found = []
-        for place in dict.fromkeys([*ranked, *reversed(range(len(self._theorems)))]):
-            index, _, statement = self._theorems[place]
-            if not self._commands[index].module:
-                about = self._outline.named_in(statement, index)
-                if not about or not needed.isdisjoint(about):
-                    found.append(index)
-        return found
+        ranked = [theorem for subject in subjects for theorem, _ in self._similar(subject, RANKED)]
+        return [
+            theorem.index
+            for theorem in dict.fromkeys([*ranked, *reversed(self._theorems)])
+            if not self._commands[theorem.index].module
+            and not (theorem.about and needed.isdisjoint(theorem.about))
+        ]

@@ -79,7 +79,7 @@ class PromptContext:
         modules = (module for module in self.workbench.source.modules if module != "Init")
         imports = "".join(f"import {module}\n" for module in modules)
         informal = self.search.informal.strip().removeprefix("/--").removesuffix("-/").strip()
-        available = available_tactics(self.workbench, self.root)
+        available = available_tactics(self.workbench, self.root, self.workbench.pool.settings)
         return {
             "available": available,
             "tactics": available.imported,
@@ -121,10 +121,10 @@ class PromptContext:
         A specification behind a name matches no lemma, and hides what an inner loop is called.
         """
         if goal not in self._unfolded:
-            plain, found = {last_part(p.name) for p in self.known if p.is_abbreviation}, goal
+            plain, found = self.project.abbreviations, goal
             for _ in range(UNFOLDINGS):
                 facts = self.workbench.ask(found, "describe", hints=[]) or {"constants": []}
-                names = [name for name in facts["constants"] if last_part(name) in plain]
+                names = [name for name in facts["constants"] if name in plain]
                 proof = "\n".join(f"try unfold {name} at *" for name in names)
                 tried = self.workbench.try_each(found, [Proposal(proof=proof)], 5) if names else []
                 if not tried or len(tried[0].premises) != 1:

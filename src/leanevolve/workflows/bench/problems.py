@@ -14,7 +14,7 @@ from leanevolve.core.errors import UsageError, ValidationError
 from leanevolve.core.files import MAX_INPUT_BYTES, read_text, shown
 from leanevolve.core.hashing import hash_file, hash_json
 from leanevolve.core.validation import suggestion, unique_keys
-from leanevolve.syntax.commands import THEOREM_WORDS, header_of, split_commands
+from leanevolve.syntax.commands import THEOREM_WORDS, header_of, split_parts
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.workflows.inputs import lean_files_under
 
@@ -82,7 +82,7 @@ def _from_row(row: Any, place: str, number: int) -> Problem:
     if not parts.get("statement", "").strip():
         raise _bad(place, 'it has no "formal_statement"')
     if not parts.get("name"):
-        theorems = (c.name for c in split_commands(parts["statement"]) if c.kind in THEOREM_WORDS)
+        theorems = (c.name for c in split_parts(parts["statement"]) if c.kind in THEOREM_WORDS)
         parts["name"] = [f"problem_{number}", *filter(None, theorems)][-1]
     return Problem(**parts)
 

@@ -1,0 +1,207 @@
+"""One block of a reply, sorted into helpers, the proof of the goal, and what is left out."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from leanevolve.syntax.commands import (
+    DEFINING_WORDS,
+    PROOF_WORDS,
+    THEOREM_WORDS,
+    Command,
+    split_commands,
+    split_parts,
+)
+from leanevolve.syntax.edits import Edit, apply_edits
+from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import answers_to, last_part
+from leanevolve.syntax.proofs import NOTATION_WORDS
+from leanevolve.syntax.restating import OpenCommand
+
+_HELPING = (*THEOREM_WORDS, *DEFINING_WORDS, *NOTATION_WORDS, "mutual", "attribute")
+# These hold for the commands after them. With `in`, each holds for one command.
+_SETTING = ("open", "set_option", "variable", "universe", "include", "omit")
+_FRAMING = ("import", "module", "namespace", "section", "end")
+# At the left margin, these go on with the command above them.
+_CONTINUING = (
+    *("|", "termination_by", "decreasing_by", "where", "deriving", "partial_fixpoint"),
+    *(":=", ":", ")", "⟩", "]", "(", "{"),
+)
+
+
+@dataclass(frozen=True)
+class GoalContext:
+    """What a reader must know of the goal that a reply answers."""
+
+    state: str
+    # The theorem that holds the goal.
+    owner: str
+    # The commands before it. A reply that repeats one is not declaring it.
+    declared: Sequence[Command] = ()
+    # Helpers from earlier replies, by name, which a reply may use without repeating them.
+    kept: Mapping[str, str] = field(default_factory=dict)
+    # The user's command, if the goal is at one of its own holes.
+    command: OpenCommand | None = None
+
+
+def _words(text: str) -> list[str]:
+    return [token.text for token in code_tokens(text)]
+
+
+def _is_command(part: Command) -> bool:
+    if part.kind in (*_SETTING, "attribute"):
+        return "in" not in _words(part.text[: _tail(part)])
+    return part.kind in (*_HELPING, *_FRAMING, "example") or part.kind.startswith("#")
+
+
+def _tail(command: Command) -> int:
+    """Where a proof of the goal begins, if one follows this command with no heading."""
+    previous, flush = "", False
+    for token in code_tokens(command.text):
+        if token.start > command.heading[0] and command.text[token.start - 1] == "\n":
+            if token.text == "by" and previous not in (":=", "=>"):
+                return token.start
+            # Once a theorem's own proof stands at the margin, only `by` can end it.
+            flush = flush or previous in (":=", "by", "where")
+            in_proof = token.start >= (command.signature_end or 0)
+            if in_proof and not flush and token.text not in _CONTINUING:
+                return token.start
+        previous = token.text
+    return len(command.text)
+
+
+def _without_tail(code: str) -> tuple[str, str]:
+    """The commands of a block, and the proof before or after them that has no heading."""
+    parts = split_parts(code)
+    is_command = [_is_command(part) for part in parts]
+    if not any(is_command):
+        return "", code
+    if not is_command[0]:
+        # It continues the prompt, and may run on into the rest of the file.
+        start = parts[is_command.index(True)].start
+        return code[start:], textwrap.dedent(code[:start]).rstrip()
+    for part, found in reversed(list(zip(parts, is_command, strict=True))):
+        if found and (cut := part.start + _tail(part)) < part.end:
+            after = (p.start for p in parts if p.start > cut and _is_command(p))
+            end = next(after, len(code))
+            return code[:cut] + code[end:], code[cut:end].rstrip()
+        if found and part.kind in (*_HELPING, "example"):
+            break
+    loose = next((p.start for p, c in zip(parts, is_command, strict=True) if not c), len(code))
+    if any(c for p, c in zip(parts, is_command, strict=True) if p.start > loose):
+        return code, ""
+    return code[:loose], code[loose:]
+
+
+def respelt(command: Command, outer: Sequence[str] = (), name: str = "") -> str:
+    """Its text with `theorem`, which needs no Mathlib, and with the namespaces that it was in."""
+
+    def edits(member: Command) -> Iterator[Edit]:
+        start, end = (member.start - command.start + at for at in member.heading)
+        inner = [part for part in member.scope if part and not _is_among(outer, part)]
+        written = name or ".".join([*inner * (not member.name.startswith("_root_")), member.name])
+        if member.kind in PROOF_WORDS:
+            yield Edit(start, end, f"theorem {written}")
+        elif member.name:
+            yield Edit(end - len(member.name), end, written)
+
+    return apply_edits(command.text, (edit for member in command.members for edit in edits(member)))
+
+
+def _is_among(namespaces: Sequence[str], part: str) -> bool:
+    return f".{part}." in f".{'.'.join(namespaces)}."
+
+
+def is_named(command: Command, full_name: str) -> bool:
+    """Whether it restates that theorem, with fewer of its namespaces or in more."""
+    written = command.name.removeprefix("_root_.")
+    return bool(written) and (
+        answers_to(full_name, written) or answers_to(command.full_name, full_name)
+    )
+
+
+class ReplyBlock:
+    def __init__(self, code: str, context: GoalContext) -> None:
+        self._context = context
+        text, self.tail = _without_tail(textwrap.dedent(code))
+        commands = split_commands(text)
+        # The lines such as `open X` that the file does not have already.
+        self.settings: list[str] = []
+        # What it declares, the restated theorem too.
+        self.declarations: list[Command] = []
+        # Definitions under a name of the user's, with another text.
+        self.redefined: list[Command] = []
+        self.notes: list[str] = []
+        for command in commands:
+            self._sort(command)
+        members = [member for command in self.declarations for member in command.members]
+        theorems = [m for m in members if m.kind in (*PROOF_WORDS, "instance", "def", "abbrev")]
+        named = [m for m in theorems if is_named(m, context.owner) or self._is_unnamed_copy(m)]
+        alike = [m for m in theorems[-1:] if last_part(m.name) == last_part(context.owner)]
+        # A helper may have the last part of the theorem's name.
+        self.restated = next(reversed(named or alike * (not self.tail)), None)
+        if self.restated and (self.restated.text.endswith("...") or self._is_stub(self.restated)):
+            self.declarations = [c for c in self.declarations if c is not self.restated]
+            self.restated = None
+        if self.restated and not self.tail.startswith("by"):
+            self.tail = ""
+        self.outer = (
+            *context.owner.split(".")[:-1],
+            *(self.restated.scope if self.restated else ()),
+        )
+
+    def _is_stub(self, restated: Command) -> bool:
+        """A copy of the problem, above its proof."""
+        return bool(self.tail) and _words(restated.text)[-1] == "sorry"
+
+    def _is_unnamed_copy(self, command: Command) -> bool:
+        own = self._context.command
+        return bool(own and not command.name and own.has_signature_of(command))
+
+    def _sort(self, command: Command) -> None:
+        words, declared = _words(command.text), self._context.declared
+        if command.kind in _FRAMING and command.kind != "import":
+            return
+        near = (c for c in declared if c.kind == command.kind and c.names == command.names)
+        if any(_words(other.text) == words for other in near):
+            return
+        if command.kind in _SETTING:
+            self.settings.append(command.code)
+        elif command.kind not in (*_HELPING, "example"):
+            if command.kind != "import" or not self._is_imported(words[-1]):
+                self.notes.append(f"`{command.code[:80]}` was left out: it cannot be added here.")
+        elif command.kind in THEOREM_WORDS:
+            # Prompts show a proved theorem with `...` for its proof, and models copy that.
+            same = (c for c in declared if last_part(c.name) == last_part(command.name))
+            repeats = any(c.statement == command.statement for c in same)
+            if not (repeats or command.text.endswith("...")):
+                self.declarations.append(command)
+        elif any(is_named(command, name) for c in declared for name in _defined(c)):
+            self.redefined.append(command)
+        else:
+            self.declarations.append(command)
+
+    def _is_imported(self, module: str) -> bool:
+        return bool(self._context.command and module in self._context.command.imports)
+
+    def helpers(self, before: Command | None = None, redefining: bool = False) -> list[Command]:
+        """The named or implicit declarations that stand before the one that proves the goal."""
+        own, found = self._context.command, [*self.declarations, *self.redefined * redefining]
+        siblings = own.values if own else ()
+        return [
+            command
+            for command in sorted(found, key=lambda command: command.start)
+            if (not before or command.end <= before.start)
+            and command.kind != "example"
+            and not any(is_named(m, name) for m in command.members for name in siblings)
+            and self.restated not in command.members
+        ]
+
+    def beside(self, main: Command) -> list[Command]:
+        """The other declarations of its `mutual` block."""
+        block = next(command for command in self.declarations if main in command.members)
+        return [member for member in block.members if member is not main]
+
+
+def _defined(command: Command) -> Sequence[str]:
+    return () if command.kind in PROOF_WORDS else command.names
