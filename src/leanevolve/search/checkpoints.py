@@ -75,7 +75,6 @@ class Checkpoints:
                 steps=tuple(step for steps in search.graph.steps.values() for step in steps),
                 refuted={g: (r.proposal, r.values) for g, r in search.counterexamples.items()},
                 remarks=tuple(search.remarks),
-                in_place=tuple(search.wholes),
                 recursive=dict(search.recursive),
                 holes=dict(self._holes),
             )
@@ -89,9 +88,6 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
     try:
         for goal in declaration.goals:
             search.add_goal(goal, "hole")
-        if saved.in_place and declaration.whole:
-            search.add_goal(declaration.whole)
-            search.wholes = dict.fromkeys(saved.in_place, declaration.whole)
         for step in (step for step in saved.steps if step.goal in goals):
             search.deadline = Deadline(MAX_CHECK_SECONDS)
             if not (saved.recorded and _added_as_it_is(search, step)):
@@ -104,8 +100,7 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
         search.tools = tools
     search.stage, search.diagnosis = saved.stage, saved.diagnosis
     search.attempts, search.error_classes = saved.attempts, list(saved.error_classes)
-    search.slowest_reply, search.remarks = saved.slowest_reply, dict.fromkeys(saved.remarks)
-    search.recursive = dict(saved.recursive)
+    search.slowest_reply = saved.slowest_reply
 
 
 def _added_as_it_is(search: GoalSearch, step: Step) -> bool:

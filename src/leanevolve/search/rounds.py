@@ -52,10 +52,6 @@ class Checkpoint(Strict):
     steps: tuple[Step, ...] = ()
     # By goal: the proof of its negation, and the values that make it false.
     refuted: dict[str, tuple[Proposal, str]] = Field(default_factory=dict)
-    # As in `GoalSearch`. `in_place` are the holes that a proof of the whole theorem would fill.
-    remarks: tuple[str, ...] = ()
-    in_place: tuple[str, ...] = ()
-    recursive: dict[str, Proposal] = Field(default_factory=dict)
     holes: dict[str, SavedHole] = Field(default_factory=dict)
 
 

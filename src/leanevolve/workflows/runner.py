@@ -60,6 +60,19 @@ class OpenLemmas:
             return self._closed.intersection(lemmas)
 
 
+def _withheld(search: GoalSearch, lemmas: OpenLemmas) -> set[str]:
+    """The lemmas that a search must do without in this round.
+
+    A goal that the built-in prover got from a lemma has had no turn of its own. It gets some
+    while the lemma is still open, since a hard lemma could use up the budget.
+    """
+    saved = search.round.checkpoint
+    if not saved or saved.slowest_reply is not None:
+        return set()
+    pending = set(search.usable.intersection(lemmas.unfinished))
+    return pending if any(pending.intersection(step.waits_on) for step in saved.steps) else set()
+
+
 class Runner:
     """`finished` names the subjects that need no search after a resume."""
 
@@ -161,10 +174,14 @@ class Runner:
             raise PausedError
         store = functools.partial(self._checkpoints.write, *key)
         search.round = Round(self.round, is_last, self._checkpoints.read(*key), store)
+        withheld = set() if is_last else _withheld(search, lemmas)
+        search.grant(search.usable - withheld)
         try:
             found = self._solver.solve(
                 search, declaration, lambda names: lemmas.closed_among(names, is_last)
             )
+            if withheld and not found.found:
+                raise PausedError
         except PausedError:
             if saved := search.round.checkpoint:
                 store(saved.model_copy(update={"round": self.round + 1}))
