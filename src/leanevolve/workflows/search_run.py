@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from leanevolve.core.axioms import ALLOWING
 from leanevolve.core.errors import ExitClass, LeanEvolveError, NoResultError, ValidationError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import sha256
@@ -117,10 +118,12 @@ class OpenSearch:
         for code in (ExitClass.MISSING_TOOL, ExitClass.INFRASTRUCTURE, ExitClass.NO_RESULT):
             if code in causes:
                 return self._resumable(causes[code])
-        if "search" in reasons:
+        if "search" in reasons and ALLOWING not in reasons["search"]:
             recovery = "Try a longer --timeout, or a stronger model with --model NAME."
             return NoResultError("Nothing was proved or refuted.", recovery)
-        cause, _, advice = next(iter(reasons.values())).partition("; to allow that, ")
+        reason = reasons.get("search") or next(iter(reasons.values()))
+        cause, _, advice = reason.partition(f"; {ALLOWING}")
+        advice = advice.partition("; ")[0]
         recovery = f"To allow that, {advice}." if advice else "Resolve that, then run it again."
         return NoResultError(f"Nothing was proved or refuted: {cause}", recovery)
 
