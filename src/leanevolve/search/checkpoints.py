@@ -88,9 +88,11 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
     try:
         for goal in declaration.goals:
             search.add_goal(goal, "hole")
-        for step in (step for step in saved.steps if step.goal in goals):
+        for step in (s for s in saved.steps if s.goal in goals or s.proposal.in_place):
             search.deadline = Deadline(MAX_CHECK_SECONDS)
-            if not (saved.recorded and _added_as_it_is(search, step)):
+            if step.proposal.in_place:
+                search.submit(declaration.goals[0], step.proposal, step.origin)
+            elif not (saved.recorded and _added_as_it_is(search, step)):
                 search.submit(goals[step.goal], step.proposal, step.origin)
         for name, (proposal, values) in saved.refuted.items():
             search.deadline = Deadline(MAX_CHECK_SECONDS)
@@ -99,6 +101,7 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
     finally:
         search.tools = tools
     search.stage, search.diagnosis = saved.stage, saved.diagnosis
+    search.remarks, search.recursive = dict.fromkeys(saved.remarks), dict(saved.recursive)
     search.attempts, search.error_classes = saved.attempts, list(saved.error_classes)
     search.slowest_reply = saved.slowest_reply
 

@@ -46,6 +46,8 @@ class Checkpoint(Strict):
     slowest_reply: Seconds | None = None
     stage: str = ""
     diagnosis: str = ""
+    remarks: tuple[str, ...] = ()
+    recursive: dict[str, Proposal] = Field(default_factory=dict)
     attempts: Count = 0
     error_classes: tuple[str, ...] = ()
     # A goal's steps come after a step that has it as a premise.
