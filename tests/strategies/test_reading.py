@@ -1,6 +1,7 @@
 """However a model lays out a right proof, it is taken; its statement never is."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -19,11 +20,13 @@ from support.strategies import (
     fenced,
 )
 
-from leanevolve.llm.excerpt import excerpt
-from leanevolve.llm.readings import GoalContext, code_blocks, readings
+from leanevolve.llm.readings import code_blocks, readings
+from leanevolve.llm.reply_block import GoalContext
 from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.search.rounds import HoleMemory
 from leanevolve.strategies.common.model_session import ModelSession
-from leanevolve.syntax.commands import split_commands
+from leanevolve.syntax.proofs import made_private
+from leanevolve.syntax.restating import OpenCommand
 
 
 def indented(text, columns=2):
@@ -78,6 +81,16 @@ RIGHT_REPLIES = {
     ),
     "several blocks": f"First:\n{fenced(HELPER)}\nThen:\n{fenced(FINISH)}\nIt uses\n{fenced('rw')}",
     "corrected": f"{fenced('by simp')}\nNo, rather:\r\n{RIGHT}".replace("\n", "\r\n"),
+    "only a closing fence": f"{indented(TACTICS)}\n```\nThat is all.",
+    "a closing fence after a stripped line": f"{indented(TACTICS).lstrip()}```",
+    "helpers in a namespace": fenced(
+        f"namespace Aux\n{HELPER}\nend Aux\n\nby\n  {FINISH.replace('walk_eq', 'Aux.walk_eq')}"
+    ),
+    "a variable": fenced(
+        f"variable (n acc : Nat)\n{HELPER.replace(' (n acc : Nat)', '')}\n\nby\n  {FINISH}"
+    ),
+    "a name of Lean's own": RIGHT.replace("walk_eq", "Nat.add_comm"),
+    "the problem copied first": fenced(f"{FILE}\n{HELPER}\n\nby\n  {FINISH}"),
     "json": json.dumps({"proof": TACTICS}),
 }
 
@@ -85,14 +98,17 @@ RIGHT_REPLIES = {
 def session_for(workbench, hole=0):
     declaration = workbench.declarations[-1]
     return ModelSession(
-        GoalSearch(workbench, declaration.name, Tools()), None, declaration.goals[hole]
+        GoalSearch(workbench, declaration.name, Tools()),
+        None,
+        declaration.goals[hole],
+        HoleMemory(),
     )
 
 
 @pytest.mark.parametrize("layout", RIGHT_REPLIES)
 def test_a_right_proof_is_taken(workbench_for, layout):
     session = session_for(workbench_for(FILE))
-    _, attempt = session.read([session.root], RIGHT_REPLIES[layout])
+    attempt = session.read([session.root], RIGHT_REPLIES[layout]).attempt
     session.search.submit(session.root, attempt.proposal, "prover")
     assert session.done, attempt
 
@@ -124,7 +140,7 @@ def test_a_repeated_lemma_of_the_user_is_used_only_if_it_is_proved(workbench_for
 def test_the_errors_of_a_wrong_proof_are_those_of_its_plain_meaning(workbench_for):
     session = session_for(workbench_for(FILE))
     wrong = RIGHT.replace("987,", "986,") + f"\nIt uses\n{fenced('rw')}"
-    _, attempt = session.read([session.root], wrong)
+    attempt = session.read([session.root], wrong).attempt
     assert attempt.proposal.proof == FINISH.replace("987", "986")
 
 
@@ -136,24 +152,21 @@ def test_a_prompt_shows_the_imported_definitions_that_the_goal_reaches(workbench
     assert "unrelated" not in shown and "open_one" not in shown
 
 
-def test_a_long_file_is_cut_to_what_the_goal_reaches():
-    filler = "".join(f"def filler{n} := {n}\ntheorem t{n} : True := trivial\n" for n in range(2000))
-    known = split_commands(f"import Std\ndef base := 1\ndef wanted := base\n{filler}")
-    shown = excerpt(known, {"wanted"}, 2000)
-    assert len(shown) <= 2000
-    assert shown.startswith("import Std\n\ndef base := 1\n\ndef wanted") and "filler1999" in shown
+WORDS = """theorem example lemma by := : a square open in end def | ( ) -- /- " ``` ```lean { @[ 1
+mutual where instance namespace True sorry local notation =>"""
+SKETCH = "theorem square : True := by\n  have a : True := sorry\n  sorry"
 
 
-WORDS = 'theorem example lemma by := : a square open in end def | ( ) -- /- " ``` ```lean { @[ 1'
-
-
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from([*WORDS.split(), "\n", "\n", "\n  "]), max_size=25))
-def test_any_reply_can_be_read(words):
-    reply = " ".join(words).replace("\n ", "\n")
-    for reading in readings(
-        code_blocks(reply) or [reply], GoalContext("n : Nat\n⊢ True", "square")
-    ):
-        assert all(
-            piece.kind == "theorem" for piece in split_commands(reading.proposal.helpers)[:1]
-        )
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*WORDS.split(), "\n", "\n", "\n  "]), max_size=25), st.booleans())
+def test_no_reply_changes_the_users_signature(words, restates):
+    reply = "theorem square : True " * restates + " ".join(words).replace("\n ", "\n")
+    for text in (SKETCH, "theorem square : True := sorry"):
+        holes = [found.span() for found in re.finditer("sorry", text)]
+        command = OpenCommand(text, 0, {"square": (text.index(":="), len(text))}, holes, 0)
+        context = GoalContext("n : Nat\n⊢ True", "square", command=command)
+        for reading in readings(code_blocks(reply) or [reply], context):
+            made_private(reading.proposal.helpers)
+            assert (
+                not reading.proposal.in_place or "theorem square : True" in reading.proposal.proof
+            )

@@ -117,6 +117,19 @@ def _namesakes(corpus: Corpus, text: str, constants: list[str]) -> Mask:
     return found
 
 
+def resemblance(corpus: Corpus, text: str, constants: Iterable[str] = ()) -> Floats:
+    """How much each entry has in common with the query. `candidates` shortlists by this."""
+    views = _views(Statements([as_statement(text)]), list(constants))
+    terms = distinct(np.concatenate([view for _, view in views]))
+    frequency = corpus.frequency(terms)
+    places, entries = matches(corpus, terms, frequency)
+    return _likeness(corpus, entries, rarity(corpus, frequency)[places])
+
+
+def _likeness(corpus: Corpus, entries: Ints, weights: Floats) -> Floats:
+    return np.asarray(np.bincount(entries, weights, len(corpus.visible)) / corpus.lengths)
+
+
 def candidates(
     corpus: Corpus, text: str, constants: Iterable[str] = (), k: int = 0
 ) -> tuple[Ints, Floats, Floats]:
@@ -131,7 +144,7 @@ def candidates(
     places, entries = matches(corpus, terms, frequency)
     on_pattern = np.isin(terms >> FIELD_SHIFT, PATTERN_FIELDS)
     total = len(corpus.visible)
-    likeness = np.bincount(entries, weights[places], total) / corpus.lengths
+    likeness = _likeness(corpus, entries, weights[places])
     fit = np.bincount(entries, (weights * on_pattern)[places], total) / corpus.pattern_lengths
     wanted = ~_namesakes(corpus, text, constants)
     likeness, fit = likeness * wanted, fit * wanted

@@ -50,38 +50,42 @@ def imported_commands(pool: Pool, source: Source) -> list[Command]:
 
 
 class Excerpt:
-    """Commands of a project, each inside its scope, in about `limit` characters."""
+    """Commands of a project, each inside its scope, in at most `limit` characters."""
 
     def __init__(self, outline: Outline, limit: int) -> None:
         self._outline, self.room = outline, limit
         self.shown: dict[int, str] = {}
-        self._add_scope(len(outline.commands))
+        self._modules: set[str] = set()
+        for index, text in self._with_scope(len(outline.commands)).items():
+            self._put({index: text}, limit / 2)
 
-    def _add_scope(self, index: int) -> None:
+    def _with_scope(self, index: int) -> dict[int, str]:
         outline = self._outline
         around = outline.scopes[index].commands
-        for at in (*around, *(outline.ends[at] for at in around if at in outline.ends)):
-            self._put(at, outline.commands[at].text)
+        ends = (outline.ends[at] for at in around if at in outline.ends)
+        return {at: outline.commands[at].text for at in (*around, *ends)}
 
-    def _put(self, index: int, text: str) -> bool:
-        cost = len(text) - len(self.shown[index]) if index in self.shown else len(text) + 2
-        if fits := cost <= self.room:
-            self.shown[index] = text
+    def _put(self, texts: dict[int, str], floor: float) -> bool:
+        modules = {self._outline.commands[at].module for at in texts} - self._modules
+        cost = sum(len(text) + 2 for text in (*texts.values(), *map(_title, modules)))
+        cost -= sum(len(self.shown[at]) + 2 for at in texts if at in self.shown)
+        if fits := self.room - cost >= floor:
+            self.shown |= texts
+            self._modules |= modules
             self.room -= cost
         return fits
 
-    def add(self, index: int, with_proof: bool = False) -> None:
-        """Show a command if there is room. Of a long definition, its two ends may have to do."""
+    def add(self, index: int, floor: float = 0, with_proof: bool = False) -> bool:
+        """Show a command if that leaves `floor` characters, and return whether it is shown."""
         command = self._outline.commands[index]
+        if index in self.shown and not with_proof:
+            return True
         text = command.text
         if proves(command) and not with_proof:
-            if index in self.shown:
-                return
             text = "\n".join(f"{statement} := by ..." for statement in statements(command))
-        elif len(text) > self.room > LEAST_PART * 4 and not with_proof:
+        elif not floor and len(text) > self.room > 4 * LEAST_PART:
             text = clipped(text, self.room // 4)
-        if self._put(index, text):
-            self._add_scope(index)
+        return self._put(self._with_scope(index) | {index: text}, floor)
 
     @property
     def text(self) -> str:
@@ -89,9 +93,13 @@ class Excerpt:
         for index in sorted(self.shown):
             if self._outline.commands[index].module != module:
                 module = self._outline.commands[index].module
-                parts.append(f"-- From the imported module {module}" if module else "-- This file")
+                parts.append(_title(module))
             parts.append(self.shown[index])
         return "\n\n".join(parts)
+
+
+def _title(module: str) -> str:
+    return f"-- From the imported module {module}" if module else "-- This file"
 
 
 def clipped(text: str, limit: int) -> str:

@@ -4,6 +4,7 @@ Lean resolves a goal's own constants, but reports nothing of the definitions beh
 in their text are resolved here, and an ambiguous name means every declaration that it could.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ type Name = tuple[str, ...]
 
 _SCOPED = ("open", "variable", "universe", "include", "omit")
 _TYPES = ("inductive", "structure", "class", "mutual")
+# Every hole of a project is shown the same imported commands.
+_CACHED = 2**14
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,20 @@ def proves(command: Command) -> bool:
     return command.kind in PROOF_WORDS
 
 
-def statements(command: Command) -> list[str]:
+@functools.lru_cache(_CACHED)
+def statements(command: Command) -> tuple[str, ...]:
     """Each theorem in the command, up to where its proof starts."""
-    found = []
-    for part in split_commands(command.text) if command.kind == "mutual" else [command]:
-        if part.kind in PROOF_WORDS:
-            before = part.text[: part.value].removesuffix(":=")
-            # A proof by alternatives has no `:=` of its own. A `match` in the statement has some.
-            lines = before.split("\n")
-            cuts = (i for i, line in enumerate(lines) if line.lstrip().startswith("| "))
-            cut = None if "match" in mentioned(before) else next(cuts, None)
-            found.append("\n".join(lines[:cut]).rstrip())
-    return found
+    if command.kind in PROOF_WORDS and command.value:
+        return (command.text[: command.value].removesuffix(":=").rstrip(),)
+    parts = (member for part in split_commands(command.text) for member in part.members)
+    return tuple(p.text[: p.signature_end].rstrip() for p in parts if p.kind in PROOF_WORDS)
+
+
+@functools.lru_cache(_CACHED)
+def _spelt(text: str) -> dict[str, Name]:
+    """Each token that may be a name, with its parts."""
+    tokens = {token.text: None for token in code_tokens(text)}
+    return {token: name_parts(token.removeprefix("_root_.")) for token in tokens}
 
 
 def _opens_section(command: Command) -> bool:
@@ -110,9 +115,9 @@ class Outline:
 
     def declaring(self, name: Name) -> list[int]:
         """The commands that declare this full name, or what it is a field or a helper of."""
-        return [index for end in range(len(name), 0, -1) for index in self._exactly(name[:end])]
+        return next(filter(None, (self.exactly(name[:end]) for end in range(len(name), 0, -1))), [])
 
-    def _exactly(self, name: Name) -> list[int]:
+    def exactly(self, name: Name) -> list[int]:
         found = self._by_last_part.get(name[-1], ()) if name else ()
         return [index for full, index in found if full == name]
 
@@ -120,30 +125,30 @@ class Outline:
         """The types in whose namespace a name lies."""
         return [i for i in self.declaring(name[:-1]) if self.commands[i].kind in _TYPES]
 
-    def uses(self, text: str, index: int) -> Iterator[tuple[int, list[int]]]:
+    def uses(self, text: str, index: int) -> Iterator[tuple[int, Name]]:
         """What `text` may name, if it stands at `index`.
 
         `t.size` means `Tree.size` only where there is a `Tree`. So each command comes with the
-        types of which one must be present, or with none.
+        type that must be present, or with an empty name.
         """
-        tokens = list(dict.fromkeys(token.text for token in code_tokens(text)))
-        opened = set(self.scopes[index].opened)
+        tokens, opened = _spelt(text), set(self.scopes[index].opened)
         for name in self.names[index] if index < len(self.names) else ():
             opened.update(name[:-1])
         if "open" in tokens or "export" in tokens:
-            opened.update(part for token in tokens for part in name_parts(token))
-        for token in tokens:
-            parts = name_parts(token.removeprefix("_root_."))
+            opened.update(part for parts in tokens.values() for part in parts)
+        for token, parts in tokens.items():
             for end, part in enumerate(parts, 1):
-                known = [pair for pair in self._by_last_part.get(part, ()) if pair[1] < index]
+                if part not in self._by_last_part:
+                    continue
+                known = [pair for pair in self._by_last_part[part] if pair[1] < index]
                 named = [
                     at
                     for full, at in known
                     if full[-end:] == parts[:end] and opened.issuperset(full[:-end])
                 ]
-                yield from ((at, []) for at in named)
+                yield from ((at, ()) for at in named)
                 if token.startswith(".") or (end > 1 and not named):
-                    yield from ((at, self._exactly(full[:-1])) for full, at in known if full[1:])
+                    yield from ((at, full[:-1]) for full, at in known if full[1:])
 
     def named_in(self, text: str, index: int) -> list[int]:
         return list(dict.fromkeys(at for at, _ in self.uses(text, index)))

@@ -9,9 +9,6 @@ from leanevolve.syntax.commands import Command
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import mentioned, name_parts
 
-# An instance for a library's types may be used where no text spells those types. A project with
-# no more of them than this has them all shown.
-FEW_INSTANCES = 8
 _NOTATIONS = (
     *("notation", "notation3", "infix", "infixl", "infixr", "prefix", "postfix"),
     *("macro", "syntax", "elab", "scoped"),
@@ -33,6 +30,11 @@ def _signature(command: Command) -> tuple[str, str]:
     return text[:start], text[start:]
 
 
+def _capitalised(text: str) -> set[str]:
+    """The names of types and classes. One letter is a variable."""
+    return {word for word in mentioned(text) if word[:1].isupper() and word[1:]}
+
+
 def _symbols(notation: Command) -> list[str]:
     quoted = re.findall(r'"((?:[^"\\]|\\.)*)"', notation.code)
     pattern = quoted if notation.kind == "syntax" else quoted[:1]
@@ -49,18 +51,20 @@ class Reach:
         # What is named comes before what is only implied, in case there is no room for all.
         self._named: deque[int] = deque()
         self._implied: deque[int] = deque()
-        # Commands that are used without being named: by another command, by words, by a symbol.
+        # Commands that are used without being named: they come with another command,
+        # as a member of a library's type or of the project's, or with a symbol.
         self._with_command: dict[int, list[int]] = {}
-        self._with_words: dict[int, set[str]] = {}
+        self._with_word: dict[int, str] = {}
+        self._with_type: dict[int, list[int]] = {}
         self._with_symbol: dict[int, list[str]] = {}
         # An instance of one of the project's classes is of no use without that class, unless the
         # class leads to others: by `extends`, or by an instance that assumes it.
         self._class_of: dict[int, int] = {}
         self._leading: set[int] = set()
+        # Instances that name nothing of the project, each with its class and its types.
+        self._foreign: dict[int, tuple[set[str], set[str]]] = {}
         for index, command in enumerate(self._commands):
             self._register(index, command)
-        if len(self._with_words) <= FEW_INSTANCES:
-            self._with_words = {index: set() for index in self._with_words}
 
     def _register(self, index: int, command: Command) -> None:
         outline = self._outline
@@ -101,7 +105,7 @@ class Reach:
         for subject in subjects:
             self._with_command.setdefault(subject, []).append(index)
         if not subjects:
-            self._with_words[index] = {word for word in mentioned(arguments) if word.istitle()}
+            self._foreign[index] = _capitalised(head), _capitalised(arguments)
 
     def from_goal(self, constants: Iterable[str], text: str) -> list[int]:
         """Add what Lean found in a goal, and what its `text` at the end of the file uses."""
@@ -111,26 +115,44 @@ class Reach:
         self._read(text, len(self._commands))
         return self._close(self._implied)
 
-    def from_command(self, index: int) -> list[int]:
-        """Add a command and what it names, which is enough to read it."""
+    def from_command(self, index: int, implied: bool) -> list[int]:
+        """Add a command and what it names. That is enough to read it, if not to unfold it."""
         self._named.append(index)
-        return self._close(deque())
+        return self._close(self._implied if implied else deque())
+
+    @property
+    def likely(self) -> list[int]:
+        """Instances for a library's types that are in use. First, those whose class is too."""
+        found = {
+            index: classes <= self._words
+            for index, (classes, types) in reversed(self._foreign.items())
+            if (types or classes) <= self._words
+        }
+        return sorted(found, key=lambda index: not found[index])
+
+    @property
+    def possible(self) -> list[int]:
+        """Members and instances of a library's types that no text spells, and Lean may infer."""
+        return [*self._with_word, *reversed(self._foreign)]
 
     def _read(self, text: str, index: int) -> None:
         outline = self._outline
-        for used, owners in outline.uses(text, index):
-            if not owners or not self.reached.isdisjoint(owners):
+        for used, owner in outline.uses(text, index):
+            types = outline.exactly(owner)
+            if not owner or not self.reached.isdisjoint(types):
                 self._named.append(used)
-            for owner in owners:
-                self._with_command.setdefault(owner, []).append(used)
+            elif not types:
+                self._with_word[used] = owner[-1]
+            for at in types:
+                self._with_type.setdefault(at, []).append(used)
         # A field or a constructor has a short name inside its type's namespace.
         for name in outline.names[index] if index < len(outline.names) else ():
             self._named += outline.owners(name)
         self._implied += outline.scopes[index].commands
         self._words |= mentioned(text)
-        for at in [at for at, words in self._with_words.items() if words <= self._words]:
-            del self._with_words[at]
-            self._implied.append(at)
+        for at in [at for at, owner in self._with_word.items() if owner in self._words]:
+            del self._with_word[at]
+            self._named.append(at)
         for at, symbols in self._with_symbol.items():
             if at < index and any(symbol in text for symbol in symbols):
                 self._named.append(at)
@@ -149,6 +171,7 @@ class Reach:
             command = self._commands[index]
             if not self._outline.is_scope(index):
                 found.append(index)
+            self._named += self._with_type.pop(index, ())
             self._implied += self._with_command.pop(index, ())
             if command.kind not in _REMARKS:
                 self._read(

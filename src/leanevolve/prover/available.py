@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from leanevolve.core.axioms import NativeTactics
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 
@@ -21,6 +22,9 @@ _SECONDS = 30
 class Available:
     # Those that Mathlib, Batteries and Aesop provide.
     imported: list[str]
+    # Whether the imports lack some that were asked about, and whether `ℕ` means `Nat`.
+    incomplete: bool
+    number_signs: bool
     # Those that only some releases of Lean have.
     recent: list[str]
     # `bv_decide` and `native_decide`, where they exist and the settings allow them.
@@ -29,18 +33,20 @@ class Available:
     refused: list[str]
 
 
-def available_tactics(workbench: Workbench, goal: Goal) -> Available:
+def available_tactics(workbench: Workbench, goal: Goal, settings: NativeTactics) -> Available:
     calls = (*_FROM_LIBRARIES, *_FROM_LEAN)
     probes = {call.split()[0]: f"first | skip | {call}" for call in calls}
-    settings = workbench.pool.settings
     allowed = {"bv_decide": settings.allow_bv_decide, "native_decide": settings.allow_native_decide}
-    probes |= {"bv_decide": _BV_DECIDE, "native_decide": "skip"}
+    probes |= {"bv_decide": _BV_DECIDE, "native_decide": "skip", "ℕ": "have : ℕ = Nat := rfl"}
     proposals = [Proposal(proof=probe) for probe in probes.values()]
     tried = workbench.try_each(goal, proposals, _SECONDS, stop=False)
     found = [name for name, attempt in zip(probes, tried, strict=False) if not attempt.failure]
     recent = [call.split()[0] for call in _FROM_LEAN]
+    imported = [name for name in found if name not in (*recent, *allowed, "ℕ")]
     return Available(
-        imported=[name for name in found if name not in (*recent, *allowed)],
+        imported=imported,
+        incomplete=len(imported) < len(_FROM_LIBRARIES),
+        number_signs="ℕ" in found,
         recent=[name for name in found if name in recent],
         compiled=[name for name in found if allowed.get(name)],
         refused=[name for name in allowed if not allowed[name]],

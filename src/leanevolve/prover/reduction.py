@@ -63,7 +63,7 @@ class Reducer:
         steps = {at: step for part in parts for at, step in part.steps.items()}
         left = tuple(leaf for part in parts for leaf in part.left)
         # Any goal about a number or a list has an easy first case.
-        too_easy = edge.move.mark == "cases" and sum(not part.left for part in parts) < 2
+        too_easy = splits and sum(part.closure > 0 for part in parts) < 2
         if too_easy or len(left) > MAX_GOALS or node in steps or node in left:
             return None
         closure = sum(part.closure for part in parts) / max(len(parts), 1)

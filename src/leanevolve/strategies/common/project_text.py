@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -25,8 +25,8 @@ LEAST_SIMILARITY = 0.12
 RANKED = 200
 # Lemma search does not cover the file in hand, so its theorems are stated.
 SHOWN_STATEMENTS = 40
-# The share of the limit for the file's nearest other definitions, which may serve as witnesses.
-NEARBY_SHARE = 1 / 16
+# The share of the limit for each kind of definition that the goal may not need.
+DOUBTFUL_SHARE = 1 / 16
 _BY_RFL = re.compile(r":=\s*(?:by\s+)?(?:Iff\.|\.)?rfl\Z")
 
 
@@ -59,6 +59,11 @@ class ProjectExcerpt:
     names: frozenset[str]
 
 
+@functools.lru_cache(2**14)
+def _after_name(theorem: str) -> str:
+    return "".join(part.text[part.heading[1] :] for part in split_commands(theorem)[-1:])
+
+
 class ProjectText:
     def __init__(self, commands: Sequence[Command]) -> None:
         """`commands` are those that a proof may use, in order."""
@@ -73,10 +78,9 @@ class ProjectText:
     def _theorems_in(self, index: int) -> Iterator[Theorem]:
         names, stated = self._outline.names[index], statements(self._commands[index])
         for name, text in zip(names, stated, strict=False):
-            for part in split_commands(text)[-1:]:
-                statement = part.text[part.heading[1] :]
-                about = self._outline.named_in(statement, index)
-                yield Theorem(index, ".".join(name), statement, tuple(about))
+            statement = _after_name(text)
+            about = self._outline.named_in(statement, index)
+            yield Theorem(index, ".".join(name), statement, tuple(about))
 
     @functools.cached_property
     def _ranked(self) -> Theorems:
@@ -140,25 +144,30 @@ class ProjectText:
         outline, commands = self._outline, self._commands
         shown, reach = Excerpt(outline, limit), Reach(outline)
 
-        def add(index: int, with_proof: bool = False) -> None:
-            shown.add(index, with_proof)
-            for used in reach.from_command(index) if index in shown.shown else ():
-                if used != index:
-                    shown.add(used)
+        def add(indexes: Iterable[int], share: float, needed: bool, proof: bool = False) -> None:
+            """As many as fit in a share of the limit, each with what it uses."""
+            floor = max(shown.room - limit * share, 0)
+            for index in indexes:
+                if shown.add(index, floor, proof):
+                    for used in reach.from_command(index, implied=needed):
+                        shown.add(used, floor)
 
         constants = [name for subject in subjects for name in subject.constants]
         for index in reach.from_goal(constants, written):
             shown.add(index)
-        needed = set(reach.reached)
-        for index in self._examples(subjects, needed, unproved)[:proofs]:
-            add(index, with_proof=True)
-        for index in self._lemmas(subjects, needed)[:SHOWN_STATEMENTS]:
-            add(index)
-        floor = shown.room - limit * NEARBY_SHARE
-        for index, command in reversed(list(enumerate(commands))):
-            is_local = not (command.module or proves(command) or outline.is_scope(index))
-            if is_local and command.kind[0] not in "#/" and shown.room - len(command.text) > floor:
-                add(index)
+        add(reach.likely, 1 / 4, needed=True)
+        reached = set(reach.reached)
+        add(reach.possible, DOUBTFUL_SHARE, needed=True)
+        add(self._examples(subjects, reached, unproved)[:proofs], 1 / 2, needed=False, proof=True)
+        add(self._lemmas(subjects, reached)[:SHOWN_STATEMENTS], 1, needed=False)
+        # The file's nearest other definitions may be meant as witnesses or invariants.
+        nearby = (
+            index
+            for index, command in reversed(list(enumerate(commands)))
+            if not (command.module or proves(command) or outline.is_scope(index))
+            and not command.kind.startswith(("#", "/-"))
+        )
+        add(nearby, DOUBTFUL_SHARE, needed=False)
         names = (".".join(name) for index in shown.shown for name in outline.names[index])
         return ProjectExcerpt(shown.text, frozenset(names))
 

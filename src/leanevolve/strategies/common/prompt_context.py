@@ -18,7 +18,7 @@ from leanevolve.strategies.common.project_text import (
     ProjectText,
     Subject,
 )
-from leanevolve.syntax.commands import PROOF_WORDS, Command, split_commands
+from leanevolve.syntax.commands import Command, split_commands
 from leanevolve.syntax.names import answers_to, last_part
 
 MAX_STATE = 8000
@@ -38,11 +38,11 @@ class PromptContext:
     def pending(self, command: Command) -> bool:
         """Whether it is one of the user's open or broken lemmas, which no proof may rest on."""
         module = f"{command.module or self.workbench.module}:"
-        usable = (
+        usable = [
             name.removeprefix(module) for name in self.search.usable if name.startswith(module)
-        )
-        granted = any(answers_to(name, command.name) for name in usable)
-        return command.kind in PROOF_WORDS and command.unfinished and not granted
+        ]
+        granted = all(any(answers_to(name, own) for name in usable) for own in command.names)
+        return proves(command) and command.unfinished and not (command.names and granted)
 
     @functools.cached_property
     def known(self) -> list[Command]:
