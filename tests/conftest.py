@@ -19,7 +19,7 @@ def workspace(tmp_path, monkeypatch):
     """Each test stands in its own empty folder, with none of the developer's settings."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("LEANEVOLVE_", "OPENAI_")):
+        if name.startswith(("LEANEVOLVE_", "OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     return tmp_path
 

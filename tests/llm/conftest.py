@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 from support.model import ScriptedModel
+from support.providers import PROVIDERS
 
 from leanevolve.core.run_events import RunStarted
 from leanevolve.llm.client import Client
@@ -37,6 +38,12 @@ def stack():
 @pytest.fixture
 def serve(stack):
     return lambda script, **names: stack.enter_context(ScriptedModel(script, **names))
+
+
+@pytest.fixture(params=PROVIDERS, ids=lambda provider: provider.protocol)
+def provider(request, stack):
+    """Starts a provider's server, for each protocol in turn."""
+    return lambda script, **names: stack.enter_context(request.param(script, **names))
 
 
 @pytest.fixture

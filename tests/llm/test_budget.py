@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.model import Answer
 
-from leanevolve.core.errors import InfrastructureError
+from leanevolve.core.errors import InfrastructureError, LeanEvolveError
+from leanevolve.core.run_events import SessionStarted
 from leanevolve.llm.exchange import BudgetError
+from leanevolve.runs.lifecycle import active_run
 from leanevolve.runs.record import read_events
 
 LONGEST = "word " * 10_000
@@ -136,8 +138,11 @@ def test_a_killed_call_stays_spent(silent_once, spender, connect, configure, wor
     process.kill()
     process.wait()
     (folder,) = (workspace / "runs").iterdir()
+    resumed = connect(server, resume=folder, max_usd=0.02)
+    (lost,) = resumed.calls
+    assert resumed.run.spending()["spend_usd"] == lost["cost_usd"] > 32_768 * 2 / 1e6
     with pytest.raises(BudgetError, match=r"budget of \$0\.02 "):
-        connect(server, resume=folder, max_usd=0.02).ask()
+        resumed.ask()
     configure("[budget]\nproject_max_usd = 0.02")
     with pytest.raises(BudgetError, match="project"):
         connect(server).ask()
@@ -151,6 +156,29 @@ def test_a_kill_between_cache_and_event_is_paid_once(serve, spender, connect, wo
     assert session.ask().text == "rfl"
     assert len(server.requests) == 1
     assert session.client.totals().cost_usd == pytest.approx(server.billed)
+
+
+def test_a_call_that_cannot_be_recorded_is_in_the_receipt(serve, connect, raised):
+    def break_the_log(request):
+        log.rename(kept)
+        log.mkdir()
+        return LONGEST
+
+    server = serve(break_the_log)
+    session = connect(server)
+    log, kept = session.run.folder / "events.jsonl", session.run.work / "kept"
+
+    def prove():
+        with active_run(session.run, SessionStarted(), session.client):
+            session.ask()
+
+    spent = pytest.approx(raised(LeanEvolveError, prove).result["spend_usd"])
+    log.rmdir()
+    kept.rename(log)
+    resumed = connect(server, resume=session.run.folder)
+    assert resumed.ask().text == LONGEST
+    assert resumed.run.spending() == {"model_calls": 1, "spend_usd": spent, "spend_known": True}
+    assert server.billed == spent
 
 
 def test_ctrl_c_never_waits_on_a_silent_endpoint(silent_once, spender, workspace):

@@ -17,6 +17,7 @@ from leanevolve.llm.exchange import (
     OutOfTimeError,
     ProviderError,
     Tool,
+    ToolsRefusedError,
     tool_result,
     user,
 )
@@ -199,6 +200,28 @@ def test_cut_off_and_empty_replies_are_values(serve, connect):
     assert empty.message()["content"]
 
 
+@pytest.mark.parametrize(
+    "answer", [Answer("by om", finish_reason="length"), Answer(" "), Answer("<think>hm</think>")]
+)
+def test_a_useless_reply_serves_a_resume_and_no_other_run(serve, connect, answer):
+    server = serve(in_turn(answer, "rfl"))
+    first = connect(server)
+    useless = first.ask()
+    first.end()
+    assert connect(server).ask().text == "rfl"
+    assert connect(server, resume=first.run.folder).ask().text == useless.text
+    assert len(server.requests) == 2
+
+
+def test_short_waits_for_a_model_that_never_answers_add_up(serve, connect, configure, raised):
+    configure("[model]\ntimeout_seconds = 0.9")
+    session = connect(serve(lambda request: Answer(delay=600)))
+    session.client.supports_tools()  # loads the SDK
+    for sample in range(2):
+        raised(OutOfTimeError, session.ask, sample=sample, seconds=0.6)
+    assert raised(ProviderError, session.ask, sample=2, seconds=0.1).fatal
+
+
 def test_the_length_field_follows_the_provider(serve, connect):
     words = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
     server = serve(lambda r: Answer(words, status=400) if "max_tokens" in r.body else "rfl")
@@ -228,12 +251,17 @@ def test_reasoning_behind_a_tool_call_is_handed_back(serve, connect):
     assert reply.message()["tool_calls"][0]["extra_content"] == {"a": 1}
 
 
-def test_a_model_without_tool_calling_is_asked_plainly(serve, connect):
+def test_no_prompt_that_describes_tools_is_answered_without_them(serve, connect):
     refusal = Answer("scripted does not support tools", status=400)
-    client = connect(serve(lambda request: refusal if "tools" in request.body else "rfl")).client
+    server = serve(lambda request: refusal if "tools" in request.body else "rfl")
+    client = connect(server).client
     assert client.supports_tools()
-    assert client.complete([user("Go.")], tools=[CHECK]).text == "rfl"
+    for _ in range(2):
+        with pytest.raises(ToolsRefusedError):
+            client.complete([user("Call a tool.")], tools=[CHECK])
     assert not client.supports_tools()
+    assert client.complete([user("Go.")]).text == "rfl"
+    assert (len(server.requests), client.totals().cost_usd) == (2, pytest.approx(server.billed))
 
 
 def test_cached_and_hidden_reasoning_tokens_are_priced(serve, connect):

@@ -52,7 +52,8 @@ sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinf
 import leanevolve.llm.client
 from leanevolve.llm.config import load_models
 assert load_models({"model": "gpt-4o"}).ceiling(1) > 0
-assert "openai" not in sys.modules
+assert load_models({"model": "claude-sonnet-4-6"}).ceiling(1) > 0
+assert not {"openai", "anthropic"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
     assert not list(workspace.iterdir())
@@ -91,7 +92,8 @@ def test_an_unknown_price_is_never_zero_nor_another_models(configure, raised):
 
 
 def test_the_ceiling_is_the_worst_case_under_the_caps():
-    each = (1000 + 512 + 2 * 100) / 1e6
+    # The whole prompt may be written to the provider's cache.
+    each = ((1000 + 512) * 1.25 + 2 * 100) / 1e6
     ceilings = [
         load_models({**LOCAL, "max_tokens": 100, **caps}).ceiling(10, prompt_bytes=1000)
         for caps in ({}, {"max_calls": 2}, {"max_usd": 0.001})

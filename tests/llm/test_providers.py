@@ -52,7 +52,7 @@ def test_a_missing_key_or_credit_is_known_under_any_status(serve, connect, raise
     ],
 )
 def test_what_is_wrong_with_one_prompt_ends_only_that_call(serve, connect, raised, answer, kind):
-    session = connect(serve(once(answer)))
+    session = connect(serve(once(answer)), max_tokens=8192)
     raised(kind, session.ask)
     assert session.client.totals().cost_usd == 0
     assert session.ask("Another.").text == "rfl"
@@ -83,7 +83,7 @@ def test_a_limit_that_is_too_large_is_not_taken_for_the_wrong_field(serve, conne
     configure('[model]\nlength_field = "max_completion_tokens"')
     words = "max_completion_tokens is too large: 8192. This model supports at most 4096."
     with pytest.raises(ProviderError, match="at most 4096"):
-        connect(serve(once(Answer(words, status=400)))).ask()
+        connect(serve(once(Answer(words, status=400))), max_tokens=8192).ask()
 
 
 def test_every_way_to_name_a_wait_is_read(serve, connect):

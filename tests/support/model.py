@@ -32,6 +32,10 @@ class Answer:
     raw: bytes | None = None
     # Close the connection without a word.
     hang_up: bool = False
+    # For the servers of `support.providers`: what the model thinks first, and the `status` and
+    # `fields` of an error that is sent as an event, after this many others.
+    reasoning: str = ""
+    fail_after: int | None = None
 
 
 @dataclass
@@ -108,20 +112,20 @@ class _Handler(BaseHTTPRequestHandler):
         answer = answer if isinstance(answer, Answer) else Answer(answer)
         if model.closing.wait(answer.delay) or answer.hang_up:
             return
-        if answer.status == 200:
-            response = _completion(request, answer)
-            request.usage = response["usage"] if answer.raw is None else None
-        else:
-            response = {"error": {"message": answer.text, **answer.fields}}
-        content = json.dumps(response).encode() if answer.raw is None else answer.raw
         with contextlib.suppress(ConnectionError):
-            self.send_response(answer.status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            for name, value in answer.headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(content)
+            model.respond(self, request, answer)
+
+    def begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def send_json(self, status, response, answer):
+        content = json.dumps(response).encode() if answer.raw is None else answer.raw
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(content))}
+        self.begin(status, headers | answer.headers)
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass
@@ -147,6 +151,15 @@ class ScriptedModel:
         # For `load_models`, and for the command line.
         self.settings = {"model": name, "base_url": self.url, "price": price}
         self.options = ["--model", name, "--base-url", self.url, "--price", price, "--yes"]
+
+    def respond(self, handler, request, answer):
+        """In one piece, as a server does that ignores `stream`."""
+        if answer.status == 200:
+            response = _completion(request, answer)
+            request.usage = response["usage"] if answer.raw is None else None
+        else:
+            response = {"error": {"message": answer.text, **answer.fields}}
+        handler.send_json(answer.status, response, answer)
 
     @property
     def billed(self):

@@ -110,6 +110,8 @@ class Proved(Strict):
     diff: str = ""
     model_calls: int = 0
     spend_usd: float = 0.0
+    # False after a call to a command with no price.
+    spend_known: bool = True
     warnings: tuple[str, ...] = ()
 
 

@@ -15,7 +15,7 @@ from leanevolve.core.validation import known
 from leanevolve.core.values import UnauditedProof
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.llm.client import Client
-from leanevolve.llm.config import load_models
+from leanevolve.llm.config import USD_LEFT, load_models
 from leanevolve.llm.exchange import ProviderError
 from leanevolve.prover.automation import close
 from leanevolve.search.goal_search import GoalSearch
@@ -105,7 +105,9 @@ class Runs:
             try:
                 yield {
                     **self._model,
-                    "max_usd": max(caps.max_usd - self._spent_usd, 0),
+                    # As `max_usd`, even the default cap would be refused for an unpriced command.
+                    "max_usd": None,
+                    USD_LEFT: max(caps.max_usd - self._spent_usd, 0),
                     "max_calls": max(caps.max_calls - self._calls, 0),
                 }
             finally:

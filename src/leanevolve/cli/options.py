@@ -21,12 +21,21 @@ WorkersOption = Annotated[
 SchedulerOption = Annotated[
     str | None, Option("--scheduler", help="Work on the Dask cluster at this address.")
 ]
+ProtocolOption = Annotated[
+    str | None,
+    Option(metavar="chat|responses|messages", help="The endpoint's API; chat at a --base-url."),
+]
+KeyOption = Annotated[
+    str | None, Option(metavar="VARIABLE", help="The variable that holds this endpoint's key.")
+]
 
 
 @dataclass(frozen=True)
 class ModelOptions:
     model: Annotated[str | None, Option(help="A model's name, or `builtin`.")] = None
-    base_url: Annotated[str | None, Option(help="An OpenAI-compatible endpoint.")] = None
+    base_url: Annotated[str | None, Option(help="An endpoint other than its maker's.")] = None
+    protocol: ProtocolOption = None
+    api_key_env: KeyOption = None
     model_command: Annotated[
         str | None, Option(help="A program that reads a prompt and prints a reply.")
     ] = None

@@ -22,7 +22,9 @@ _ERRORS = {
     for error in (
         exchange.BudgetError,
         exchange.ContextFullError,
+        exchange.ToolsRefusedError,
         exchange.OutOfTimeError,
+        exchange.FilteredError,
         exchange.ProviderError,
         exchange.RefusedError,
         exchange.AccessError,
@@ -47,7 +49,8 @@ def serve(tools: Tools, subject: str, call: RemoteCall) -> str:
             raise ValueError(f"there is no call {call.name!r}")
     except LeanEvolveError as error:
         fatal = getattr(error, "fatal", False)
-        return json.dumps({"error": [type(error).__name__, error.message, error.recovery, fatal]})
+        kind = next((c.__name__ for c in type(error).__mro__ if c.__name__ in _ERRORS), "")
+        return json.dumps({"error": [kind, error.message, error.recovery, fatal]})
     except (ValueError, TypeError, LookupError) as fault:
         return json.dumps({"error": ["", f"A malformed call: {fault}", "Report this.", False]})
     return to_json({"value": value}).decode()

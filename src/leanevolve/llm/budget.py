@@ -70,14 +70,13 @@ class Budget:
                 )
             if version < VERSION:
                 self._db.executescript(SCHEMA)
-            query = "SELECT request, id, amount FROM held WHERE run = ?"
-            rows = self._db.execute(query, (run,)).fetchall()
+            # Calls that were in flight when this run was killed. They may have been charged.
+            query = "SELECT total(amount) FROM held WHERE run = ?"
+            lost = int(self._db.execute(query, (run,)).fetchone()[0])
             query = "SELECT total(amount) FROM settled WHERE run = ?"
             settled = int(self._db.execute(query, (run,)).fetchone()[0])
-        # Calls that were in flight when this run was killed. They may have been charged.
-        self._lost = [(request, Reservation(*row)) for request, *row in rows]
-        self._calls = calls + len(rows)
-        self._spent = max(_nano(spent_usd), settled) + sum(lost.amount for _, lost in self._lost)
+        self._calls = calls
+        self._spent = max(_nano(spent_usd), settled + lost)
         self._in_flight: set[Reservation] = set()
 
     def _explained(self) -> contextlib.AbstractContextManager[None]:
@@ -170,16 +169,6 @@ class Budget:
                     "ON CONFLICT DO UPDATE SET amount = amount + excluded.amount",
                     (self._run, _nano(usd)),
                 )
-
-    def recover(self, request: str) -> Reservation | None:
-        """Return the reservation of a killed call whose reply was cached, so it can be charged."""
-        with self._mutex:
-            found = next((lost for name, lost in self._lost if name == request), None)
-            if found:
-                self._lost.remove((request, found))
-                self._spent -= found.amount
-                self._in_flight.add(found)
-            return found
 
     def close(self) -> None:
         with self._mutex:

@@ -19,6 +19,9 @@ from leanevolve.llm.exchange import Totals
 from leanevolve.llm.routes import Completion
 from leanevolve.runs.record import Run, read_events
 
+# The error in the event that stands for a call after a kill or a full disk.
+LOST = "The run stopped before the outcome of this call was recorded."
+
 
 class CallLog:
     def __init__(self, run: Run) -> None:
@@ -32,8 +35,9 @@ class CallLog:
         self.run_id = RunStarted.read(next(read_events(run.folder))).id
         for call in ModelCalled.among(read_events(run.folder)):
             self._add(call)
+            # The reply of a lost call may have reached the cache.
+            self._earlier[call.request] += call.error in ("", LOST)
             if not call.error:
-                self._earlier[call.request] += 1
                 self._files[call.request] = call.file
 
     def _add(self, call: ModelCalled) -> None:
@@ -59,11 +63,14 @@ class CallLog:
             saved = json.loads((self._run.folder / file).read_bytes())
             return Completion.model_validate({**saved["completion"], "text": saved["reply"]})
         with contextlib.suppress(FileNotFoundError, pydantic.ValidationError):
-            return Completion.model_validate_json(self._path(request).read_bytes())
+            completion = Completion.model_validate_json(self._path(request).read_bytes())
+            return completion if completion.usable else None
         return None
 
     def store(self, request: str, completion: Completion) -> None:
-        write_atomic(self._path(request), completion.model_dump_json())
+        """Another run deserves a new try at a reply that was empty or cut off."""
+        if completion.usable:
+            write_atomic(self._path(request), completion.model_dump_json())
 
     def is_repeat(self, request: str) -> bool:
         """True once for each time that this call was answered before the run was resumed."""
@@ -72,7 +79,13 @@ class CallLog:
             self._earlier[request] -= repeat
             return repeat
 
-    def record(self, call: Mapping[str, Any], asked: str, completion: Completion) -> None:
+    def expect(self, ticket: str, call: Mapping[str, Any]) -> None:
+        """Leave the event that is to stand for this call if `record` is never reached."""
+        self._run.expect_call(ticket, ModelCalled(**call))
+
+    def record(
+        self, ticket: str, call: Mapping[str, Any], asked: str, completion: Completion
+    ) -> None:
         rest = completion.model_dump(mode="json", exclude={"text"})
         saved = {"request": asked, "reply": completion.text, "completion": rest}
         content = json.dumps(saved, indent=1, ensure_ascii=False).encode()
@@ -88,4 +101,4 @@ class CallLog:
             file=file,
         )
         self._add(data)
-        self._run.append(data, {file: content})
+        self._run.append_call(ticket, data, {file: content})

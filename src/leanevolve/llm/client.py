@@ -8,11 +8,12 @@ import dataclasses
 import json
 import math
 import re
+import secrets
 import signal
 import sys
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
@@ -21,18 +22,23 @@ from typing import Any, Self
 from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.hashing import sha256
 from leanevolve.llm.budget import NANO, Budget, Reservation
-from leanevolve.llm.call_log import CallLog
+from leanevolve.llm.call_log import LOST, CallLog
 from leanevolve.llm.config import Models
 from leanevolve.llm.exchange import (
+    NATIVE,
+    BudgetError,
     ChatMessage,
     ContextFullError,
+    FilteredError,
     OutOfTimeError,
     ProviderError,
-    RefusedError,
     Reply,
     Tool,
+    ToolsRefusedError,
     Totals,
 )
+from leanevolve.llm.meter import Meter
+from leanevolve.llm.refusals import REWORD
 from leanevolve.llm.replies import drop_reasoning
 from leanevolve.llm.retry import with_retries
 from leanevolve.llm.routes import (
@@ -40,7 +46,7 @@ from leanevolve.llm.routes import (
     CommandRoute,
     Completion,
     Route,
-    TransientError,
+    abridged,
     transcript,
 )
 from leanevolve.llm.target import Target
@@ -56,7 +62,7 @@ class _Call:
     target: Target
     messages: list[ChatMessage]
     tools: Sequence[Tool]
-    # The cache key, and the size of what is sent.
+    # The cache key, and a bound on the tokens that are sent.
     request: str
     size: int
     role: str
@@ -66,10 +72,23 @@ class _Call:
     started: float | None = None
     # What each attempt holds, and what it is to be charged.
     charges: dict[Reservation, float] = field(default_factory=dict)
+    max_tokens: int = 0
+    ticket: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
     def provider_deadline(self) -> float:
         return self.started + self.target.spec.timeout_seconds if self.started else math.inf
+
+
+def _most_tokens(messages: Sequence[ChatMessage], tools: Sequence[Tool]) -> int:
+    """No token is under a byte. A reply that goes back in its own form was counted when written."""
+    plain = [{key: value for key, value in m.items() if key != NATIVE} for m in messages]
+    carried: int = sum(message[NATIVE]["tokens"] for message in messages if NATIVE in message)
+    return len(_serialized(plain, tools).encode()) + carried
+
+
+def _serialized(messages: Sequence[ChatMessage], tools: Sequence[Tool]) -> str:
+    return json.dumps([messages, [dataclasses.asdict(t) for t in tools]], ensure_ascii=False)
 
 
 def _print_warning(text: str) -> None:
@@ -97,7 +116,9 @@ class Client:
         self._failures: Counter[Target] = Counter()
         self._given_up: dict[Target, ProviderError] = {}
         self._answered: set[Target] = set()
-        self._overcharges: dict[Target, float] = {}
+        self._meters = {target: Meter(target) for target in models.targets}
+        # How long calls have waited in vain for a model that has yet to answer one.
+        self._silence: defaultdict[Target, float] = defaultdict(float)
         self._handlers: dict[signal.Signals, Any] = {}
         self._closed = False
         self._failed_at = 0.0
@@ -142,11 +163,13 @@ class Client:
         tools: Sequence[Tool] = (),
         seconds: float | None = None,
     ) -> Reply:
-        """Raises `BudgetError`, `ContextFullError`, `OutOfTimeError` or `ProviderError`."""
+        """Raises `BudgetError`, `ContextFullError`, `OutOfTimeError` or `ProviderError`.
+
+        With `tools` it may raise `ToolsRefusedError` too.
+        """
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         clean = self._scrub(list(messages))
-        asked = json.dumps([clean, [dataclasses.asdict(t) for t in tools]], ensure_ascii=False)
-        size = len(asked.encode())
+        asked, size = _serialized(clean, tools), _most_tokens(clean, tools)
         chain = self.models.chain(role)
         calls = [
             _Call(t, clean, tools, self._key(t, asked, sample), size, role, subject, deadline)
@@ -172,7 +195,8 @@ class Client:
     def _key(self, target: Target, asked: str, sample: int) -> str:
         spec = target.spec
         scope = "" if self.models.share_cache else self._call_log.run_id
-        model = [spec.command or target.url, spec.name, spec.max_tokens, spec.parameters]
+        model = [spec.command or target.url, spec.name, target.limits[-1], spec.parameters]
+        model += [spec.protocol] if spec.protocol else []
         return sha256(json.dumps([scope, model, spec.tools, asked, sample], sort_keys=True))
 
     @contextlib.contextmanager
@@ -194,18 +218,21 @@ class Client:
     def _check(self, call: _Call, grace: float = 0) -> None:
         if self._closed:
             raise InterruptError("The model call was stopped.", "Resume the run with --resume.")
-        now, limit = time.monotonic(), call.target.spec.timeout_seconds
+        now = time.monotonic()
         if self.failure and time.monotonic() >= self._failed_at + grace:
             raise self.failure
         if now > call.provider_deadline:
-            late = ProviderError(
-                f"No answer came from {call.target.label} in {limit:g} seconds.",
-                "Check the provider, or raise timeout_seconds under [model]; then resume the run.",
-            )
-            late.fatal = call.target not in self._answered
-            raise late
+            raise self._no_answer(call.target)
         if now > call.caller_deadline:
             raise OutOfTimeError("Time ran out before the model answered.", "Raise --timeout.")
+
+    def _no_answer(self, target: Target) -> ProviderError:
+        late = ProviderError(
+            f"No answer came from {target.label} in {target.spec.timeout_seconds:g} seconds.",
+            "Check the provider, or raise timeout_seconds under [model]; then resume the run.",
+        )
+        late.fatal = target not in self._answered
+        return late
 
     def _pause(self, call: _Call, seconds: float = POLL_SECONDS) -> None:
         end = time.monotonic() + seconds
@@ -227,11 +254,11 @@ class Client:
     def _from_cache(self, call: _Call) -> Reply | None:
         if (completion := self._call_log.cached(call.request)) is None:
             return None
-        if not self._call_log.is_repeat(call.request):
-            if killed := self._budget.recover(call.request):
-                call.charges[killed] = self._cost(call, completion)
-            else:
-                self._budget.count_free_call()
+        if self._call_log.is_repeat(call.request):
+            # What the provider showed of its billing before the resume still holds.
+            self._meters[call.target].learn(completion, call.target.max_tokens, math.inf)
+        else:
+            self._budget.count_free_call()
             self._conclude(call, completion)
         return self._reply(call, completion)
 
@@ -239,6 +266,8 @@ class Client:
         target = call.target
         if target in self._given_up:
             raise self._given_up[target]
+        if call.tools and not self._route(target).tools:
+            raise ToolsRefusedError(f"{target.label} takes no tools.", "Ask without tools.")
         try:
             completion = with_retries(
                 lambda: self._attempt(call),
@@ -246,81 +275,108 @@ class Client:
                 lambda: min(call.caller_deadline, call.provider_deadline),
                 lambda seconds: self._pause(call, seconds),
             )
+            paid = self._event(call, sum(call.charges.values()), not completion.counted, LOST)
+            self._call_log.expect(call.ticket, paid)
             self._call_log.store(call.request, completion)
         except BaseException as error:
-            if isinstance(error, ProviderError):
-                self._failures[target] += 1
-                if error.fatal or self._failures[target] >= FAILURES_IN_A_ROW:
-                    self._given_up.setdefault(target, error)
+            self._count_failure(call, error)
             if call.charges:
                 reason = str(error) if isinstance(error, LeanEvolveError) else type(error).__name__
                 self._conclude(call, Completion(counted=False), reason)
             raise
         self._failures[target] = 0
         self._answered.add(target)
+        if completion.filtered:
+            reason = f"The provider of {target.label} refused: {abridged(completion.filtered)}"
+            self._conclude(call, completion, reason)
+            raise FilteredError(reason, REWORD)
         self._conclude(call, completion)
         if completion.model and not _same_model(target.name, completion.model):
             self._warn(f"{target.name} was asked for, and {completion.model} answered.")
         return self._reply(call, completion)
 
+    def _count_failure(self, call: _Call, error: BaseException) -> None:
+        target = call.target
+        if isinstance(error, ProviderError) and not isinstance(error, FilteredError):
+            self._failures[target] += 1
+            if error.fatal or self._failures[target] >= FAILURES_IN_A_ROW:
+                self._given_up.setdefault(target, error)
+        elif isinstance(error, OutOfTimeError) and call.started and target not in self._answered:
+            # A goal's timeout may be shorter than a call's, and must not hide a dead endpoint.
+            self._silence[target] += time.monotonic() - call.started
+            if self._silence[target] > target.spec.timeout_seconds:
+                self._given_up.setdefault(target, self._no_answer(target))
+
+    def _reserve(self, call: _Call) -> Reservation:
+        """Reserve for the longest reply that the caps allow."""
+
+        def reserve(max_tokens: int) -> Reservation:
+            call.max_tokens = max_tokens
+            worst = self._meters[call.target].worst_case(call.size, max_tokens)
+            first = not call.charges
+            return self._budget.reserve(worst, call.request, first, lambda: self._pause(call))
+
+        for lost, usd in call.charges.items():
+            self._budget.settle(lost, usd)
+        *longer, shortest = call.target.limits
+        for max_tokens in longer:
+            with contextlib.suppress(BudgetError):
+                return reserve(max_tokens)
+        return reserve(shortest)
+
     def _attempt(self, call: _Call) -> Completion:
-        target, route = call.target, self._route(call.target)
+        route, meter = self._route(call.target), self._meters[call.target]
         # An attempt that was turned away cost nothing, so its reservation serves the next.
-        held = next((held for held, usd in call.charges.items() if not usd), None)
-        if held is None:
-            worst = max(target.worst_case(call.size), self._overcharges.get(target, 0.0))
-            for lost, usd in call.charges.items():
-                self._budget.settle(lost, usd)
-            held = self._budget.reserve(
-                worst, call.request, not call.charges, lambda: self._pause(call)
-            )
-        call.charges[held] = 0.0
+        held = next((h for h, usd in call.charges.items() if not usd), None) or self._reserve(call)
+        call.charges[held], worst = 0.0, held.amount / NANO
         self._check(call)
+        at_most = sum(call.charges.values()) + worst
+        self._call_log.expect(call.ticket, self._event(call, at_most, True, LOST))
         call.started = call.started or time.monotonic()
-        call.charges[held] = held.amount / NANO
+        call.charges[held] = worst
         try:
             completion = route.send(
-                call.messages, call.tools, lambda: self._check(call, GRACE_SECONDS)
+                call.messages, call.tools, call.max_tokens, lambda: self._check(call, GRACE_SECONDS)
             )
-        except (TransientError, RefusedError, ContextFullError) as error:
-            if error is not self.failure and not getattr(error, "charged", False):
-                call.charges[held] = 0.0
+        except (ProviderError, ContextFullError, ToolsRefusedError) as error:
+            charge = error.charge if isinstance(error, ProviderError) else "nothing"
+            if error is not self.failure and charge != "all":
+                call.charges[held] = meter.worst_case(call.size, 0) if charge == "prompt" else 0.0
             raise
-        call.charges[held] = cost = self._cost(call, completion)
-        if round(cost * NANO) > held.amount:
-            self._overcharges[target] = max(cost, self._overcharges.get(target, 0.0))
-            self._warn(f"{target.label} counts more tokens than were sent or allowed.")
-        if cost and not completion.counted and not target.spec.command:
-            self._warn(f"{target.label} gave no token counts, so the worst case is counted.")
+        if (cost := meter.cost(completion)) is not None:
+            call.charges[held] = cost
+        for warning in meter.learn(completion, call.max_tokens, worst):
+            self._warn(warning)
         return completion
 
-    def _cost(self, call: _Call, completion: Completion) -> float:
-        target = call.target
-        if target.price and (completion.counted or target.spec.command):
-            return max(target.price.cost(completion.usage), completion.billed_usd)
-        return target.worst_case(call.size)
-
-    def _conclude(self, call: _Call, completion: Completion, error: str = "") -> None:
-        paid = round(sum(call.charges.values()), 9)
+    def _event(self, call: _Call, usd: float, estimated: bool, error: str) -> dict[str, Any]:
         event = {
             "role": call.role,
             "model": call.target.name,
             "subject": call.subject,
             "request": call.request,
-            "cost_usd": paid if call.charges else 0.0,
-            "nominal_usd": paid if call.charges else round(self._cost(call, completion), 9),
+            "cost_usd": round(usd, 9) if call.charges else 0.0,
+            "nominal_usd": round(usd, 9),
             "priced": call.target.price is not None,
-            "estimated": not completion.counted,
+            "estimated": estimated,
             "seconds": round(time.monotonic() - call.started, 3) if call.started else 0.0,
             "from_cache": not call.charges,
             # A command's complaint may name files, and a run holds no absolute path.
             "error": re.sub(r"(?<![\w:/.])/(?:[^\s/]+/)+", "", error),
         }
+        return dict(self._scrub(event))
+
+    def _conclude(self, call: _Call, completion: Completion, error: str = "") -> None:
+        meter = self._meters[call.target]
+        usd = sum(call.charges.values()) if call.charges else meter.cost(completion)
+        if usd is None:
+            usd = meter.worst_case(call.size, call.target.max_tokens)
+        event = self._event(call, usd, not completion.counted, error)
         try:
-            self._call_log.record(self._scrub(event), transcript(call.messages), completion)
+            self._call_log.record(call.ticket, event, transcript(call.messages), completion)
         finally:
-            for reservation, usd in call.charges.items():
-                self._budget.settle(reservation, usd)
+            for reservation, charged in call.charges.items():
+                self._budget.settle(reservation, charged)
 
     def _reply(self, call: _Call, completion: Completion) -> Reply:
         return Reply(

@@ -1,24 +1,30 @@
 """Which model answers for which role, from the settings and the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from leanevolve.core.errors import UsageError
-from leanevolve.core.settings import merge, raw_section, section
+from leanevolve.core.settings import merge, raw_section, section, sources
 from leanevolve.core.validation import suggestion, validate
+from leanevolve.llm.hosts import is_local
+from leanevolve.llm.inheritance import IDENTITY, KEY, Inherited, keeps_key
 from leanevolve.llm.keys import HIDDEN, Scrubber, public_url
+from leanevolve.llm.meter import Meter
 from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profile, Profiles, Roles
-from leanevolve.llm.target import Target, is_local
+from leanevolve.llm.target import Target
 
 BUILTIN = "builtin"
 # The prompt size that `ceiling` assumes.
 PROMPT_BYTES = 64_000
-_IDENTITY = ("name", "command", "base_url")
+# The option by which a session passes on what is left of a cap that no one gave for a command.
+USD_LEFT = "usd_left"
 OPTION_KEYS = {
     "model": "name",
     "model_command": "command",
     "base_url": "base_url",
+    "protocol": "protocol",
+    "api_key_env": "api_key_env",
     "max_tokens": "max_tokens",
     "price": "price",
 }
@@ -56,7 +62,7 @@ class Models:
         targets = self.chain(role) if role else self.targets
         if None in [target.price for target in targets]:
             return None
-        each = max(target.worst_case(prompt_bytes) for target in targets)
+        each = max(Meter(target).worst_case(prompt_bytes, target.max_tokens) for target in targets)
         caps = self.caps
         return round(min(min(calls, caps.max_calls) * each, caps.max_usd, caps.project_max_usd), 9)
 
@@ -79,38 +85,27 @@ def _given(spec: ModelSpec) -> dict[str, Any]:
     return spec.model_dump(exclude_unset=True, include=set(ModelSpec.model_fields))
 
 
-def overlay(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    """Override one model's settings with another's. A different model never inherits a price."""
-    dropped = set()
-    if "name" in layer:
-        dropped.add("command")
-    if "command" in layer:
-        dropped.add("name")
-    moved = any(key in base and layer.get(key, base[key]) != base[key] for key in _IDENTITY)
-    if moved or dropped & base.keys():
-        dropped.add("price")
-    return merge({key: value for key, value in base.items() if key not in dropped}, layer)
-
-
-def _chain(values: dict[str, Any], over: Mapping[str, Any]) -> list[ModelSpec]:
+def _chain(
+    model: Inherited, over: Mapping[str, Any], spare_price: tuple[float, ...] | None
+) -> Iterator[Target]:
     """A model and its fallbacks, each of which inherits from the one before."""
-    fallback = values.pop("fallback", None)
-    spec = ModelSpec(**merge(values, over))
-    values.pop("parameters", None)
-    if not fallback or fallback.get("name") == BUILTIN:
-        return [spec]
-    return [spec, *_chain(overlay(values, fallback), over)]
+    fallback, model = model.values.get("fallback"), model.without("fallback")
+    spec = ModelSpec.model_validate(merge(model.values, over) | {KEY: model.key_variable})
+    yield Target(spec, spare_price, model.at_home)
+    if fallback and fallback.get("name") != BUILTIN:
+        yield from _chain(model.without("parameters").under(fallback), over, spare_price)
 
 
 def _reusable(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that a run's record may hold and supply. `None` marks one to give again.
 
     The others may hold a key or a path, and a run from elsewhere must not choose a command
-    to execute or a host to send the key to.
+    to execute, a key, or a host to send the key to.
     """
     url = str(options.get("base_url") or "")
     withheld = {
         "model_command": True,
+        "api_key_env": bool(options.get("api_key_env")),
         "base_url": HIDDEN in url or not is_local(url) or public_url(url) != url.rstrip("/"),
         "model": str(options.get("model")).startswith("/"),
     }
@@ -122,7 +117,7 @@ def _with_recorded(options: dict[str, Any], recorded: Mapping[str, Any]) -> dict
     before = _reusable(recorded.get("options", {}))
     chosen = {key: options[key] for key in ("model", "model_command", "profile") if key in options}
     if any(key not in before or before[key] not in (None, value) for key, value in chosen.items()):
-        before = {key: value for key, value in before.items() if key in Caps.model_fields}
+        before = {key: before[key] for key in (*Caps.model_fields, USD_LEFT) if key in before}
     for key, value in before.items():
         if value is None and key not in options:
             flag = "--" + key.replace("_", "-")
@@ -151,14 +146,18 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
         raise UsageError("--model and --model-command are two routes.", "Give only one of them.")
     named = {OPTION_KEYS[key]: value for key, value in options.items() if key in OPTION_KEYS}
     asked = _given(validate(ModelSpec, named, "the model options", UsageError))
-    caps = section("budget", Caps, {key: options.get(key) for key in Caps.model_fields})
+    given_caps = {key: options[key] for key in Caps.model_fields if key in options}
+    caps = section("budget", Caps, {"max_usd": options.get(USD_LEFT)} | given_caps)
     settings = section("model", ModelSection, {"profile": options.get("profile")})
     roles = validate(Roles, raw_section("roles"), "the [roles] settings", UsageError).root
-    default = _given(settings)
+    written = _given(settings)
+    if not keeps_key(sources("model")):
+        written.pop(KEY, None)
+    default = Inherited.main(written, asked)
     if settings.profile is not None:
         profile = _profile(settings.profile)
-        default, roles = overlay(default, _given(profile)), profile.roles
-    default = overlay(default, asked)
+        default, roles = default.under(_given(profile)), profile.roles
+    default = default.with_options(asked)
     everywhere = {key: asked[key] for key in ("max_tokens",) if key in asked}
     chosen = asked.keys() & {"name", "command"}
 
@@ -166,11 +165,11 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
     chains: dict[str, tuple[Target, ...]] = {}
     for role in ROLES:
         own = _given(roles.get(role, ModelSpec()))
-        values = overlay(default, {} if chosen and own.keys() & set(_IDENTITY) else own)
-        if values.get("command") or values.get("name", BUILTIN) != BUILTIN:
+        model = default.under({} if chosen and own.keys() & set(IDENTITY) else own)
+        if model.values.get("command") or model.values.get("name", BUILTIN) != BUILTIN:
             chains[role] = tuple(
-                targets.setdefault(spec.model_dump_json(), Target(spec, asked.get("price")))
-                for spec in _chain(values, everywhere)
+                targets.setdefault(target.spec.model_dump_json(), target)
+                for target in _chain(model, everywhere, asked.get("price"))
             )
     if chains and (missing := [role for role in ROLES if role not in chains]):
         raise UsageError(

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from leanevolve.core.errors import ExitClass, InfrastructureError, NoResultError
 
 # One message of the Chat Completions format.
 type ChatMessage = dict[str, Any]
+# The key under which a message holds the reply in its provider's own form, reasoning included.
+NATIVE = "native"
+# How much of a failed request the provider may bill.
+type Charge = Literal["nothing", "prompt", "all"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Reply:
     output_tokens: int = 0
     cost_usd: float = 0.0
     from_cache: bool = False
-    # Reasoning in a conversation with tools, which its provider wants back in the next request.
+    # The model's reasoning, which its provider wants back in the next request.
     echo: dict[str, Any] | None = None
 
     @property
@@ -104,6 +108,10 @@ class ContextFullError(NoResultError):
     """The conversation is longer than the model can read. A shorter one may work."""
 
 
+class ToolsRefusedError(NoResultError):
+    """The model takes no tools. Ask again without them, in a prompt that does not describe them."""
+
+
 class OutOfTimeError(NoResultError):
     """The time that the caller allowed ran out before the reply came."""
 
@@ -113,12 +121,18 @@ class ProviderError(InfrastructureError):
 
     # Every later call will fail too.
     fatal = False
+    charge: Charge = "all"
+
+
+class FilteredError(ProviderError):
+    """A content filter refused this prompt or its reply. Other prompts may pass."""
 
 
 class RefusedError(ProviderError):
     """The provider will not serve this model or this kind of request."""
 
     fatal = True
+    charge: Charge = "nothing"
 
 
 class AccessError(RefusedError):

@@ -9,9 +9,18 @@ from typing import IO, Any, Literal, Protocol
 
 from leanevolve.core.process import Child
 from leanevolve.core.validation import Strict
-from leanevolve.llm.exchange import AccessError, ChatMessage, ProviderError, Tool, ToolCall, user
+from leanevolve.llm.exchange import (
+    AccessError,
+    Charge,
+    ChatMessage,
+    ProviderError,
+    Tool,
+    ToolCall,
+    user,
+)
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.prices import Usage
+from leanevolve.llm.replies import drop_reasoning
 from leanevolve.llm.target import Target
 
 POLL_SECONDS = 0.05
@@ -28,21 +37,30 @@ class Completion(Strict):
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
+    # What the provider said, if a content filter stopped the reply.
+    filtered: str = ""
     echo: dict[str, Any] | None = None
     model: str = ""
     fingerprint: str = ""
+    # The service tier or region that the provider says it bills.
+    tier: str = ""
     usage: Usage = Usage()
     # False when the provider gave no token counts, and `usage` is our estimate.
     counted: bool = True
     # What a gateway says that it charged, which depends on where it sent the call.
     billed_usd: float = 0.0
 
+    @property
+    def usable(self) -> bool:
+        """The reply is whole, and says something."""
+        said = bool(self.tool_calls or drop_reasoning(self.text).strip())
+        return said and not (self.cut_off or self.filtered)
+
 
 class TransientError(ProviderError):
     """A temporary failure. The call is retried."""
 
-    # The request may have been worked on, and charged for, before it failed.
-    charged = False
+    charge: Charge = "nothing"
     retry_after = 0.0
 
 
@@ -50,7 +68,11 @@ class Route(Protocol):
     tools: bool
 
     def send(
-        self, messages: Sequence[ChatMessage], tools: Sequence[Tool], check: Callable[[], None]
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[Tool],
+        max_tokens: int,
+        check: Callable[[], None],
     ) -> Completion:
         """Ask once. `check` is called while waiting, and raises when the wait must end."""
 
@@ -67,10 +89,11 @@ def without_tools(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
         text = message.get("content") or ""
         if message["role"] == "tool":
             plain.append(user(f"Result:\n{text}"))
-        else:
-            calls = [call["function"] for call in message.get("tool_calls", ())]
+        elif calls := [call["function"] for call in message.get("tool_calls", ())]:
             told = "".join(f"\n{call['name']}({call['arguments']})" for call in calls)
             plain.append({"role": message["role"], "content": text + told})
+        else:
+            plain.append({**message, "content": text})
     return plain
 
 
@@ -98,7 +121,11 @@ class CommandRoute:
         self._target, self._scrub = target, scrub
 
     def send(
-        self, messages: Sequence[ChatMessage], tools: Sequence[Tool], check: Callable[[], None]
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[Tool],
+        max_tokens: int,
+        check: Callable[[], None],
     ) -> Completion:
         prompt = transcript(messages)
         # Files, unlike pipes, never block a command that reads late or leaves a helper running.
@@ -134,7 +161,7 @@ class CommandRoute:
                 f"The model command ended with status {code}: {abridged(complaint or text)}",
                 "Run the command by hand with a prompt on standard input, and correct it.",
             )
-        usage = estimated_usage(prompt, text, self._target.spec.max_tokens)
+        usage = estimated_usage(prompt, text, max_tokens)
         return Completion(text=text, model=self._target.name, usage=usage, counted=False)
 
     def _read(self, file: IO[bytes]) -> str:

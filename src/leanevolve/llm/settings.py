@@ -14,15 +14,18 @@ RESERVED_PARAMETERS = (
     *("model", "messages", "tools", "stream", "n", "best_of"),
     *("max_tokens", "max_completion_tokens", "max_new_tokens", "n_predict", "n_cmpl"),
     *("models", "functions", "prediction", "plugins", "web_search_options"),
+    *("input", "max_output_tokens", "previous_response_id", "conversation", "background"),
+    *("context_management", "prompt_cache_options", "container", "mcp_servers", "speed"),
 )
 
+WireProtocol = Literal["chat", "responses", "messages"]
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 
 
 def _split_price(price: Any) -> Any:
     rates = price.split(",") if isinstance(price, str) else price
-    if not isinstance(rates, list | tuple) or len(rates) not in (2, 3):
-        raise ValueError("give dollars per million tokens as IN,OUT or IN,OUT,CACHED")
+    if not isinstance(rates, list | tuple) or len(rates) not in (2, 3, 4):
+        raise ValueError("give dollars per million tokens as IN,OUT[,CACHED[,WRITTEN]]")
     return rates
 
 
@@ -50,18 +53,22 @@ class ModelSpec(Strict):
     name: Annotated[str, Field(min_length=1)] | None = None
     """The model's name at its endpoint, or `builtin`."""
     base_url: Annotated[str, AfterValidator(_check_url)] | None = None
-    """An OpenAI-compatible endpoint; by default `OPENAI_BASE_URL`, or else OpenAI's."""
+    """The endpoint; by default, that of the model's maker."""
+    protocol: WireProtocol | None = None
+    """The endpoint's API; by default `chat` at a `base_url`, and otherwise the maker's own."""
     command: Annotated[str, Field(pattern=r"\S")] | None = None
     """A shell command that reads a prompt and prints a reply, in place of an endpoint."""
-    api_key_env: str = "OPENAI_API_KEY"
-    """The variable that holds the key; empty for an endpoint that takes none."""
+    api_key_env: str | None = None
+    """The variable that holds this endpoint's key; empty for an endpoint that takes none."""
     price: Annotated[tuple[Dollars, ...], BeforeValidator(_split_price)] | None = None
-    """Dollars per million tokens: input, output and, optionally, cached input."""
-    max_tokens: Annotated[int, Field(ge=1, le=10**7)] = 8192
-    """The longest reply, reasoning included."""
+    """Dollars per million tokens: input, output and, optionally, cache reads and writes."""
+    max_tokens: Annotated[int, Field(ge=1, le=10**7)] | None = None
+    """The longest reply; by default 32,768, or down to 8,192 if the model or the cap needs it."""
+    reasoning_tokens: Annotated[int, Field(ge=0, le=10**7)] | None = None
+    """The most reasoning that the provider bills beyond `max_tokens`."""
     length_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """The request field for that limit. The other is used if the provider refuses this one."""
-    timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 300
+    """The field for `max_tokens` in `chat`. The other is used if the provider refuses this one."""
+    timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 1200
     """The one deadline of a call, with its retries."""
     retries: Annotated[int, Field(ge=0, le=100)] = 5
     """Further attempts after a rate limit, a server error or a lost connection."""
@@ -79,7 +86,7 @@ class ModelSpec(Strict):
 
     @field_validator("api_key_env")
     @classmethod
-    def _variable_not_key(cls, name: str) -> str:
+    def _variable_not_key(cls, name: str | None) -> str | None:
         if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", name):
             raise ValueError("give the name of the variable that holds the key, not the key")
         return name

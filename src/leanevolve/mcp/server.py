@@ -32,7 +32,7 @@ def _spending_consent(model: Mapping[str, Any]) -> dict[str, Any]:
     if named and not load_models(model).builtin:
         raise UsageError(
             "Using a model needs --yes.",
-            "Add --yes, with --max-usd X as the cap for as long as the server runs.",
+            "Add --yes, with --max-usd X or --max-calls N as the cap for the server's life.",
         )
     return {"given": "not_needed"}
 

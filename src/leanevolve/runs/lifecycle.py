@@ -9,7 +9,6 @@ from leanevolve.core.errors import InterruptError, LeanEvolveError, as_known
 from leanevolve.core.files import shown
 from leanevolve.core.receipts.runs import RunSummary
 from leanevolve.core.run_events import RunFinished, RunKind, SessionStarted
-from leanevolve.core.values import Json
 from leanevolve.runs.record import Run
 from leanevolve.workers.pool import Pool
 
@@ -32,13 +31,13 @@ class ActiveRun:
     def finish(self, summary: RunFinished) -> RunSummary:
         """Seal the run. What it spent comes from its events."""
         run = self.run
-        spend: Json = {"model_calls": run.model_calls, "spend_usd": round(run.spend_usd, 9)}
-        digest = run.finish(summary.model_copy(update=spend))
+        spend = run.spending()
+        totals = {key: spend[key] for key in ("model_calls", "spend_usd")}
+        digest = run.finish(summary.model_copy(update=totals))
         return RunSummary(
             run_dir=shown(run.folder),
             digest=digest,
             **spend,
-            spend_known=run.spend_known,
             consent=self.session.consent,
             containment=self.session.containment,
         )
@@ -64,7 +63,7 @@ def active_run(run: Run, session: SessionStarted, pool: Pool) -> Iterator[Active
             summary = RunFinished(outcome="interrupted")
             if not isinstance(error, InterruptError):
                 summary = RunFinished(outcome="failed", error=error.exit_class.name)
-            error.result = {"run_dir": shown(run.folder)}
+            error.result = {"run_dir": shown(run.folder), **run.spending()}
             # On a full disk the run stays unsealed, as after a kill.
             with contextlib.suppress(LeanEvolveError, OSError):
                 error.result = active.finish(summary).model_dump(mode="json")

@@ -1,6 +1,7 @@
 """A run folder: a hash chain in `events.jsonl`, the files its events name, and an inventory."""
 
 import contextlib
+import json
 import os
 import secrets
 import threading
@@ -19,11 +20,13 @@ from leanevolve.core.hashing import hash_file, sha256
 from leanevolve.core.paths import EVENTS, INVENTORY, ignore_in_git
 from leanevolve.core.run_events import ModelCalled, RunFinished, RunKind, RunResumed, RunStarted
 from leanevolve.core.settings import storage
-from leanevolve.core.validation import validate
+from leanevolve.core.validation import known, validate
 
 FORMAT = "leanevolve-run-v1"
 # Working state that a resume needs and a replay does not. It is outside the record.
 WORK = ".work"
+# In it, the event of each model call that may be billed and is not yet recorded.
+_OPEN_CALLS = "open-calls"
 
 # How many earlier runs a new one looks at for files that it can share.
 _SHARED_RUNS = 8
@@ -105,7 +108,8 @@ class Run:
         self._last: Event | None = None
         self._files: dict[str, str] = {}
         self.kind: RunKind
-        self.model_calls, self.spend_usd, self.spend_known = 0, 0.0, True
+        self._calls, self._spend_usd, self._priced = 0, 0.0, True
+        self._open_calls: dict[str, ModelCalled] = {}
         # Copies of the user's files in this run and in recent ones, by their hash.
         self._copies: dict[str, Path] = {}
         self._sealed = False
@@ -143,6 +147,11 @@ class Run:
         with (folder / EVENTS).open("rb") as lines:
             os.truncate(folder / EVENTS, sum(len(line) for line in lines if line.endswith(b"\n")))
         (folder / INVENTORY).unlink(missing_ok=True)
+        for file in sorted((run.work / _OPEN_CALLS).glob("*.json")):
+            # A crash of the whole machine may leave the file empty.
+            with contextlib.suppress(ValueError):
+                run._open_calls[file.stem] = known(ModelCalled, json.loads(file.read_bytes()))
+        run._close_calls()
         run.append(RunResumed())
         return run
 
@@ -153,9 +162,9 @@ class Run:
         self._last = event
         self._files.update(event.files)
         for call in ModelCalled.among([event]):
-            self.model_calls += 1
-            self.spend_usd += call.cost_usd
-            self.spend_known &= call.priced
+            self._calls += 1
+            self._spend_usd += call.cost_usd
+            self._priced &= call.priced
 
     def _store(self, name: str, content: bytes, digest: str) -> None:
         """A copy of one of the user's files is a hard link to an equal copy, if there is one."""
@@ -195,9 +204,38 @@ class Run:
                 listener(event)
             return event
 
+    def expect_call(self, ticket: str, worst_case: ModelCalled) -> None:
+        """Before a call is sent: the event that stands for it after a kill or a full disk."""
+        with self._mutex:
+            write_atomic(self.work / _OPEN_CALLS / f"{ticket}.json", worst_case.model_dump_json())
+            self._open_calls[ticket] = worst_case
+
+    def append_call(
+        self, ticket: str, call: ModelCalled, files: Mapping[str, bytes] | None = None
+    ) -> None:
+        with self._mutex:
+            self.append(call, files)
+            self._open_calls.pop(ticket, None)
+            (self.work / _OPEN_CALLS / f"{ticket}.json").unlink(missing_ok=True)
+
+    def _close_calls(self) -> None:
+        for ticket, call in list(self._open_calls.items()):
+            self.append_call(ticket, call)
+
+    def spending(self) -> dict[str, Any]:
+        """What a receipt says was spent. A call with no event yet counts at its worst case."""
+        with self._mutex:
+            calls = self._open_calls.values()
+            return {
+                "model_calls": self._calls + len(calls),
+                "spend_usd": round(self._spend_usd + sum(call.cost_usd for call in calls), 9),
+                "spend_known": self._priced and all(call.priced for call in calls),
+            }
+
     def finish(self, summary: RunFinished) -> str:
         """Seal the run and return its digest, the hash of its last event."""
         with self._mutex:
+            self._close_calls()
             last = self.append(summary)
             self._sealed = True
             write_json(self.folder / INVENTORY, inventory_of(last, self._files))

@@ -16,7 +16,8 @@ from leanevolve.core.settings import merge, read_toml, section, storage
 from leanevolve.core.validation import validate
 from leanevolve.ledger.settings import CONFIGURE, LedgerSettings
 from leanevolve.ledger.store import Ledger
-from leanevolve.llm.config import load_models, overlay
+from leanevolve.llm.config import load_models
+from leanevolve.llm.inheritance import overlay
 from leanevolve.llm.keys import Scrubber
 from leanevolve.llm.settings import ModelSection
 from leanevolve.llm.target import Target
@@ -26,6 +27,7 @@ from leanevolve.workflows.checks.scan import KEY
 from leanevolve.workflows.checks.sections import MODELS
 
 type Tables = dict[str, dict[str, Any]]
+SHOWN = ("route", "name", "endpoint", "protocol", "profile")
 HEADER = "# This machine's settings. `leanevolve configure` rewrites this file; do not commit it.\n"
 
 
@@ -53,7 +55,7 @@ def _check_model(given: Mapping[str, Any], merged: ModelSection) -> None:
             f"Give only one, and remove the other from {SHARED_SETTINGS} if it is there.",
         )
     # A command may name the variable that holds its key.
-    scrub = Scrubber(s for s in Target(merged, None).secrets() if not s.startswith("$"))
+    scrub = Scrubber(s for s in Target(merged).secrets() if not s.startswith("$"))
     if scrub(dict(given)) != given or KEY.search(str(given)):
         raise UsageError(
             "That may hold a key, and a key is never stored in the settings.",
@@ -81,7 +83,7 @@ def _in_force() -> ConfigureResult:
     paths = map(shown, ledger.paths()) if ledger.database else None
     return ConfigureResult(
         file=shown(workspace() / LOCAL_SETTINGS),
-        model={key: described.get(key) for key in ("route", "name", "endpoint", "profile")},
+        model={key: described.get(key) for key in SHOWN},
         budget=models.caps.model_dump(),
         storage={key: shown(path) for key, path in storage()},
         ledger=dict(zip(("database", "artifacts"), paths, strict=True)) if paths else None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from leanevolve.cli.options import KeyOption, ProtocolOption
 from leanevolve.cli.task import Outcome, task
 
 
@@ -17,11 +18,10 @@ from leanevolve.cli.task import Outcome, task
 )
 def configure(
     model: Annotated[str | None, Option(help="The default model's name, or `builtin`.")] = None,
-    base_url: Annotated[str | None, Option(help="Its OpenAI-compatible endpoint.")] = None,
+    base_url: Annotated[str | None, Option(help="An endpoint other than its maker's.")] = None,
+    protocol: ProtocolOption = None,
     model_command: Annotated[str | None, Option(help="A program to use as the model.")] = None,
-    api_key_env: Annotated[
-        str | None, Option(metavar="VARIABLE", help="The name of the variable with the key.")
-    ] = None,
+    api_key_env: KeyOption = None,
     profile: Annotated[str | None, Option(help="The default set of models.")] = None,
     price: Annotated[
         str | None, Option(metavar="IN,OUT", help="The model's dollars per million tokens.")
@@ -51,6 +51,7 @@ def configure(
         "model": {
             "name": model,
             "base_url": base_url,
+            "protocol": protocol,
             "command": model_command,
             "api_key_env": api_key_env,
             "profile": profile,

@@ -1,0 +1,1 @@
+"""The wire formats of model endpoints, one to a file."""
