@@ -71,7 +71,8 @@ class Copies:
         command = [sys.executable, "-m", "leanevolve", *arguments, "--json"]
         environment = os.environ | variables
         done = subprocess.run(command, cwd=self.project.root, env=environment, capture_output=True)
-        return json.loads(done.stdout)["result"]
+        receipt = json.loads(done.stdout)
+        return receipt["result"] or sys.exit(f"leanevolve failed: {receipt['error']}")
 
     def plain(self, files):
         """A call that runs `lean` on each file under Lake's options, on all cores."""

@@ -78,7 +78,7 @@ def test_indented_mutual_and_literal_commands_are_cut_whole():
     mutual = "mutual\n  def p : Nat := 1\n  def q : Nat := 2\nend\n"
     block = f"  @[simp]\n  def n : Nat :=\n    5\n  private theorem t : n = 5 := rfl\n{mutual}{OLD}"
     found = FRAME.commands(block)
-    assert [c.full_name for c in found] == ["Evolved.n", "Evolved.t", "", "Evolved.a"]
+    assert [c.full_name for c in found] == ["Evolved.n", "Evolved.t", "Evolved.p", "Evolved.a"]
     assert found[0].code.endswith("5")
 
 

@@ -97,12 +97,10 @@ RIGHT_REPLIES = {
 
 def session_for(workbench, hole=0):
     declaration = workbench.declarations[-1]
-    return ModelSession(
-        GoalSearch(workbench, declaration.name, Tools()),
-        None,
-        declaration.goals[hole],
-        HoleMemory(),
-    )
+    search = GoalSearch(workbench, declaration.name, Tools())
+    for goal in declaration.goals:
+        search.add_goal(goal)
+    return ModelSession(search, None, declaration.goals[hole], HoleMemory())
 
 
 @pytest.mark.parametrize("layout", RIGHT_REPLIES)

@@ -76,7 +76,8 @@ def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
         yield from _reopened(value, state)
         yield as_tactics(value), False
         # The first line of a reply that continues the prompt may have lost its indentation.
-        yield as_tactics(f"by {value}"), False
+        line, _, rest = value.partition("\n")
+        yield f"{line}\n{textwrap.dedent(rest)}".rstrip(), False
 
 
 def _reopened(tactics: str, state: str) -> Iterator[tuple[str, bool]]:
