@@ -165,3 +165,12 @@ def test_a_statement_needs_no_project():
     with Session(workers=1) as session:
         [goal] = session.prove(statement="theorem t (a b : Nat) : a ≤ a + b := by sorry").goals
     assert (goal.status, goal.rung, goal.file) == ("proved", "audited", "")
+
+
+def test_a_command_with_no_price_is_capped_by_calls_over_the_session(project):
+    model = {"model_command": "echo omega", "max_calls": 1, "yes": True}
+    with Session(project, workers=1, model=model) as session:
+        first, second = (
+            session.prove(statement=f"∀ n : Nat, n ≤ n + {k}", strategy="sample") for k in (1, 2)
+        )
+    assert (first.model_calls, first.spend_known, second.model_calls) == (1, False, 0)
