@@ -91,6 +91,8 @@ RIGHT_REPLIES = {
     ),
     "a name of Lean's own": RIGHT.replace("walk_eq", "Nat.add_comm"),
     "the problem copied first": fenced(f"{FILE}\n{HELPER}\n\nby\n  {FINISH}"),
+    "restated, and then used": fenced(f"{HELPER}\n{HEADING} := {TERM}\n\nby\n  exact square n"),
+    "only an opening fence": f"Try this\n```\n{TACTICS}",
     "json": json.dumps({"proof": TACTICS}),
 }
 

@@ -3,7 +3,8 @@
 import textwrap
 
 import pytest
-from support.model import in_turn
+from support.model import ScriptedModel, in_turn
+from support.projects import make_project
 from support.strategies import fenced
 
 from leanevolve.kernel.builds import building
@@ -64,7 +65,11 @@ CASES = {
         f"{ZERO} := by\n  match n with\n  | 0 => rfl\n  | n + 1 => exact congrArg Nat.succ (z n)",
     ),
     "bare alternatives": (f"{ALL} := sorry", [textwrap.dedent(ARMS)], ALL + ARMS),
-    "restated alternatives": (f"{ALL} := by sorry", [ALL + ARMS], ALL + ARMS),
+    "restated alternatives, and the user's comment": (
+        f"{ALL} := by\n  -- by cases\n  sorry",
+        [ALL + ARMS],
+        f"{ALL}\n  -- by cases{ARMS}",
+    ),
     "indented": (
         f"namespace A\n{textwrap.indent(ALL, '  ')} := by sorry\nend A",
         [ALL + ARMS],
@@ -153,6 +158,26 @@ def test_it_is_written_as_given(solve, case):
     assert {result.status for result in file.results} == {"proved"}, file.results
     assert file.edited.decode() == written
     assert len(run.requests) == len(replies)
+
+
+def test_the_theorems_of_a_mutual_block_may_be_answered_one_by_one(cli, tmp_path):
+    make_project(tmp_path, {"Proj.lean": f"{ROSE}mutual\n{ONE} := sorry\n\n{MANY} := sorry\nend"})
+
+    def script(request):
+        return fenced(MANY + MANY_PROOF if "⊢ ∀ (ks" in request.last else ONE + ONE_PROOF)
+
+    with ScriptedModel(script) as model:
+        options = [
+            "--model",
+            "scripted",
+            "--base-url",
+            model.settings["base_url"],
+            "--price",
+            "1,1",
+        ]
+        reply = cli("prove", "--write", "--preset", "C1", "--attempts", 1, "--yes", *options)
+    assert reply.result["solved"] == 2 and (tmp_path / "Proj.lean").read_text() == ROSE + BLOCK
+    assert cli("replay", "--run-dir", reply.result["run_dir"]).result["rechecked"] == 2
 
 
 def test_a_circular_proof_is_no_proof(solve):

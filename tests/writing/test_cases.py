@@ -134,6 +134,34 @@ example : V.v < 2 := by
     assert (tmp_path / "Proj.lean").read_text() == text
 
 
+def test_a_helper_may_not_change_what_an_importer_says(cli, tmp_path):
+    files = {
+        "Proj.lean": "import Proj.A\nopen N\ndef value := V.v\n",
+        "Proj/A.lean": "namespace N\nclass V where v : Nat\ninstance : V := ⟨0⟩\ntheorem t : 1 < 2 := sorry\n",
+    }
+    make_project(tmp_path, files)
+    reply = cli("prove", "--write", *replying(tmp_path, "scoped instance : V := ⟨1⟩\nby decide"))
+    assert (reply.code, reply.result["written"]) == (4, [])
+    assert "changes the meaning of 'value'" in reply.error["message"]
+
+
+def test_each_tactic_that_trusts_the_compiler_has_its_own_setting(cli, tmp_path):
+    text = """import Std.Tactic.BVDecide
+theorem bits (x y : BitVec 8) : x + y = (x ^^^ y) + ((x &&& y) <<< 1) := sorry
+theorem sum : (List.range 100).sum = 4950 := sorry
+"""
+    make_project(tmp_path, {"Proj.lean": text})
+    options = replying(tmp_path, "by first | native_decide | bv_decide")
+    for tactic, other, order in (("bv", "native", 1), ("native", "bv", -1)):
+        (tmp_path / "leanevolve.toml").write_text(f"[kernel]\nallow_{tactic}_decide = true\n")
+        reply = cli("prove", *options)
+        used, refused = reply.result["goals"][::order]
+        assert used["status"] == "proved" and f"uses `{tactic}_decide`" in used["reason"]
+        assert refused["status"] == "unresolved"
+        assert f"`allow_{other}_decide = true`" in refused["reason"]
+    assert cli("replay", "--run-dir", reply.result["run_dir"]).result["rechecked"] == 1
+
+
 def test_a_helper_is_renamed_only_where_lean_resolves_it(cli, tmp_path):
     text = """opaque size : List Nat → Nat := List.length
 def rev : List Nat → List Nat

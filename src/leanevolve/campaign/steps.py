@@ -51,7 +51,7 @@ def record_steps(
             ids[spec.name] = goal.id
             step = workbench.submit(goal, proposal, MAX_CHECK_SECONDS).step
             stands_alone = step and not (step.premises or step.waits_on)
-            # A proof that needs the candidate's definitions is a step, but no schema.
+            # A proof that needs more of the candidate than its helpers is a step, but no schema.
             search.add_step(Step(goal=goal.id, proposal=proposal, origin=ORIGIN))
             if stands_alone:
                 schemas.keep(search, goal)

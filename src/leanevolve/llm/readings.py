@@ -21,7 +21,7 @@ from leanevolve.syntax.commands import (
 )
 from leanevolve.syntax.edits import hanging
 from leanevolve.syntax.lexer import code_tokens
-from leanevolve.syntax.names import last_part, mentioned
+from leanevolve.syntax.names import answers_to, last_part, mentioned
 from leanevolve.syntax.proofs import as_tactics, without_unused
 
 # Tags of the blocks in which a model asks for something.
@@ -253,11 +253,11 @@ class _Meanings:
 
     def __iter__(self) -> Iterator[Reading]:
         block = self._block
+        if block.restated:
+            yield from self.of_restated(block.restated, True, True)
         if block.tail:
             yield from self.of_tail()
-        elif block.restated:
-            yield from self.of_restated(block.restated, True, True)
-        else:
+        if not (block.restated or block.tail):
             members = [m for c in block.declarations for m in c.members if m.kind in PROOF_WORDS]
             for main in reversed(members[-2:]):
                 yield from self.of_restated(main, main is members[-1], False)
@@ -279,9 +279,10 @@ def readings(blocks: Sequence[str], context: GoalContext) -> list[Reading]:
     """Later blocks first, since models correct themselves as they go."""
     parsed = [ReplyBlock(code, context) for code in blocks]
     given = {c.name: respelt(c, block.outer) for block in parsed for c in block.helpers() if c.name}
-    kept = {name: text for name, text in context.kept.items() if name != last_part(context.owner)}
+    kept = dict(context.kept)
     for command in context.declared:
         kept.pop(command.name, None)
+    kept = {n: text for n, text in (kept | given).items() if not answers_to(context.owner, n)}
     whole = [
         block
         for block in parsed
@@ -293,7 +294,7 @@ def readings(blocks: Sequence[str], context: GoalContext) -> list[Reading]:
     main = (whole or parsed)[-1:]
     for block in dict.fromkeys([*main, *reversed(parsed)]):
         for reading in _of_block(block, context):
-            proposal = with_kept(reading.proposal, kept | given)
+            proposal = with_kept(reading.proposal, kept)
             likely = reading.likely and block in main
             if proposal not in found or likely > found[proposal].likely:
                 found[proposal] = replace(reading, proposal=proposal, likely=likely)

@@ -94,6 +94,9 @@ def fenced_blocks(text: str) -> list[FencedBlock]:
     wrappers: list[str] = []
     if _continues_a_block(lines):
         fence = _Fence("```", "lean")
+        # A lone fence may yet be one that opens, after prose with no full stop.
+        _, after, *more = "\n".join(lines).split("```")
+        blocks += [] if more else [FencedBlock("lean", _tidy(after))]
     for number, line in enumerate(lines):
         bare = line.strip()
         found = _FENCE.fullmatch(bare)

@@ -185,16 +185,19 @@ class ReplyBlock:
         return bool(self._context.command and module in self._context.command.imports)
 
     def helpers(self, before: Command | None = None, redefining: bool = False) -> list[Command]:
-        """The named or implicit declarations that stand before the one that proves the goal."""
+        """The declarations before `before`, or else those that a proof with no heading may use."""
         own, found = self._context.command, [*self.declarations, *self.redefined * redefining]
         siblings = own.values if own else ()
+
+        def is_copy(member: Command) -> bool:
+            return member is self.restated or any(is_named(member, name) for name in siblings)
+
         return [
             command
             for command in sorted(found, key=lambda command: command.start)
             if (not before or command.end <= before.start)
             and command.kind != "example"
-            and not any(is_named(m, name) for m in command.members for name in siblings)
-            and self.restated not in command.members
+            and (bool(self.tail and not before) or not any(map(is_copy, command.members)))
         ]
 
     def beside(self, main: Command) -> list[Command]:

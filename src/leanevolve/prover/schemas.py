@@ -16,7 +16,7 @@ from leanevolve.search.assemble import assemble, merge
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.syntax.edits import bullet, hanging
 from leanevolve.syntax.names import mentioned
-from leanevolve.syntax.proofs import without_unused
+from leanevolve.syntax.proofs import made_private, reaches_beyond, without_unused
 
 OFFERED = 8
 CONSIDERED = 200
@@ -51,6 +51,8 @@ def keep(search: GoalSearch, root: Goal) -> None:
         )
         if facts and facts["statement"]:
             proposal = assemble(workbench, graph, goal.id)
+            if reaches_beyond(made_private(proposal.helpers)):
+                continue  # in another file, it could change what a declaration means
             intros = f"intro {' '.join(facts['intros'])}\n" if facts["intros"] else ""
             library.add(
                 facts["statement"],

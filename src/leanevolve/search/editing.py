@@ -47,7 +47,7 @@ def with_indentation(text: str, declaration: Declaration, edits: Iterable[Edit])
     )
 
 
-def _replacement(text: str, span: Span, command: str) -> Edit:
+def replacement(text: str, span: Span, command: str) -> Edit:
     """The edit that gives this command, from its first difference to its last."""
     (start, end), new = span, command.lstrip(" ")
     head = Prefix.similarity(text[start:end], new)
@@ -66,7 +66,7 @@ def fill_edit(
     text, hole = workbench.source.text, declaration.holes[fill.hole]
     if fill.in_place:
         command = merge(workbench, hole.goals[0], fill.proposals[0], helpers, taken)
-        return _replacement(text, declaration.command, command)
+        return replacement(text, declaration.command, command)
     runs = zip(hole.restatements, hole.goals, fill.proposals, strict=True)
     proof = any_of([first + merge(workbench, g, p, helpers, taken) for first, g, p in runs])
     if hole.position == "goals":

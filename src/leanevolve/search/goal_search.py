@@ -17,11 +17,12 @@ from leanevolve.core.run_events import (
     StepWithdrawn,
     SubjectEvent,
 )
-from leanevolve.core.values import Goal, Message, Proposal, Span, Step
+from leanevolve.core.values import Goal, Message, Proposal, Step
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
 from leanevolve.llm.exchange import Model
 from leanevolve.search.graph import ProofGraph
+from leanevolve.search.mutual import MutualProofs
 from leanevolve.search.rounds import Round
 from leanevolve.search.salvage import repairs, with_holes
 from leanevolve.search.settings import StrategySettings
@@ -46,8 +47,7 @@ class Tools:
     record: Record = lambda data, files: None
     # The lemma search for a list of imported modules. It is built on first use.
     retriever: Callable[[tuple[str, ...]], Retriever] | None = None
-    # By module and place, proofs of whole `mutual` blocks, which serve each theorem there.
-    blocks: dict[tuple[str, Span], Proposal] = field(default_factory=dict)
+    mutual: MutualProofs = field(default_factory=MutualProofs)
 
     @property
     def timeout(self) -> float:
@@ -86,6 +86,8 @@ class GoalSearch:
         # What a strategy leaves for the result: where it got to, and why it gave up.
         self.stage = ""
         self.diagnosis = ""
+        # Why the audit would refuse the latest proof, if that passed by itself.
+        self.objection = ""
         self.claimed: bool | None = None
         self.attempts = 0
         self.error_classes: list[str] = []

@@ -72,6 +72,12 @@ def spliced(
     return _in_place(search, declaration, [*others, own])
 
 
+def as_command(search: GoalSearch, declaration: Declaration) -> Proposal:
+    """The command with all that the search has closed."""
+    whole = _whole_fill(search, declaration)
+    return _in_place(search, declaration, [whole] if whole else _hole_fills(search, declaration))
+
+
 def _whole_fill(search: GoalSearch, declaration: Declaration) -> Fill | None:
     for hole in declaration.goals[:1]:
         goal = search.proved_at(hole)

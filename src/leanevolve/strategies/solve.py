@@ -8,7 +8,7 @@ from leanevolve.core.axioms import how_to_allow
 from leanevolve.core.deadline import off_the_clock
 from leanevolve.core.errors import LeanEvolveError
 from leanevolve.core.values import CutShort, Disproof, Goal, Json, Result, UnauditedProof
-from leanevolve.kernel.audit import waiting
+from leanevolve.kernel.audit import refused, waiting
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.llm.exchange import BudgetError, ContextFullError, OutOfTimeError, ProviderError
@@ -204,6 +204,9 @@ def _why_open(search: GoalSearch, declaration: Declaration) -> Json:
         if (lemmas := search.graph.waits_on(goal.id)) and not search.open_goals(goal):
             result = waiting(unresolved_result(search.workbench, declaration), lemmas)
             return result.model_dump(include={"stop", "reason", "depends_on"})
+    if search.objection:
+        result = refused(unresolved_result(search.workbench, declaration), search.objection)
+        return result.model_dump(include={"stop", "reason"})
     count = f" for {len(left)} of {len(declaration.goals)} holes" if declaration.goals[1:] else ""
     limit = f" in {search.tools.timeout:g} s" if search.left < 1 else ""
     reason = f"the search found no proof{count}{limit}"

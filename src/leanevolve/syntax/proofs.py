@@ -24,8 +24,7 @@ def _modifiers(helper: Command) -> set[str]:
 
 def is_used_unnamed(helper: Command) -> bool:
     """Whether a proof may depend on it without naming it, as on an instance or a simp lemma."""
-    members = helper.members
-    return any(not m.name or m.kind == "instance" or "@" in _modifiers(m) for m in members)
+    return any(m.kind in _REACHING or "@" in _modifiers(m) for m in helper.members)
 
 
 def without_unused(proposal: Proposal) -> Proposal:

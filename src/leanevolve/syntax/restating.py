@@ -1,5 +1,6 @@
 """The user's open command, and the same command with the proofs that a reply gives for it."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,15 @@ def _from_keyword(command: Command) -> list[Token]:
 
 def _same(ours: Sequence[Token], theirs: Sequence[Token]) -> bool:
     return [token.text for token in ours] == [token.text for token in theirs]
+
+
+def _with_comments(value: str, old: str) -> str:
+    """The new value with the user's comments from the old one, on lines of their own."""
+    between = (old[a.end : b.start].strip() for a, b in itertools.pairwise(code_tokens(old)))
+    lost = "".join(f"\n  {comment}" for comment in between if comment not in value)
+    first, newline, rest = value.partition("\n")
+    is_open = first.split() in ([], [":="], [":=", "by"], ["where"])
+    return first + lost + newline + rest if is_open else value + lost
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,7 @@ class OpenCommand:
             start = start if text[last:start].strip() else last
             indent = _indent(text, member.start + member.heading[0])
             added = "".join(f"\n\n{made_private(other)}" for other in joined if not index)
+            value = _with_comments(value, text[start:end])
             edits.append(Edit(start, end, hanging(value + added, indent)))
         if joined and not text.startswith("mutual", self.inner):
             edits.append(Edit(self.inner, self.inner, "mutual\n" + " " * margin))

@@ -28,6 +28,8 @@ Prove as many of the goals as you can, each under its configured name. The proje
 theorems with these statements are still `sorry`, so a proof that uses one earns nothing.
 """
 
+_POLICY = {"allowed_axioms", "allow_bv_decide", "allow_native_decide"}
+
 
 def _targets(pool: Pool, imports: str, names: Sequence[str]) -> dict[str, str]:
     """Each theorem's statement, as it reads outside any namespace. A private one has none."""
@@ -120,7 +122,7 @@ def init_campaign(
         seed="seed.lean",
         prompt="prompt.md",
         imports=imported,
-        kernel=KernelRules(allowed_axioms=pool.settings.allowed_axioms, warning_as_error=False),
+        kernel=KernelRules(**pool.settings.model_dump(include=_POLICY), warning_as_error=False),
         goals=tuple(
             GoalSpec(name=name, declaration=f"{namespace}.{local[name]}", target_type=target)
             for name, target in targets.items()

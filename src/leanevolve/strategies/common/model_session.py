@@ -18,7 +18,7 @@ from leanevolve.prover import automation, schemas
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.rehearsal import objections
 from leanevolve.search.rounds import HoleMemory
-from leanevolve.search.unaudited import unaudited_proof
+from leanevolve.search.unaudited import as_command
 from leanevolve.strategies.common.calls import Calls, GiveUpError
 from leanevolve.strategies.common.conversation import SavedSession
 from leanevolve.strategies.common.drafts import proved_helpers
@@ -57,7 +57,10 @@ class ModelSession(ReplyReader):
         self.lemmas = LemmaSearch(search, self.settings.lemmas, self.unfolded)
         self._tried: set[tuple[str, ...]] = set()
         self._unusable = 0
-        self._shared: Proposal | None = None
+        self._is_mutual = bool(
+            self.declaration.value and self.workbench.block(self.declaration)[1:]
+        )
+        self._joined: Proposal | None = None
 
     def saved(self) -> SavedSession:
         shown = self._schemas.get(self.root.id)
@@ -89,20 +92,13 @@ class ModelSession(ReplyReader):
 
     @property
     def done(self) -> bool:
-        search, key = self.search, (self.workbench.module, self.declaration.command)
-        shared = search.tools.blocks.get(key)
-        if shared and shared != self._shared and not search.closed(self.root):
-            self._shared = shared
-            search.submit(self.root, shared, "prover")
+        """Whether the hole is closed, perhaps by the replies to other theorems of its block."""
+        search = self.search
+        joined = self._is_mutual and search.tools.mutual.joined(self.workbench, self.declaration)
+        if joined and joined != self._joined and not search.graph.closed(self.root.id):
+            self._joined = joined
+            search.submit(self.root, joined, "prover")
         return search.closed(self.root)
-
-    def _share_block(self) -> None:
-        workbench, declaration = self.workbench, self.declaration
-        if workbench.block(declaration)[1:]:
-            for fill in unaudited_proof(self.search, declaration).fills:
-                if fill.in_place:
-                    key = (workbench.module, declaration.command)
-                    self.search.tools.blocks.setdefault(key, fill.proposals[0])
 
     def examples(self, goal: Goal) -> list[str]:
         """Proved schemas of the library, which a reply at this goal may then cite by name."""
@@ -218,12 +214,18 @@ class ModelSession(ReplyReader):
             if working.step:
                 self.enter(goal, working.step)
                 self.close_holes(working.step)
-        if search.closed(hole) and (refusals := objections(search, self.declaration)):
-            search.withdraw(hole, refusals[0])
-            search.diagnosis = f"the audit would refuse its proof: {in_brief(refusals[0])}"
+        refusals = objections(search, self.declaration) if search.closed(hole) else []
+        search.objection = "".join(refusals[:1])
+        if refusals:
+            search.withdraw(hole, search.objection)
             return ReplyOutcome(goal, attempt, faults=render("in_file", errors=refusals))
-        if search.closed(hole):
-            self._share_block()
+        notes = list(read.reading.notes)
+        if self._is_mutual and search.closed(hole):
+            command = as_command(search, self.declaration)
+            search.tools.mutual.offer(self.workbench, self.declaration, command)
+        elif self._is_mutual and working.step and working.proposal.in_place:
+            search.tools.mutual.offer(self.workbench, self.declaration, working.proposal)
+            notes.append("The theorems of a `mutual` block hold only together. Give them all.")
         # A step in place may be one of the whole theorem, and then belongs in no draft of a hole.
         step = working.step if working.step and working.step.goal == goal.id else None
         if search.closed(goal):
@@ -236,7 +238,7 @@ class ModelSession(ReplyReader):
         faults = render(
             "feedback",
             cut_off=cut_off,
-            notes=[*read.reading.notes, *misplaced.values()],
+            notes=[*notes, *misplaced.values()],
             errors=errors,
             near={name: self.lemmas.near(name) for name in unknown if name not in misplaced},
             waits_on=sorted(
