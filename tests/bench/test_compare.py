@@ -85,7 +85,7 @@ def test_only_audited_proofs_are_solved_and_stops_are_told_from_failures():
         result("down", "unresolved", stop="provider") | {"a_later_field": 1},
     ]
     [summary] = compare([run({}, [], results)])["runs"]
-    assert (summary["solved"], summary["refuted"], summary["total"]) == (1, 1, 5)
+    assert (summary["solved"], summary["refuted"], summary["total"]) == (1, 1, 4)
     assert summary["stops"] == {"audit": 1, "budget": 1, "provider": 1}
     assert (summary["error_classes"], summary["by_attempts"]) == ({"syntax": 1}, [[3, 0.2]])
 

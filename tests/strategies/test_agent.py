@@ -14,6 +14,7 @@ from support.strategies import (
 
 from leanevolve.library.retriever import Retriever
 from leanevolve.search.goal_search import GoalSearch, Tools
+from leanevolve.search.rounds import HoleMemory
 from leanevolve.strategies.common.model_session import ModelSession
 
 TWO_WITNESSES = """\
@@ -69,6 +70,7 @@ def test_a_search_goes_on_when_the_index_cannot_be_built(workbench_for):
         ),
         None,
         workbench.declarations[0].goals[0],
+        HoleMemory(),
     )
     assert session.lemmas.about(session.root) == session.lemmas.near("foo") == []
     assert [event.KIND for event in events] == ["no_lemma_search"]

@@ -83,11 +83,12 @@ def test_a_provider_failure_is_not_a_failed_proof(solve):
 
 
 @pytest.mark.parametrize(
-    ("delays", "stop"), [([600], "provider"), ([0, 600], "provider"), ([1], "search")]
+    ("delays", "timeout", "stop"),
+    [([600], 1, "provider"), ([0, 600], 5, "provider"), ([0.5], 5, "search")],
 )
-def test_silence_is_the_providers_fault_and_a_late_call_is_not(solve, delays, stop):
+def test_silence_is_the_providers_fault_and_a_late_call_is_not(solve, delays, timeout, stop):
     script = in_turn(*(Answer(WRONG, delay=delay) for delay in delays))
-    assert solve(script, name="sample", timeout=3).result.stop == stop
+    assert solve(script, name="sample", timeout=timeout).result.stop == stop
 
 
 def test_nothing_is_spent_on_a_goal_that_is_false_or_easy(solve):

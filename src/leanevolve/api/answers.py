@@ -3,7 +3,7 @@
 from typing import Literal
 
 from leanevolve.core.validation import Strict
-from leanevolve.core.values import Failure, Rung, Truth
+from leanevolve.core.values import Failure, Rung, Stop, Truth
 
 
 class OpenGoal(Strict):
@@ -94,6 +94,8 @@ class Settled(Strict):
     file: str
     status: Truth
     rung: Rung
+    # What stopped an unresolved search. Only `search` is a failure to prove.
+    stop: Stop
     reason: str
     proof: str
     axioms: tuple[str, ...]

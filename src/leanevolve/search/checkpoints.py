@@ -70,6 +70,7 @@ class Checkpoints:
                 slowest_reply=search.slowest_reply,
                 stage=search.stage,
                 diagnosis=search.diagnosis,
+                objection=search.objection,
                 attempts=search.attempts,
                 error_classes=tuple(search.error_classes),
                 steps=tuple(step for steps in search.graph.steps.values() for step in steps),
@@ -103,7 +104,7 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
     search.stage, search.diagnosis = saved.stage, saved.diagnosis
     search.remarks, search.recursive = dict.fromkeys(saved.remarks), dict(saved.recursive)
     search.attempts, search.error_classes = saved.attempts, list(saved.error_classes)
-    search.slowest_reply = saved.slowest_reply
+    search.slowest_reply, search.objection = saved.slowest_reply, saved.objection
 
 
 def _added_as_it_is(search: GoalSearch, step: Step) -> bool:

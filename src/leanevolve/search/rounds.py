@@ -46,6 +46,7 @@ class Checkpoint(Strict):
     slowest_reply: Seconds | None = None
     stage: str = ""
     diagnosis: str = ""
+    objection: str = ""
     remarks: tuple[str, ...] = ()
     recursive: dict[str, Proposal] = Field(default_factory=dict)
     attempts: Count = 0

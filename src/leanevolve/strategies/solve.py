@@ -201,7 +201,9 @@ def _why_open(search: GoalSearch, declaration: Declaration) -> Json:
             return {"stop": "search", "reason": reason}
     left = [goal for goal in declaration.goals if not search.closed(goal)]
     for goal in left:
-        if (lemmas := search.graph.waits_on(goal.id)) and not search.open_goals(goal):
+        # A proof that rests on its own theorem is a failed try, with nothing to wait for.
+        lemmas = search.graph.waits_on(goal.id)
+        if lemmas and declaration.id not in lemmas and not search.open_goals(goal):
             result = waiting(unresolved_result(search.workbench, declaration), lemmas)
             return result.model_dump(include={"stop", "reason", "depends_on"})
     if search.objection:
