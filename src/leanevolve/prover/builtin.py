@@ -48,7 +48,7 @@ class Prover:
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""
         engine, root, end = self._engine, self._root, Deadline(seconds)
-        engine.deadline = engine.inspector.deadline = Deadline(seconds / 2)
+        engine.deadline = engine.inspector.deadline = Deadline(seconds * 2 / 3)
         while engine.deadline.left > 0 and (parts := unvisited(root, set())):
             engine.solve(parts[0], _SECONDS_PER_PART)
         if not (partial := furthest(root)):

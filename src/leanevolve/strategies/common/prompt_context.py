@@ -90,7 +90,7 @@ class PromptContext:
         }
 
     def _reduction(self, goal: Goal) -> dict[str, Any] | None:
-        seconds = min(REDUCTION_SECONDS, self.search.left / 8)
+        seconds = min(REDUCTION_SECONDS, self.search.left / 4)
         found = automation.reduction(self.search, goal, seconds)
         if not found or len(found.proof) > MAX_STATE // 2:
             return None
