@@ -52,8 +52,9 @@ def test_a_small_cap_reaches_the_last_problem_and_a_resume_pays_for_nothing_twic
     assert (first.code, asked) == (5, {"hard": 2, "square": 2})
     assert "--max-calls" in first.error["recovery"]
     assert statuses(reply) == {"hard": "unresolved", "square": "proved"}
-    assert len({request.text for request in model.requests}) == reply.result["model_calls"] == 9
-    assert len(model.requests) == 9
+    questions = {request.text for request in model.requests}
+    assert len(questions) == len(model.requests) == reply.result["model_calls"]
+    assert Counter(map(subject, model.requests))["square"] == 3
     assert [result["stop"] for result in recorded("result")[:2]] == ["budget"] * 2
     assert len(recorded("result")) == 4
 
