@@ -21,7 +21,7 @@ def assume (premises : IO.Ref (Array Premise)) (state : Command.State) (goal : M
   premises.modify (·.push { frame, hole })
 
 /-- Make `sorry` and `admit` in `stx` ask for a premise. -/
-def markHoles (stx : Syntax) : Syntax := Id.run <| stx.replaceM fun piece =>
+def markHoles (stx : Syntax) : Syntax := Id.run <| (withoutImplicitLambda stx).replaceM fun piece =>
   if isSorry piece then pure <| some (piece.setKind `_premise) else pure none
 
 /-- Add the elaborators for the syntax of `markHoles`. They replace any that were added before. -/

@@ -11,6 +11,11 @@ def isTacticSorry (stx : Syntax) :=
 
 def isSorry (stx : Syntax) := isTacticSorry stx || stx.isOfKind ``Parser.Term.sorry
 
+/-- Lean introduces implicit binders before a term, but not before the `by` that will replace it. -/
+def withoutImplicitLambda (stx : Syntax) : Syntax := Id.run <| stx.replaceM fun piece => pure do
+  guard (piece.isOfKind ``Parser.Term.sorry)
+  return mkNode ``Parser.Term.noImplicitLambda #[mkAtom "", piece]
+
 def elaboratorEntry (key : Name) (value : α) : KeyedDeclsAttribute.AttributeEntry α :=
   { key, declName := ``sorryAx, isBuiltin := true, value }
 

@@ -35,7 +35,7 @@ def FileCommand.mayHaveHoles (command : FileCommand) : Bool :=
 def openDeclarations (input : Parser.InputContext) (token : IO.CancelToken) (before : Command.State)
     (stx : Syntax) : IO (Array Open) := do
   let before := withAsync false { before with env := watchingHoles before.env }
-  let after ← runCommand input token before stx false (trees := true)
+  let after ← runCommand input token before (withoutImplicitLambda stx) false (trees := true)
   let examples := examplesOf after
   let added := (examples.push after.env).flatMap (newConstants before.env)
   let start := (byteRange stx).1

@@ -114,6 +114,13 @@ CASES = {
         [LAWS.format("by decide", "by omega")],
         LAWS.format("by decide", "by omega"),
     ),
+    "a term hole with implicit binders": (
+        "theorem t : True ∧ ∀ {n : Nat}, n = n := ⟨trivial, sorry⟩",
+        ["by\n  intro n\n  exact Eq.refl n"],
+        "theorem t : True ∧ ∀ {n : Nat}, n = n := ⟨trivial, (by intro n\n"
+        + " " * 55
+        + "exact Eq.refl n)⟩",
+    ),
     "a definition and a simp lemma": (
         "theorem Nat.t (n : Nat) : ∃ m, m = n + n := by sorry",
         [
@@ -226,6 +233,12 @@ def test_a_model_is_not_blamed_for_our_text(solve):
     _, heard = feedback(solve, f"set_option autoImplicit false\n{ZERO} := sorry", reply)
     assert "missing" in heard and "taken as helpers" in heard
     assert "assumption" not in heard and "have :=" not in heard
+
+
+def test_a_lookup_finds_what_the_index_does_not_list(solve):
+    script = in_turn("```lookup\nLean.Loop.forIn\nLean.Loop.absent\n```", fenced("by omega"))
+    heard = solve(script, f"{ZERO} := sorry", name="agent").requests[1].last
+    assert "def Lean.Loop.forIn" in heard and "There is no `Lean.Loop.absent`" in heard
 
 
 def test_the_user_hears_of_a_lemma_that_stands_later(solve):

@@ -100,7 +100,7 @@ class StrategySettings(Strict):
     preset: Literal["C1", "C2", "C3", "C4", "C5"] | None = None
     """An ablation of `plan`, which it implies."""
     timeout: Annotated[float, Field(gt=0, le=10**7)] | None = None
-    """Seconds per goal: by default 30 with no model, and 600 with one."""
+    """Seconds per goal: by default 30 with no model, and 1,800 with one."""
     prepass: bool = True
     """Whether a goal goes to the free provers before the first model call."""
     prepass_seconds: Seconds = 30
@@ -137,7 +137,7 @@ class StrategySettings(Strict):
         return data
 
     def seconds(self, with_model: bool) -> float:
-        return self.timeout or (600 if with_model else 30)
+        return self.timeout or (1800 if with_model else 30)
 
     def rounds(self, with_model: bool) -> int:
         """How many times a run may go over its goals."""

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leanevolve.core.values import Goal
+from leanevolve.core.values import Goal, Proposal
 from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.exchange import (
+    NATIVE,
     ChatMessage,
     ContextFullError,
     FilteredError,
@@ -37,6 +38,7 @@ from leanevolve.syntax.names import answers_to, last_part, mentioned
 NEARLY_FULL = 0.85
 MAX_REQUESTS = 6
 SHOWN_HOLES = 4
+PRINT_SECONDS = 10
 
 
 def _tool(name: str, description: str, argument: str) -> Tool:
@@ -124,7 +126,9 @@ class Agent:
                 raise
             return self._anew(talk, "")
         messages = [*talk.messages, reply.message(), *self._answers(reply)]
-        tokens = max(reply.input_tokens, len(json.dumps(messages, ensure_ascii=False)) // 3)
+        # Encrypted reasoning is far longer than the tokens that it stands for.
+        visible = [{key: part for key, part in m.items() if key != NATIVE} for m in messages]
+        tokens = max(reply.input_tokens, len(json.dumps(visible, ensure_ascii=False)) // 3)
         return talk.model_copy(update={"messages": messages, "tokens": tokens})
 
     def _save(self, talk: Conversation) -> None:
@@ -189,11 +193,19 @@ class Agent:
         session, text = self.session, text.strip()
         named = (command for command in reversed(session.known) if answers_to(text, command.name))
         own = (command.without_proof for command in named if not session.pending(command))
-        if request == "lookup" and (found := next(own, "") or session.lemmas.lookup(text)):
+        if request == "lookup" and (
+            found := next(own, "") or session.lemmas.lookup(text) or self._printed(text)
+        ):
             return clipped(found, MAX_STATE)
         hits = session.lemmas.find(text) if request == "search" else session.lemmas.near(text)
         title = f"Found for `{text}`:" if request == "search" else f"There is no `{text}`. Near it:"
         return "\n- ".join([title, *(hits or ["nothing"])])
+
+    def _printed(self, name: str) -> str:
+        """Lean knows of declarations that the index does not list."""
+        asked = Proposal(helpers=f"#print {name}", proof="skip")
+        tried = self.session.workbench.try_each(self.session.root, [asked], PRINT_SECONDS)
+        return "".join(m.text for attempt in tried if not attempt.failure for m in attempt.messages)
 
     def _check(self, reply: Reply) -> str:
         """Lean's answer. A reply may prove the whole goal, or have a block for each hole."""

@@ -19,6 +19,7 @@ from leanevolve.strategies.common.project_text import (
     Subject,
 )
 from leanevolve.syntax.commands import Command, split_commands
+from leanevolve.syntax.edits import Edit, edited_span
 from leanevolve.syntax.names import answers_to, last_part
 
 MAX_STATE = 8000
@@ -57,7 +58,12 @@ class PromptContext:
 
     @functools.cached_property
     def _theorem(self) -> str:
-        return self.workbench.source.text[slice(*self.declaration.command)]
+        """Its command, with a mark at this hole if there are others."""
+        workbench, declaration = self.workbench, self.declaration
+        holes = [hole for each in workbench.block(declaration) for hole in each.holes]
+        ends = (hole.span[1] for hole in holes if holes[1:] and self.root in hole.goals)
+        marks = [Edit(end, end, " /- this one -/") for end in ends]
+        return edited_span(workbench.source.text, declaration.command, marks)
 
     @functools.cached_property
     def _excerpt(self) -> ProjectExcerpt:
