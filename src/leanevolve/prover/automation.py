@@ -25,9 +25,15 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float) -> bool:
 
 
 def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | None:
-    """What the built-in prover's last try reduced an open goal to. It is worked out only once."""
+    """What the built-in prover's last try reduced an open goal to. It is worked out only once.
+
+    That takes a look at the parts that the try never reached, which may close the goal.
+    """
     reduce = search.reductions.get(goal.id)
     found = reduce(seconds) if reduce else None
+    if found and not found.goals:
+        search.submit(goal, Proposal(proof=found.proof), "builtin")
+        found = None
     search.reductions[goal.id] = lambda _: found
     return found
 

@@ -126,7 +126,9 @@ class ModelSession(ReplyReader):
             # The search for a counterexample has had some of the first third.
             third = max(left - self.search.tools.timeout * 2 / 3, left / 9)
             seconds = min(self.settings.prepass_seconds, third)
-        return self.settings.prepass and self._close_automatically(goal, seconds)
+        if self.settings.prepass and not self._close_automatically(goal, seconds):
+            self.reduction(goal)
+        return self.settings.prepass and self.search.closed(goal)
 
     def _close_automatically(self, goal: Goal, seconds: float) -> bool:
         key = (goal.shape, *(command.statement for command in self._scope(goal)[1]))

@@ -95,7 +95,7 @@ class PromptContext:
             "version": self.workbench.pool.project.toolchain.version,
         }
 
-    def _reduction(self, goal: Goal) -> dict[str, Any] | None:
+    def reduction(self, goal: Goal) -> dict[str, Any] | None:
         seconds = min(REDUCTION_SECONDS, self.search.left / 4)
         found = automation.reduction(self.search, goal, seconds)
         if not found or len(found.proof) > MAX_STATE // 2:
@@ -111,7 +111,9 @@ class PromptContext:
             whole = self.workbench.ask(self.root, "describe", hints=[]) or {"statement": ""}
             if schema.statement == whole["statement"]:
                 return True
-        elif any(answers_to(schema.origin, name) for name in names):
+        elif any(answers_to(schema.origin, name) for name in names) or self._is_declared(
+            schema.origin
+        ):
             return True
         # The theorem may have been renamed since, or proved under another name.
         near = self.project.similar_names(Subject(schema.statement, schema.constants), 3)
@@ -120,6 +122,13 @@ class PromptContext:
         probe = Proposal(helpers=f"{stub.removesuffix('sorry')}{proof}", proof="skip")
         tried = self.workbench.try_each(self.root, [probe], 5) if near else []
         return any(not attempt.failure for attempt in tried)
+
+    def _is_declared(self, name: str) -> bool:
+        """Also for a name that the text does not spell, as that of most instances."""
+        probe = Proposal(helpers=f"#check @_root_.{name}", proof="skip")
+        return any(
+            not attempt.failure for attempt in self.workbench.try_each(self.root, [probe], 5)
+        )
 
     def unfolded(self, goal: Goal) -> Goal:
         """The goal with the project's plain definitions written out.
@@ -146,7 +155,7 @@ class PromptContext:
         at = {
             "state": clipped(goal.state, MAX_STATE),
             "unfolded": f"⊢{unfolded}" if telling else "",
-            "reduction": self._reduction(goal),
+            "reduction": self.reduction(goal),
             "is_root": goal == self.root,
             "helpers": [command.without_proof for command in self._scope(goal)[1]],
         }
