@@ -85,6 +85,7 @@ def GoalStore.scan (store : GoalStore) (known : IO.Ref (Cache (Array Open))) (in
       declarations := declarations.push <| Json.mkObj [("command", toJson (commands.size - 1)),
         ("constant", toJson (toString constant)), ("name", toJson (toString (privateToUserName constant))),
         ("example", isExample found.name), ("statement", toJson found.statement), ("sites", toJson sites),
+        ("beside", toJson (command.result.added.map (toString <| privateToUserName ·.name))),
         ("whole", toJson (← found.whole.mapM (store.register token own)))]
     examples := examples + command.result.examples.size
   return [("commands", toJson commands), ("declarations", toJson declarations)]

@@ -93,6 +93,8 @@ RIGHT_REPLIES = {
     "the problem copied first": fenced(f"{FILE}\n{HELPER}\n\nby\n  {FINISH}"),
     "restated, and then used": fenced(f"{HELPER}\n{HEADING} := {TERM}\n\nby\n  exact square n"),
     "only an opening fence": f"Try this\n```\n{TACTICS}",
+    "the rest of the file": f"{indented(TACTICS)}\n\nend A\n```",
+    "a lemma that comes after": fenced(f"{HEADING} := by\n  {FINISH}\n\n{HELPER}"),
     "json": json.dumps({"proof": TACTICS}),
 }
 

@@ -82,6 +82,11 @@ CASES = {
         ["where\n  left := trivial\n  right := rfl"],
         f"{PAIR} where\n  left := trivial\n  right := rfl",
     ),
+    "an example": (
+        "example : True ∧ 1 = 1 := by sorry",
+        ["example : True ∧ 1 = 1 where\n  left := trivial\n  right := rfl"],
+        "example : True ∧ 1 = 1 := by\n  exact {\n      left := trivial\n      right := rfl }",
+    ),
     "an option": (
         f"{PAIR} := by sorry",
         [f"set_option maxRecDepth 900 in\n{PAIR} := by simp"],

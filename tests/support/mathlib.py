@@ -34,6 +34,10 @@ syntax (name := reassoc) "reassoc" : attr
 syntax (name := unheard_of) "unheard_of" : attr
 initialize [`aesop, `to_dual, `reassoc, `unheard_of].forM fun name =>
   registerBuiltinAttribute { name, descr := "", add := fun _ _ _ => pure () }
+syntax (name := to_additive) "to_additive" : attr
+initialize registerBuiltinAttribute { name := `to_additive, descr := "", add := fun name _ _ => do
+  let .thmInfo info ← getConstInfo name | return
+  addDecl (.thmDecl { info with name := name.appendAfter "_add", all := [name.appendAfter "_add"] }) }
 
 register_option linter.style.show : Bool := { defValue := true }
 initialize addLinter { run := fun stx => do

@@ -63,6 +63,8 @@ class Declaration:
     inner: int
     # For a theorem, the text after its signature, if that holds all of its holes.
     value: Span | None
+    # All that its command declares. An attribute such as `to_additive` copies its `sorry`.
+    beside: tuple[str, ...]
 
     @property
     def id(self) -> str:
@@ -164,6 +166,7 @@ def read_declarations(
             conclusion=layout["conclusion"] and offsets.span(layout["conclusion"]),
             inner=offsets.of(layout["inner"]),
             value=next(values, None),
+            beside=tuple(qualified(module, other) for other in found["beside"]),
         )
         declarations.append(declaration)
     return declarations

@@ -73,6 +73,9 @@ class Workbench:
         self.declarations = read_declarations(
             text, reply, self.module, lambda goal: self._freeze(goal, goal["key"]).goal
         )
+        # The open declaration whose proof would rid each of these of its `sorry`.
+        self._sources = {name: found.id for found in self.declarations for name in found.beside}
+        self._sources |= {found.id: found.id for found in self.declarations}
 
     def _scan(self, lane: Lane) -> Json:
         """A worker that has read nothing yet also gives the audit its original."""
@@ -351,13 +354,14 @@ class Workbench:
         lemmas = [(m, name) for m, name in found.unfinished if not name.startswith(_INNER_HOLE)]
         used = [premise.goal for premise in goal.inherited if premise.constant in found.declared]
         premises = tuple(dict.fromkeys([*attempt.premises, *used]))
+        waits_on = found._replace(unfinished=lemmas).waits_on(self.module)
         step = Step(
             goal=goal.goal.id,
             proposal=attempt.proposal,
             premises=tuple(premise.id for premise in premises),
             gaps=attempt.gaps,
             rest=attempt.rest,
-            waits_on=found._replace(unfinished=lemmas).waits_on(self.module),
+            waits_on=tuple(sorted({self._sources.get(name, name) for name in waits_on})),
             axioms=tuple(sorted([*axioms, *filter(native_tactic, found.declared)])),
         )
         return replace(attempt, premises=premises, step=step)

@@ -64,6 +64,8 @@ def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
     first = next(code_tokens(value), None)
     if first and first.text == ":=":
         yield as_tactics(value[first.end :]), True
+    elif first and first.text == "where":
+        yield f"exact {{{hanging(value[first.end :], 2)} }}", True
     elif first and first.text == "|":
         yield f"exact fun\n  {hanging(value, 2)}", True
     elif first and (first.text == "by" or _TERM.match(first.text + " ")):
@@ -208,7 +210,8 @@ class _Meanings:
 
     def of_restated(self, main: Command, likely: bool, is_owner: bool) -> Iterator[Reading]:
         own, state, helpers = self._own, self._context.state, self._helpers(main)
-        value = main.text[main.value :] if main.value else ""
+        value = main.text[main.signature_end or len(main.text) :]
+        value = (textwrap.dedent(value) if value.startswith("\n") else value).strip()
         is_same = bool(own and own.has_signature_of(main))
         # Under another name, it may be a helper, and its errors here mean nothing.
         answers = likely and (is_owner or is_same or not main.name)
@@ -217,14 +220,14 @@ class _Meanings:
         found = [self._at_hole(helpers, proof, answers and plain) for proof, plain in filled]
         place = None
         if own and self._may_replace and (text := own.value_of(main, self._context.owner)):
-            plain = own.is_blank and re.match(r"\s*by\s", value) and not self._needs_place(value)
+            plain = own.is_blank and re.match(r":=\s*by\s", value) and not self._needs_place(value)
             plain = (
                 plain
                 and not self._block.beside(main)
                 and not main.text.startswith(("open", "set_"))
             )
             place = self._in_place(helpers, text, answers and not plain and not fill, main)
-        for proof, is_plain in _tactics(f":= {value}", state) if value.strip() else ():
+        for proof, is_plain in _tactics(value, state):
             is_likely = answers and is_plain and not fill and not (place and place.likely)
             found.append(self._at_hole(helpers, proof, is_likely))
             found += (self._at_hole(helpers, p, False) for p, _ in _reopened(proof, state))
@@ -257,7 +260,7 @@ class _Meanings:
             yield from self.of_restated(block.restated, True, True)
         if block.tail:
             yield from self.of_tail()
-        if not (block.restated or block.tail):
+        if not (block.restated or (block.tail and not block.tail_leads)):
             members = [m for c in block.declarations for m in c.members if m.kind in PROOF_WORDS]
             for main in reversed(members[-2:]):
                 yield from self.of_restated(main, main is members[-1], False)

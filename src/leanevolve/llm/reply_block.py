@@ -124,6 +124,8 @@ class ReplyBlock:
     def __init__(self, code: str, context: GoalContext) -> None:
         self._context = context
         text, self.tail = _without_tail(textwrap.dedent(code))
+        # Then it may be prose.
+        self.tail_leads = code.strip().startswith(self.tail.strip()[:20])
         commands = split_commands(text)
         # The lines such as `open X` that the file does not have already.
         self.settings: list[str] = []
@@ -192,10 +194,18 @@ class ReplyBlock:
         def is_copy(member: Command) -> bool:
             return member is self.restated or any(is_named(member, name) for name in siblings)
 
+        # A reply may state a lemma after the proof that uses it.
+        wanted = set(before.words) if before else set()
+
+        def is_wanted(command: Command) -> bool:
+            return before not in command.members and last_part(command.name) in wanted
+
+        for command in (command for command in reversed(found) if is_wanted(command)):
+            wanted |= command.words
         return [
             command
             for command in sorted(found, key=lambda command: command.start)
-            if (not before or command.end <= before.start)
+            if (not before or command.end <= before.start or is_wanted(command))
             and command.kind != "example"
             and (bool(self.tail and not before) or not any(map(is_copy, command.members)))
         ]

@@ -137,6 +137,7 @@ def _spans(text: str) -> Iterator[Span]:
             token.text == "instance" and previous not in "[,"
         ):
             in_prefix = False
+        in_prefix = in_prefix and (bool(previous) or token.text in _PREFIX_WORDS)
         previous, last_end = token.text, token.end
     if previous:
         yield start, len(text)

@@ -47,8 +47,10 @@ def _hiding(helper: Command) -> Iterator[Edit]:
             end = helper.text.find("]", bracket.end)
             for found in _LOCAL_ATTRIBUTES.finditer(helper.text, bracket.end, end):
                 yield Edit(helper.start + found.end(), helper.start + found.end(), "local ")
-    if helper.kind in _DECLARING and not words & {"private", "protected", "public"}:
-        later = (t.start for t in before if t.text in ("noncomputable", "nonrec"))
+    for token in (token for token in before if token.text == "public"):
+        yield Edit(helper.start + token.start, helper.start + token.end, "private")
+    if helper.kind in _DECLARING and not words & {"private", "public"}:
+        later = (t.start for t in before if t.text in ("protected", "noncomputable", "nonrec"))
         at = helper.start + next(later, helper.heading[0])
         if before and before[-1].text in ("local", "scoped"):
             at = min(at, helper.start + before[-1].start)
@@ -69,7 +71,7 @@ def reaches_beyond(text: str, modules: bool = False) -> bool:
         text = re.sub(r"@\[local \w+\]|\blocal \w+", "", text)
     words = [token.text for token in code_tokens(text)]
     is_public = any(
-        word in _DECLARING and "private" not in words[max(at - 2, 0) : at]
+        word in _DECLARING and "private" not in words[max(at - 3, 0) : at]
         for at, word in enumerate(words)
     )
     return is_public or ("@", "[") in itertools.pairwise(words) or not _REACHING.isdisjoint(words)
