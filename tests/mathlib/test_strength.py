@@ -5,6 +5,7 @@ from support.mathlib import BY_PATH, OPTIONS
 from support.projects import make_project
 
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.values import Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.builtin import prove
@@ -65,3 +66,11 @@ def test_a_counterexample_runs_a_definition_that_a_module_imports(pool, cli):
     file = pool.project.root / "False.lean"
     file.write_text("module\npublic import Proj\ntheorem grows (n : Nat) : n < double n := sorry\n")
     assert [goal["status"] for goal in cli("prove", file).result["goals"]] == ["refuted"]
+
+
+def test_a_theorem_that_an_attribute_copied_waits_on_its_original(pool):
+    text = "import Mathlib\n@[to_additive] theorem a : 1 < 2 := sorry\ntheorem b : 1 < 2 := sorry\n"
+    workbench = Workbench(pool, text)
+    original, user = workbench.declarations
+    step = workbench.submit(user.goals[0], Proposal(proof="exact a_add"), 60).step
+    assert step.waits_on == (original.id,)
