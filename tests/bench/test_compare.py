@@ -87,7 +87,7 @@ def test_only_audited_proofs_are_solved_and_stops_are_told_from_failures():
     [summary] = compare([run({}, [], results)])["runs"]
     assert (summary["solved"], summary["refuted"], summary["total"]) == (1, 1, 4)
     assert summary["stops"] == {"audit": 1, "budget": 1, "provider": 1}
-    assert (summary["error_classes"], summary["by_attempts"]) == ({"syntax": 1}, [[3, 0.2]])
+    assert (summary["error_classes"], summary["by_attempts"]) == ({"syntax": 1}, [[3, 0.25]])
 
 
 def test_false_positives_are_claims_that_lean_tried_and_never_confirmed():
