@@ -53,6 +53,27 @@ def test_a_key_goes_only_to_the_host_that_it_is_for(configure, settings, options
     assert sent(options) == expected
 
 
+@pytest.mark.parametrize(
+    ("shared", "local"),
+    [
+        ("[roles.planner]\nbase_url = 'https://c.test'\n", "[roles.planner]"),
+        ("[roles.planner]\n", "[model]"),
+        ("[model.fallback]\nbase_url = 'https://c.test'\n", "[model.fallback]"),
+        ("profile = 'p'\n[profiles.p]\nbase_url = 'https://c.test'\n", "[profiles.p]"),
+    ],
+)
+def test_a_later_file_that_moves_any_table_leaves_its_key(configure, workspace, shared, local):
+    main = "[model]\nname = 'm'\nbase_url = 'https://a.test'\nprice = [1, 2]\n"
+    configure(f"{main}{shared}api_key_env = 'MINE'\n")
+
+    def keys():
+        return {target.spec.api_key_env for target in load_models({}).targets}
+
+    assert "MINE" in keys()
+    (workspace / "leanevolve.local.toml").write_text(f"{local}\nbase_url = '{LAN}'\n")
+    assert "MINE" not in keys()
+
+
 def test_a_later_source_that_moves_the_model_leaves_its_key(configure, monkeypatch):
     configure(MAIN)
     monkeypatch.setenv("LEANEVOLVE_MODEL__BASE_URL", LAN)

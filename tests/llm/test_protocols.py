@@ -196,6 +196,16 @@ def test_a_full_context_inside_a_stream_is_free(provider, connect):
     assert session.client.totals().cost_usd == 0
 
 
+def test_a_context_that_fills_during_the_reply_is_charged(provider, connect):
+    full = Answer("by om" * 20, status=400, fields={"code": "context_length_exceeded"})
+    full.fail_after = 4
+    server = provider(lambda request: full)
+    session = connect(server)
+    with pytest.raises(ContextFullError):
+        session.ask()
+    assert session.client.totals().cost_usd >= server.billed > 0
+
+
 def test_a_filtered_reply_is_paid_for_and_fails_only_its_call(provider, connect, raised):
     filtered = Answer("I", finish_reason="filter")
     server = provider(in_turn(*[filtered] * 4, "rfl"))

@@ -95,6 +95,17 @@ RIGHT_REPLIES = {
     "only an opening fence": f"Try this\n```\n{TACTICS}",
     "the rest of the file": f"{indented(TACTICS)}\n\nend A\n```",
     "a lemma that comes after": fenced(f"{HEADING} := by\n  {FINISH}\n\n{HELPER}"),
+    "a helper named like the theorem": RIGHT.replace("walk_eq", "Nat.square"),
+    "a simp lemma in an earlier block": fenced(f"@[simp] {HELPER}")
+    + "\n"
+    + fenced("by\n  exact ⟨n + 987, by simp; grind⟩"),
+    "many blocks": "\n".join(
+        [fenced(HELPER), *[fenced("theorem a : True := trivial")] * 9, fenced(FINISH)]
+    ),
+    "a bracket after a helper": fenced(f"{HELPER}\n\n(by {FINISH})"),
+    "a derived instance": fenced(
+        f"inductive C | c\nderiving instance DecidableEq for C\n{HELPER}\nby\n  have : C.c = .c := by decide\n  {FINISH}"
+    ),
     "json": json.dumps({"proof": TACTICS}),
 }
 
@@ -163,6 +174,7 @@ SKETCH = "theorem square : True := by\n  have a : True := sorry\n  sorry"
 @given(st.lists(st.sampled_from([*WORDS.split(), "\n", "\n", "\n  "]), max_size=25), st.booleans())
 def test_no_reply_changes_the_users_signature(words, restates):
     reply = "theorem square : True " * restates + " ".join(words).replace("\n ", "\n")
+    reply = f"mutual\nexample : True := trivial\n{reply}\nend" if len(words) % 5 == 1 else reply
     for text in (SKETCH, "theorem square : True := sorry"):
         holes = [found.span() for found in re.finditer("sorry", text)]
         command = OpenCommand(text, 0, {"square": (text.index(":="), len(text))}, holes, 0)

@@ -82,6 +82,17 @@ CASES = {
         ["where\n  left := trivial\n  right := rfl"],
         f"{PAIR} where\n  left := trivial\n  right := rfl",
     ),
+    "prefixes": (
+        "@[irreducible] def k := 4\ntheorem t : k = 4 := by\n  -- see\n  sorry",
+        ["open Nat in unseal k in theorem t : k = 4 := by\n  -- see k\n  rfl"],
+        "@[irreducible] def k := 4\nopen Nat in\nunseal k in\ntheorem t : k = 4 := by\n  -- see\n  -- see k\n  rfl",
+    ),
+    "names that another namespace has": (
+        "def size := 1\nnamespace A\ntheorem aux : 1 = 1 := rfl\nend A\ntheorem t : ∃ n, n = 1 := by sorry",
+        ["def B.size := 1\ntheorem aux : 1 = 1 := rfl\nby exact ⟨B.size, aux⟩"],
+        "def size := 1\nnamespace A\ntheorem aux : 1 = 1 := rfl\nend A\nprivate def B.size := 1\n\n"
+        "private theorem aux_2 : 1 = 1 := rfl\n\ntheorem t : ∃ n, n = 1 := by exact ⟨B.size, aux_2⟩",
+    ),
     "an example": (
         "example : True ∧ 1 = 1 := by sorry",
         ["example : True ∧ 1 = 1 where\n  left := trivial\n  right := rfl"],

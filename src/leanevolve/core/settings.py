@@ -112,10 +112,10 @@ def raw_section(name: str, options: Mapping[str, Any] | None = None) -> dict[str
     return values
 
 
-def sources(name: str) -> list[dict[str, Any]]:
-    """A section as each file and the environment give it, unmerged. Later ones win."""
+def sources() -> list[dict[str, Any]]:
+    """The sections as each file and the environment give them, unmerged. Later ones win."""
     files = [read_toml(workspace() / file) for file in (SHARED_SETTINGS, LOCAL_SETTINGS)]
-    return [tables.get(name, {}) for tables in (*files, _Environment(_Layers)())]
+    return [*files, _Environment(_Layers)()]
 
 
 def section[T: Strict](name: str, model: type[T], options: Mapping[str, Any] | None = None) -> T:

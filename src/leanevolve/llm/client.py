@@ -339,7 +339,7 @@ class Client:
                 call.messages, call.tools, call.max_tokens, lambda: self._check(call, GRACE_SECONDS)
             )
         except (ProviderError, ContextFullError, ToolsRefusedError) as error:
-            charge = error.charge if isinstance(error, ProviderError) else "nothing"
+            charge = "nothing" if isinstance(error, ToolsRefusedError) else error.charge
             if error is not self.failure and charge != "all":
                 call.charges[held] = meter.worst_case(call.size, 0) if charge == "prompt" else 0.0
             raise

@@ -8,7 +8,7 @@ from leanevolve.core.errors import UsageError
 from leanevolve.core.settings import merge, raw_section, section, sources
 from leanevolve.core.validation import suggestion, validate
 from leanevolve.llm.hosts import is_local
-from leanevolve.llm.inheritance import IDENTITY, KEY, Inherited, keeps_key
+from leanevolve.llm.inheritance import IDENTITY, KEY, Inherited, moved_keys, without_keys
 from leanevolve.llm.keys import HIDDEN, Scrubber, public_url
 from leanevolve.llm.meter import Meter
 from leanevolve.llm.settings import ROLES, Caps, ModelSection, ModelSpec, Profile, Profiles, Roles
@@ -150,13 +150,12 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
     caps = section("budget", Caps, {"max_usd": options.get(USD_LEFT)} | given_caps)
     settings = section("model", ModelSection, {"profile": options.get("profile")})
     roles = validate(Roles, raw_section("roles"), "the [roles] settings", UsageError).root
-    written = _given(settings)
-    if not keeps_key(sources("model")):
-        written.pop(KEY, None)
-    default = Inherited.main(written, asked)
+    moved, above = moved_keys(sources()), tuple[str, ...]()
+    default = Inherited.main(without_keys(_given(settings), ("model",), moved), asked)
     if settings.profile is not None:
         profile = _profile(settings.profile)
-        default, roles = default.under(_given(profile)), profile.roles
+        above, roles = ("profiles", settings.profile), profile.roles
+        default = default.under(without_keys(_given(profile), above, moved))
     default = default.with_options(asked)
     everywhere = {key: asked[key] for key in ("max_tokens",) if key in asked}
     chosen = asked.keys() & {"name", "command"}
@@ -164,7 +163,7 @@ def load_models(options: Mapping[str, Any], recorded: Mapping[str, Any] | None =
     targets: dict[str, Target] = {}
     chains: dict[str, tuple[Target, ...]] = {}
     for role in ROLES:
-        own = _given(roles.get(role, ModelSpec()))
+        own = without_keys(_given(roles.get(role, ModelSpec())), (*above, "roles", role), moved)
         model = default.under({} if chosen and own.keys() & set(IDENTITY) else own)
         if model.values.get("command") or model.values.get("name", BUILTIN) != BUILTIN:
             chains[role] = tuple(

@@ -107,6 +107,8 @@ class BudgetError(NoResultError):
 class ContextFullError(NoResultError):
     """The conversation is longer than the model can read. A shorter one may work."""
 
+    charge: Charge = "nothing"
+
 
 class ToolsRefusedError(NoResultError):
     """The model takes no tools. Ask again without them, in a prompt that does not describe them."""

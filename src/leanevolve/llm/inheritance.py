@@ -1,7 +1,7 @@
 """What a profile, a role, a fallback or an option takes over from the model settings below it."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,9 @@ from leanevolve.llm.hosts import Origin, endpoint_of, origin
 
 IDENTITY = ("name", "command", "base_url")
 KEY = "api_key_env"
+
+# Where a table is in the settings, as `("roles", "planner", "fallback")`.
+type TablePath = tuple[str, ...]
 
 
 def _host(values: Mapping[str, Any]) -> Origin | None:
@@ -41,12 +44,52 @@ def overlay(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]
     return merge({key: value for key, value in base.items() if key not in dropped}, layer)
 
 
-def keeps_key(sources: Iterable[Mapping[str, Any]]) -> bool:
-    """False if one source of `[model]` names a key, and a later one moves it to another host."""
-    values: dict[str, Any] = {}
+def _tables(settings: Mapping[str, Any]) -> Iterator[tuple[TablePath, Any, Origin | None]]:
+    """Each table that describes a model, with the host that it leads to if any is named yet."""
+
+    def parts(table: Any) -> Mapping[str, Any]:
+        return table if isinstance(table, Mapping) else {}
+
+    def visit(path: TablePath, base: Mapping[str, Any], table: Any) -> Iterator[Any]:
+        values = overlay(base, parts(table))
+        yield path, parts(table), _host(values) if _names_a_host(values) else None
+        if "fallback" in parts(table):
+            yield from visit((*path, "fallback"), values, table["fallback"])
+
+    model = parts(settings.get("model"))
+    groups: list[tuple[TablePath, Mapping[str, Any], Any]] = [((), model, settings.get("roles"))]
+    yield from visit(("model",), {}, model)
+    for name, profile in parts(settings.get("profiles")).items():
+        yield from visit(("profiles", name), model, profile)
+        groups.append(
+            (("profiles", name), overlay(model, parts(profile)), parts(profile).get("roles"))
+        )
+    for path, base, roles in groups:
+        for role, table in parts(roles).items():
+            yield from visit((*path, "roles", role), base, table)
+
+
+def moved_keys(sources: Iterable[Mapping[str, Any]]) -> set[TablePath]:
+    """The tables that name a key in one source, and that a later source moves to another host."""
+    merged: dict[str, Any] = {}
+    named_for: dict[TablePath, Origin | None] = {}
+    hosts: dict[TablePath, Origin | None] = {}
     for source in sources:
-        values = overlay(values, source)
-    return KEY in values
+        merged = merge(merged, source)
+        hosts = {path: host for path, _, host in _tables(merged)}
+        named_for = {path: host or hosts.get(path) for path, host in named_for.items()}
+        named_for |= {path: hosts.get(path) for path, table, _ in _tables(source) if table.get(KEY)}
+    return {path for path, host in named_for.items() if host != hosts.get(path)}
+
+
+def without_keys(
+    table: dict[str, Any], path: TablePath, moved: Container[TablePath]
+) -> dict[str, Any]:
+    """A table of settings, less each key variable of its own or its fallbacks that was moved."""
+    if table.get("fallback"):
+        table = table | {"fallback": without_keys(table["fallback"], (*path, "fallback"), moved)}
+    is_moved = path in moved and table.get(KEY)
+    return {key: value for key, value in table.items() if not (key == KEY and is_moved)}
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,13 @@ the user's own signature. Failing that, it becomes a helper theorem that must gi
 
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from leanevolve.core.values import Proposal
 from leanevolve.llm.replies import fenced_blocks, json_object, lean_blocks, lean_code
-from leanevolve.llm.reply_block import GoalContext, ReplyBlock, is_named, respelt
+from leanevolve.llm.reply_block import GoalContext, ReplyBlock, respelt
 from leanevolve.syntax.commands import (
     PROOF_WORDS,
     THEOREM_WORDS,
@@ -22,11 +23,13 @@ from leanevolve.syntax.commands import (
 from leanevolve.syntax.edits import hanging
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import answers_to, last_part, mentioned
-from leanevolve.syntax.proofs import as_tactics, without_unused
+from leanevolve.syntax.proofs import as_tactics, is_used_unnamed, without_unused
+from leanevolve.syntax.restating import prefixes_of
 
 # Tags of the blocks in which a model asks for something.
 REQUESTS = ("search", "lookup")
-MAX_BLOCKS = 8
+# The last blocks of a reply are tried as its proof. Any block may hold helpers.
+MAX_PROOFS = 4
 _TERM = re.compile(r"(fun|λ)\s|[⟨@A-Z]")
 _IN_PLACE_WORDS = {"termination_by", "decreasing_by", "where"}
 
@@ -56,7 +59,7 @@ def code_blocks(reply: str) -> list[str]:
         found = json_object(reply) or {}
         proof = found.get("proof") or found.get("code")
         return [lean_code(proof)] if isinstance(proof, str) and proof.strip() else []
-    return blocks[-MAX_BLOCKS:]
+    return blocks
 
 
 def _tactics(value: str, state: str) -> Iterator[tuple[str, bool]]:
@@ -101,18 +104,23 @@ def with_kept(proposal: Proposal, kept: Mapping[str, str]) -> Proposal:
     """The proposal after each of `kept` that it needs and does not declare."""
     own = set(declared_names(proposal.helpers))
     own.update(declared_names(proposal.proof) if proposal.in_place else ())
-    needed: list[str] = []
+    by_word: dict[str, list[str]] = defaultdict(list)
+    for helper in kept.values():
+        for name in (names := declared_names(helper)):
+            by_word[last_part(name)] += [helper] * own.isdisjoint(names)
 
-    def gather(text: str) -> None:
-        words = mentioned(text)
-        for helper in (kept[name] for name in sorted(kept)):
-            names = declared_names(helper)
-            if own.isdisjoint(names) and not words.isdisjoint(map(last_part, names)):
-                own.update(names)
-                gather(helper)
-                needed.append(helper)
+    def used_by(text: str) -> list[str]:
+        return [helper for word in sorted(mentioned(text)) for helper in by_word.get(word, ())]
 
-    gather(f"{proposal.helpers}\n{proposal.proof}")
+    # Depth first, so that each comes after those that it uses.
+    needed, seen = [], set[str]()
+    stack = [("", iter(used_by(f"{proposal.helpers}\n{proposal.proof}")))]
+    while stack:
+        if used := next((each for each in stack[-1][1] if each not in seen), None):
+            seen.add(used)
+            stack.append((used, iter(used_by(used))))
+        else:
+            needed.append(stack.pop()[0])
     helpers = "\n\n".join(filter(None, [*needed, proposal.helpers]))
     return proposal.model_copy(update={"helpers": helpers})
 
@@ -151,6 +159,7 @@ class _Meanings:
         self._block, self._context, self._redefining = block, context, redefining
         self._own, self._prefix = context.command, "".join(f"{s} in\n" for s in settings)
         self._opens = [line for line in settings if re.match(r"open |set_option ", line)]
+        self._beside = [line for line in settings if re.match(r"open |set_option |unseal ", line)]
 
     def _helpers(self, before: Command | None = None) -> list[str]:
         helpers = self._block.helpers(before, self._redefining)
@@ -165,17 +174,13 @@ class _Meanings:
     ) -> Reading:
         assert self._own is not None
         own, block, owner = self._own, self._block, self._context.owner
-        values, joined, prefixes = {owner: value}, [], list(self._opens)
+        values, joined, prefixes = {owner: value}, [], list(self._beside)
         if main:
-            members = [m for command in block.declarations for m in command.members]
-            for name in own.values.keys() - {owner}:
-                for member in (m for m in members if m is not main and is_named(m, name)):
-                    values[name] = own.value_of(member, name)
+            for name, copy in block.copies.items():
+                values.setdefault(name, own.value_of(copy, name))
             others = (m for m in block.beside(main) if not own.declares(m))
             joined = [textwrap.dedent(respelt(member, block.outer)) for member in others]
-            prefixes += re.findall(
-                r"(?m)^\s*((?:open|set_option) .*?) in\s", main.text[: main.heading[0]]
-            )
+            prefixes += prefixes_of(main)
         command = own.with_values(values, joined, prefixes)
         return Reading(Proposal(helpers="\n\n".join(helpers), proof=command, in_place=True), likely)
 
@@ -221,11 +226,7 @@ class _Meanings:
         place = None
         if own and self._may_replace and (text := own.value_of(main, self._context.owner)):
             plain = own.is_blank and re.match(r":=\s*by\s", value) and not self._needs_place(value)
-            plain = (
-                plain
-                and not self._block.beside(main)
-                and not main.text.startswith(("open", "set_"))
-            )
+            plain = plain and not (self._block.beside(main) or own.new_among(prefixes_of(main)))
             place = self._in_place(helpers, text, answers and not plain and not fill, main)
         for proof, is_plain in _tactics(value, state):
             is_likely = answers and is_plain and not fill and not (place and place.likely)
@@ -243,7 +244,7 @@ class _Meanings:
         """These readings let the reply state the theorem in its own way, or only lemmas for it."""
         whole = next(c for c in self._block.declarations if main in c.members)
         text = respelt(whole, self._block.outer, "" if main.name else "restated")
-        name = declared_names(text)[whole.members.index(main)] if main.name else "restated"
+        name = ".".join(declared_names(respelt(main, self._block.outer))) or "restated"
         helpers = [*helpers, self._prefix + text]
         applied = self._at_hole(helpers, f"intros\napply {name} <;> assumption", False)
         yield replace(applied, is_written=False)
@@ -295,7 +296,17 @@ def readings(blocks: Sequence[str], context: GoalContext) -> list[Reading]:
     ]
     found: dict[Proposal, Reading] = {}
     main = (whole or parsed)[-1:]
-    for block in dict.fromkeys([*main, *reversed(parsed)]):
+    for block in main:
+        # An earlier block may hold what a proof uses without naming it.
+        earlier = [
+            (c, b)
+            for c, b in zip(blocks, parsed[: parsed.index(block)], strict=False)
+            if not b.tail and not b.restated
+        ]
+        if any(b.settings or any(map(is_used_unnamed, b.declarations)) for _, b in earlier):
+            codes = [*(code for code, _ in earlier), blocks[parsed.index(block)]]
+            main = [ReplyBlock("\n\n".join(codes), context), block]
+    for block in dict.fromkeys([*main, *reversed(parsed[-MAX_PROOFS:])]):
         for reading in _of_block(block, context):
             proposal = with_kept(reading.proposal, kept)
             likely = reading.likely and block in main

@@ -150,8 +150,7 @@ class Refusal:
 
     def error(self, target: Target) -> ProviderError | ContextFullError:
         error = self._classified(target)
-        if isinstance(error, ProviderError):
-            error.charge = self.charge
+        error.charge = self.charge
         return error
 
     def _classified(self, target: Target) -> ProviderError | ContextFullError:

@@ -1,7 +1,7 @@
 """One block of a reply, sorted into helpers, the proof of the goal, and what is left out."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from leanevolve.syntax.commands import (
@@ -18,9 +18,9 @@ from leanevolve.syntax.names import answers_to, last_part
 from leanevolve.syntax.proofs import NOTATION_WORDS
 from leanevolve.syntax.restating import OpenCommand
 
-_HELPING = (*THEOREM_WORDS, *DEFINING_WORDS, *NOTATION_WORDS, "mutual", "attribute")
+_HELPING = (*THEOREM_WORDS, *DEFINING_WORDS, *NOTATION_WORDS, "mutual", "attribute", "deriving")
 # These hold for the commands after them. With `in`, each holds for one command.
-_SETTING = ("open", "set_option", "variable", "universe", "include", "omit")
+_SETTING = ("open", "set_option", "variable", "universe", "include", "omit", "unseal")
 _FRAMING = ("import", "module", "namespace", "section", "end")
 # At the left margin, these go on with the command above them.
 _CONTINUING = (
@@ -42,6 +42,8 @@ class GoalContext:
     kept: Mapping[str, str] = field(default_factory=dict)
     # The user's command, if the goal is at one of its own holes.
     command: OpenCommand | None = None
+    # Whether Lean finds a declaration by this name where the helpers would stand.
+    resolves: Callable[[str], bool] = lambda _: True
 
 
 def _words(text: str) -> list[str]:
@@ -64,7 +66,10 @@ def _tail(command: Command) -> int:
             # Once a theorem's own proof stands at the margin, only `by` can end it.
             flush = flush or previous in (":=", "by", "where")
             in_proof = token.start >= (command.signature_end or 0)
-            if in_proof and not flush and token.text not in _CONTINUING:
+            # Only a proof of its own would start with `|` or a bracket after a blank line.
+            is_apart = bool(command.value) and command.text.endswith("\n\n", 0, token.start)
+            continues = token.text in _CONTINUING and (token.text.isidentifier() or not is_apart)
+            if in_proof and not flush and not continues:
                 return token.start
         previous = token.text
     return len(command.text)
@@ -98,8 +103,7 @@ def respelt(command: Command, outer: Sequence[str] = (), name: str = "") -> str:
 
     def edits(member: Command) -> Iterator[Edit]:
         start, end = (member.start - command.start + at for at in member.heading)
-        inner = [part for part in member.scope if part and not _is_among(outer, part)]
-        written = name or ".".join([*inner * (not member.name.startswith("_root_")), member.name])
+        written = name or _qualified(member, outer)
         if member.kind in PROOF_WORDS:
             yield Edit(start, end, f"theorem {written}")
         elif member.name:
@@ -108,8 +112,10 @@ def respelt(command: Command, outer: Sequence[str] = (), name: str = "") -> str:
     return apply_edits(command.text, (edit for member in command.members for edit in edits(member)))
 
 
-def _is_among(namespaces: Sequence[str], part: str) -> bool:
-    return f".{part}." in f".{'.'.join(namespaces)}."
+def _qualified(member: Command, outer: Sequence[str]) -> str:
+    """Its name with the reply's own namespaces, which are those beyond `outer`."""
+    inner = [part for part in member.scope if part and f".{part}." not in f".{'.'.join(outer)}."]
+    return member.name if member.name.startswith("_root_") else ".".join([*inner, member.name])
 
 
 def is_named(command: Command, full_name: str) -> bool:
@@ -134,65 +140,86 @@ class ReplyBlock:
         # Definitions under a name of the user's, with another text.
         self.redefined: list[Command] = []
         self.notes: list[str] = []
-        for command in commands:
-            self._sort(command)
-        members = [member for command in self.declarations for member in command.members]
-        theorems = [m for m in members if m.kind in (*PROOF_WORDS, "instance", "def", "abbrev")]
-        named = [m for m in theorems if is_named(m, context.owner) or self._is_unnamed_copy(m)]
-        alike = [m for m in theorems[-1:] if last_part(m.name) == last_part(context.owner)]
-        # A helper may have the last part of the theorem's name.
-        self.restated = next(reversed(named or alike * (not self.tail)), None)
-        if self.restated and (self.restated.text.endswith("...") or self._is_stub(self.restated)):
-            self.declarations = [c for c in self.declarations if c is not self.restated]
-            self.restated = None
-        if self.restated and not self.tail.startswith("by"):
-            self.tail = ""
+        own, members = context.command, [m for command in commands for m in command.members]
+        self.restated = self._copy_of(context.owner, members)
+        last = [m for m in members if m.kind in THEOREM_WORDS][-1:] * (not self.tail)
+        if not self.restated and last and last_part(last[0].name) == last_part(context.owner):
+            self.restated = last[0]
+        # By name, the copies of the open theorems of the user's command.
+        self.copies = {
+            n: c for n in (own.values if own else ()) if (c := self._copy_of(n, members))
+        }
         self.outer = (
             *context.owner.split(".")[:-1],
             *(self.restated.scope if self.restated else ()),
         )
+        if self.restated and (self.restated.text.endswith("...") or self._is_stub(self.restated)):
+            commands = [command for command in commands if self.restated not in command.members]
+            self.restated = None
+        if self.restated and not self.tail.startswith("by"):
+            self.tail = ""
+        for command in commands:
+            self._sort(command)
+
+    def _copy_of(self, name: str, members: Sequence[Command]) -> Command | None:
+        """A helper may be named much like it, so the signature decides first, and then the name."""
+        own, is_owner = self._context.command, name == self._context.owner
+
+        def has_signature(member: Command) -> bool:
+            return bool(own and own.has_signature_of(member, "" if is_owner else name))
+
+        declaring = (m for m in reversed(members) if m.kind in (*PROOF_WORDS, *DEFINING_WORDS))
+        named = (
+            m
+            for m in declaring
+            if is_named(m, name) or (is_owner and not m.name and has_signature(m))
+        )
+        return max(named, key=lambda m: (has_signature(m), answers_to(name, m.name)), default=None)
 
     def _is_stub(self, restated: Command) -> bool:
         """A copy of the problem, above its proof."""
         return bool(self.tail) and _words(restated.text)[-1] == "sorry"
 
-    def _is_unnamed_copy(self, command: Command) -> bool:
-        own = self._context.command
-        return bool(own and not command.name and own.has_signature_of(command))
+    def _is_declared(self, command: Command) -> bool:
+        """A declaration of the user's may have the same name in another namespace."""
+        first = command.members[0]
+        return not first.name or self._context.resolves(_qualified(first, self.outer))
 
     def _sort(self, command: Command) -> None:
         words, declared = _words(command.text), self._context.declared
-        if command.kind in _FRAMING and command.kind != "import":
-            return
         near = (c for c in declared if c.kind == command.kind and c.names == command.names)
-        if any(_words(other.text) == words for other in near):
+        if self.restated in command.members:
+            self.declarations.append(command)
+        elif (command.kind in _FRAMING and command.kind != "import") or (
+            any(_words(other.text) == words for other in near) and self._is_declared(command)
+        ):
             return
-        if command.kind in _SETTING:
+        elif command.kind in _SETTING:
             self.settings.append(command.code)
         elif command.kind not in (*_HELPING, "example"):
             if command.kind != "import" or not self._is_imported(words[-1]):
                 self.notes.append(f"`{command.code[:80]}` was left out: it cannot be added here.")
         elif command.kind in THEOREM_WORDS:
-            # Prompts show a proved theorem with `...` for its proof, and models copy that.
             same = (c for c in declared if last_part(c.name) == last_part(command.name))
             repeats = any(c.statement == command.statement for c in same)
-            if not (repeats or command.text.endswith("...")):
+            # Prompts show a proved theorem with `...` for its proof, and models copy that.
+            if not (command.text.endswith("...") or (repeats and self._is_declared(command))):
                 self.declarations.append(command)
-        elif any(is_named(command, name) for c in declared for name in _defined(c)):
-            self.redefined.append(command)
         else:
-            self.declarations.append(command)
+            is_known = any(is_named(command, name) for c in declared for name in _defined(c))
+            is_redefined = is_known and self._is_declared(command)
+            (self.redefined if is_redefined else self.declarations).append(command)
 
     def _is_imported(self, module: str) -> bool:
         return bool(self._context.command and module in self._context.command.imports)
 
     def helpers(self, before: Command | None = None, redefining: bool = False) -> list[Command]:
         """The declarations before `before`, or else those that a proof with no heading may use."""
-        own, found = self._context.command, [*self.declarations, *self.redefined * redefining]
-        siblings = own.values if own else ()
+        found = [*self.declarations, *self.redefined * redefining]
+        copies = {copy.full_name for copy in (self.restated, *self.copies.values()) if copy}
 
         def is_copy(member: Command) -> bool:
-            return member is self.restated or any(is_named(member, name) for name in siblings)
+            return member is self.restated or bool(member.name and member.full_name in copies)
 
         # A reply may state a lemma after the proof that uses it.
         wanted = set(before.words) if before else set()

@@ -31,7 +31,7 @@ _KINDS = (*PROOF_WORDS, *DEFINING_WORDS, "namespace", "section", "mutual", "end"
 _COMMAND_WORDS = (
     *_KINDS,
     *_PREFIX_WORDS,
-    *("open", "set_option", "variable", "universe", "attribute", "include", "omit"),
+    *("open", "set_option", "variable", "universe", "attribute", "include", "omit", "unseal"),
     *("notation", "infix", "infixl", "infixr", "prefix", "postfix"),
 )
 # These begin a command at any indentation. The others also occur inside commands.
@@ -125,7 +125,10 @@ def _spans(text: str) -> Iterator[Span]:
         indented = "\n" in text[last_end : token.start] and (
             token.text in _ANYWHERE or _INDENTED_PREFIX.match(text, token.start)
         )
-        if indented or (at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#")):
+        is_derived = text.startswith("deriving instance", token.start)
+        if indented or (
+            at_margin and (token.text in _COMMAND_WORDS or token.text[0] == "#" or is_derived)
+        ):
             if not in_prefix and previous != "in":
                 end = text.index("\n", last_end)
                 if "/-" in text[last_end:end]:  # the comment may run on over lines
@@ -180,6 +183,7 @@ def split_parts(text: str, scope: Sequence[str] = ()) -> list[Command]:
             continue
         kinds = (i for i, token in _outside_brackets(tokens) if token.text in _KINDS)
         at = next(kinds, int(tokens[0].text in ("local", "scoped") and len(tokens) > 1))
+        at = 0 if tokens[0].text == "deriving" else at
         keyword, after = tokens[at], tokens[at + 1 : at + 2]
         following = after[0].text if after else ""
         declares = keyword.text in (*THEOREM_WORDS, *DEFINING_WORDS)

@@ -35,10 +35,23 @@ def _same(ours: Sequence[Token], theirs: Sequence[Token]) -> bool:
     return [token.text for token in ours] == [token.text for token in theirs]
 
 
+def _comments(text: str) -> dict[str, None]:
+    pairs = itertools.pairwise([*code_tokens(text), Token("", len(text), len(text))])
+    return dict.fromkeys(filter(None, (text[a.end : b.start].strip() for a, b in pairs)))
+
+
+def prefixes_of(command: Command) -> list[str]:
+    """What is joined to it by `in`, such as `open X`."""
+    tokens = [t for t in code_tokens(command.text) if t.start < command.heading[0]]
+    ends = [index for index, token in enumerate(tokens) if token.text == "in"]
+    pairs = itertools.pairwise([-1, *ends])
+    return [command.text[tokens[a + 1].start : tokens[b].start].strip() for a, b in pairs]
+
+
 def _with_comments(value: str, old: str) -> str:
     """The new value with the user's comments from the old one, on lines of their own."""
-    between = (old[a.end : b.start].strip() for a, b in itertools.pairwise(code_tokens(old)))
-    lost = "".join(f"\n  {comment}" for comment in between if comment not in value)
+    kept = _comments(value)
+    lost = "".join(f"\n  {comment}" for comment in _comments(old) if comment not in kept)
     first, newline, rest = value.partition("\n")
     is_open = first.split() in ([], [":="], [":=", "by"], ["where"])
     return first + lost + newline + rest if is_open else value + lost
@@ -63,9 +76,13 @@ class OpenCommand:
         members = [m for command in split_commands(self.text) for m in command.members]
         return next((m for m in reversed(members) if m.start <= offset), members[0])
 
+    def new_among(self, prefixes: Sequence[str]) -> list[str]:
+        own = " ".join(self.text[: self.inner].split())
+        return [line for line in prefixes if f"{' '.join(line.split())} in" not in own]
+
     def declares(self, restated: Command) -> bool:
         names = (name for command in split_commands(self.text) for name in command.names)
-        return any(answers_to(restated.full_name, n) or answers_to(n, restated.name) for n in names)
+        return any(answers_to(restated.name, n) or answers_to(n, restated.name) for n in names)
 
     def _signature(self, offset: int) -> list[Token]:
         member = self._member(offset)
@@ -123,8 +140,7 @@ class OpenCommand:
         if joined and not text.startswith("mutual", self.inner):
             edits.append(Edit(self.inner, self.inner, "mutual\n" + " " * margin))
             edits.append(Edit(len(text), len(text), "\n" + " " * margin + "end"))
-        own = " ".join(text[: self.inner].split())
-        new = "".join(f"{line} in\n{' ' * margin}" for line in prefixes if line not in own)
+        new = "".join(f"{line} in\n{' ' * margin}" for line in self.new_among(prefixes))
         return " " * margin + new + apply_edits(text, edits)[margin:]
 
     def filled_by(self, restated: Command) -> str | None:

@@ -260,8 +260,14 @@ class ModelSession(ReplyReader):
     def _why_unknown(self, name: str) -> str:
         """For a name that the file declares too late. The user hears of it too."""
         workbench, (start, end) = self.workbench, self.declaration.command
+
+        def means(written: str) -> bool:
+            namespace = name.removesuffix(written)
+            is_inside = answers_to(name, written) and self.declaration.name.startswith(namespace)
+            return is_inside or answers_to(written, name)
+
         for command in workbench.commands:
-            if any(answers_to(name, n) or answers_to(n, name) for n in command.names):
+            if any(map(means, command.names)):
                 if start <= command.start < end:
                     return f"`{name}` can be called only in a proof of the whole theorem."
                 if command.start >= end:

@@ -111,8 +111,8 @@ class PromptContext:
             whole = self.workbench.ask(self.root, "describe", hints=[]) or {"statement": ""}
             if schema.statement == whole["statement"]:
                 return True
-        elif any(answers_to(schema.origin, name) for name in names) or self._is_declared(
-            schema.origin
+        elif any(answers_to(schema.origin, name) for name in names) or self.resolves(
+            self.root, f"_root_.{schema.origin}"
         ):
             return True
         # The theorem may have been renamed since, or proved under another name.
@@ -123,12 +123,10 @@ class PromptContext:
         tried = self.workbench.try_each(self.root, [probe], 5) if near else []
         return any(not attempt.failure for attempt in tried)
 
-    def _is_declared(self, name: str) -> bool:
-        """Also for a name that the text does not spell, as that of most instances."""
-        probe = Proposal(helpers=f"#check @_root_.{name}", proof="skip")
-        return any(
-            not attempt.failure for attempt in self.workbench.try_each(self.root, [probe], 5)
-        )
+    def resolves(self, goal: Goal, name: str) -> bool:
+        """Whether a helper at this goal could use the name, even one that no text spells."""
+        probe = Proposal(helpers=f"#check @{name}", proof="skip")
+        return any(not attempt.failure for attempt in self.workbench.try_each(goal, [probe], 5))
 
     def unfolded(self, goal: Goal) -> Goal:
         """The goal with the project's plain definitions written out.

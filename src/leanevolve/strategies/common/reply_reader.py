@@ -1,5 +1,6 @@
 """Finds the meaning of a reply that gets furthest in Lean."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -72,6 +73,7 @@ class ReplyReader(PromptContext):
             declared,
             kept,
             _open_command(self.workbench, declaration, goal) if is_hole else None,
+            functools.partial(self.resolves, goal),
         )
 
     def _with_schemas(self, goal: Goal, reading: Reading) -> Reading:
