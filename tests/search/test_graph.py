@@ -56,7 +56,7 @@ def test_an_open_lemma_is_a_premise_until_it_is_granted():
 def test_helpers_keep_their_comments_and_prefixes():
     helper = "/-- About sorry. -/\nopen Nat in\n@[simp]\ntheorem a : 1 = 1 := rfl"
     assert without_unused(Proposal(helpers=helper, proof="simp")).helpers == helper
-    assert made_private(helper).endswith("@[simp]\nprivate theorem a : 1 = 1 := rfl")
+    assert made_private(helper).endswith("@[local simp]\nprivate theorem a : 1 = 1 := rfl")
 
 
 lines = st.lists(

@@ -108,7 +108,7 @@ def test_assembly_keeps_helpers_apart_and_drops_what_is_unused(workbench):
         (Proposal(proof="sorry"), "error"),
         (Proposal(proof="exact sorryAx _ false"), "error"),
         (Proposal(proof="exact lie n", helpers="axiom lie (n : Nat) : twice n = n + n"), "gate"),
-        (Proposal(proof="rfl", helpers="instance : Add Nat := ⟨fun n _ => twice n⟩"), "gate"),
+        (Proposal(proof="rfl", helpers="instance : Add Nat := ⟨fun n _ => twice n⟩"), "error"),
         (Proposal(proof="trivial\ntheorem other : True := trivial"), "error"),
     ],
 )
