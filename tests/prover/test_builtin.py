@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 from support.projects import make_project
@@ -12,9 +13,10 @@ from leanevolve.core.paths import bundled
 from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
+from leanevolve.prover import builtin
 from leanevolve.prover import engine as search
 from leanevolve.prover.builtin import prove
-from leanevolve.prover.rules import facts
+from leanevolve.prover.rules.moves import moves_for
 from leanevolve.syntax.names import qualified
 from leanevolve.workers.pool import Pool
 
@@ -173,7 +175,9 @@ def test_threads_find_the_same_proof_of_an_easy_goal(workbench, proofs):
 
 
 def test_a_move_that_raises_is_logged_and_costs_only_itself(workbench, monkeypatch, workspace):
-    monkeypatch.setattr(facts, "about_helpers", lambda search, node: [][0])
+    # It goes first, since the clock decides whether a later rule is reached at all.
+    faulty = search.MoveGenerator(lambda search, node: [][0], wait=0)
+    monkeypatch.setattr(builtin, "moves_for", lambda *at: chain([faulty], moves_for(*at)))
     monkeypatch.setattr(
         search, "write_log", lambda label, text: (workspace / label).write_bytes(text)
     )
