@@ -47,9 +47,6 @@ class Reading:
     def noting(self, *notes: str) -> Reading:
         return replace(self, notes=(*self.notes, *notes))
 
-    def with_parts(self, **parts: str) -> Reading:
-        return replace(self, proposal=self.proposal.model_copy(update=parts))
-
 
 def code_blocks(reply: str) -> list[str]:
     """The Lean of a reply: its fenced blocks, or the proof in its JSON."""

@@ -9,7 +9,7 @@ from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.search.assemble import merge
 from leanevolve.syntax.commands import declared_names
-from leanevolve.syntax.edits import Edit, any_of, edited_span, filling, hanging
+from leanevolve.syntax.edits import Edit, any_of, column_of, edited_span, filling, hanging
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import refuted_name
 from leanevolve.syntax.proofs import made_private
@@ -22,7 +22,7 @@ _ON_VARIABLES = ("variable", "include", "omit")
 def _inserted(text: str, declaration: Declaration, theorems: Iterable[str]) -> list[Edit]:
     """Helpers go before the command, under the prefixes that its holes could see."""
     start = declaration.command[0]
-    column = start - text.rfind("\n", 0, start) - 1
+    column = column_of(text, start)
     written = (text[slice(*span)] for span in declaration.prefixes)
     prefixes = "".join(f"{line} in\n" for line in written if not line.startswith(_ON_VARIABLES))
     block = "".join(f"{prefixes}{theorem}\n\n" for theorem in theorems)
@@ -42,9 +42,7 @@ def _names_in(workbench: Workbench) -> set[str]:
 def with_indentation(text: str, declaration: Declaration, edits: Iterable[Edit]) -> str:
     """The edited command at its own column, which is the text of a proof in place."""
     start = declaration.command[0]
-    return " " * (start - text.rfind("\n", 0, start) - 1) + edited_span(
-        text, declaration.command, edits
-    )
+    return " " * column_of(text, start) + edited_span(text, declaration.command, edits)
 
 
 def replacement(text: str, span: Span, command: str) -> Edit:

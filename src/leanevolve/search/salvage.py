@@ -11,7 +11,7 @@ from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal, Span
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.syntax.commands import split_commands
-from leanevolve.syntax.edits import Edit
+from leanevolve.syntax.edits import Edit, column_of
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import last_part, mentioned
 from leanevolve.syntax.proofs import edited_proposal
@@ -49,10 +49,6 @@ def _first_fault(attempt: Attempt) -> _Fault | None:
         if start <= offset < end
     )
     return _Fault(text, offset, error.text, max(around, key=lambda rest: rest[0][0], default=()))
-
-
-def _column(text: str, offset: int) -> int:
-    return offset - text.rfind("\n", 0, offset) - 1
 
 
 def _unparsed(fault: _Fault) -> tuple[Span, int]:
@@ -109,7 +105,7 @@ def repairs(attempt: Attempt, context: str) -> list[Proposal]:
     tactic = fault.text[start:end]
     looser = (new + tactic.removeprefix(old) for old, new in _LOOSER if tactic.startswith(old))
     edits = [Edit(start, end, stand_in) for stand_in in (*looser, *_STAND_INS)]
-    line_start = start - _column(fault.text, start)
+    line_start = start - column_of(fault.text, start)
     if not fault.text[line_start:start].strip() and fault.text[end : end + 1] == "\n":
         edits.insert(0, Edit(line_start, end + 1, ""))
     else:
@@ -140,7 +136,7 @@ def _cut(attempt: Attempt, fault: _Fault) -> Edit | None:
         later = [block for block in attempt.outline if block[0][0] >= fault.offset]
         if later and not (fault.tactics and text[fault.offset :].startswith(("calc", "simp"))):
             block = min(later, key=lambda block: block[0][0])
-            hole = f"\n{' ' * _column(text, block[0][0])}sorry"
+            hole = f"\n{' ' * column_of(text, block[0][0])}sorry"
             return Edit(block[-1][1], block[-1][1], hole * max(1, fault.message.count("\n⊢")))
     if not fault.tactics:
         if fault.offset <= len(attempt.proposal.helpers) and attempt.outline:

@@ -38,6 +38,10 @@ def line_starts(text: str) -> list[int]:
     return [0, *(found.end() for found in re.finditer("\n", text))]
 
 
+def column_of(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset) - 1
+
+
 def hanging(text: str, columns: int) -> str:
     """Indent every line but the first."""
     return re.sub(r"\n(?=[^\n])", "\n" + " " * columns, text)

@@ -7,18 +7,14 @@ from dataclasses import dataclass
 
 from leanevolve.core.values import Span
 from leanevolve.syntax.commands import Command, split_commands
-from leanevolve.syntax.edits import Edit, apply_edits, hanging
+from leanevolve.syntax.edits import Edit, apply_edits, column_of, hanging
 from leanevolve.syntax.lexer import Token, code_tokens
 from leanevolve.syntax.names import answers_to
 from leanevolve.syntax.proofs import made_private
 
 
-def _column(text: str, offset: int) -> int:
-    return offset - text.rfind("\n", 0, offset) - 1
-
-
 def _indent(text: str, offset: int) -> int:
-    line = text[offset - _column(text, offset) :]
+    line = text[offset - column_of(text, offset) :]
     return len(line) - len(line.lstrip(" "))
 
 
@@ -164,8 +160,8 @@ class OpenCommand:
 
         def begins(segment: Sequence[Token], at: int) -> bool:
             """A later part of the sketch that starts a line does so at the same column."""
-            column = _column(self.text, segment[0].start)
-            is_aligned = _column(text, theirs[at].start) == column + shift
+            column = column_of(self.text, segment[0].start)
+            is_aligned = column_of(text, theirs[at].start) == column + shift
             return _same(segment, theirs[at : at + len(segment)]) and (
                 is_aligned or column > _indent(self.text, segment[0].start)
             )
@@ -186,6 +182,6 @@ class OpenCommand:
                 start = theirs[position].start
                 own = text[start : theirs[end - 1].end]
                 indents = [len(found) for found in re.findall(r"\n( *)(?=\S)", own)]
-                return _shifted(own, -min([_column(text, start), *indents]))
+                return _shifted(own, -min([column_of(text, start), *indents]))
             position = end + len(segment)
         return None

@@ -19,6 +19,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.search.inputs import FILE_ERRORS, Input
 from leanevolve.syntax.commands import PROOF_WORDS
+from leanevolve.syntax.edits import column_of
 from leanevolve.syntax.lexer import HOLES, code_tokens
 from leanevolve.syntax.names import name_parts
 from leanevolve.workers.pool import Pool
@@ -181,7 +182,7 @@ def list_goals(files: Sequence[ReadFile]) -> GoalsResult:
             holes = tuple(
                 ListedHole(
                     line=found.line_of(hole, text),
-                    column=hole.span[0] - text.rfind("\n", 0, hole.span[0]) - 1,
+                    column=column_of(text, hole.span[0]),
                     goals=tuple(goal.state for goal in hole.goals),
                     obstacle=hole.obstacle,
                 )

@@ -11,7 +11,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.engine import Edge, Node
 from leanevolve.prover.goal_info import Inspector
 from leanevolve.prover.rules.tactics import QUIET
-from leanevolve.syntax.edits import bullet, hanging
+from leanevolve.syntax.edits import bullet, column_of, hanging
 
 _SECONDS_PER_TRIM = 0.6
 _SECONDS_PER_JUDGEMENT = 3
@@ -129,7 +129,7 @@ class Writer:
         script, gaps = self._trimmed(node, edge), sorted(edge.attempt.gaps, key=lambda g: g.start)
         proofs = [self.proof(child) for child in edge.children]
         for gap, proof in reversed(list(zip(gaps, proofs, strict=False))):
-            margin = gap.start - script.rfind("\n", 0, gap.start) - 1
+            margin = column_of(script, gap.start)
             script = script[: gap.start] + hanging(proof, margin) + script[gap.end :]
         script = _SAME_BULLETS.sub(r"\1 <;> \3", script.replace(QUIET, ""))
         rest = proofs[len(gaps) :]

@@ -175,16 +175,14 @@ class ModelSession(ReplyReader):
             # A copy of the user's sketch may have filled its other holes too.
             for other in self.declaration.goals:
                 if not self.search.closed(other):
-                    self._take_sketch(other, reply.text, role, kept)
+                    self.take_if_complete(other, reply.text, role, kept)
         return outcome
 
-    def _take_sketch(self, hole: Goal, reply: str, role: str, kept: Mapping[str, str]) -> None:
-        if (read := self.read([hole], reply, kept)) and read.closes:
-            self._submit(read, role, holes=False)
-
-    def take_if_complete(self, goal: Goal, reply: str, role: str) -> bool:
+    def take_if_complete(
+        self, goal: Goal, reply: str, role: str, kept: Mapping[str, str] = {}
+    ) -> bool:
         """Take a finished proof from a reply that was asked for something else."""
-        read = self.read([goal], reply) if code_blocks(reply) else None
+        read = self.read([goal], reply, kept) if code_blocks(reply) else None
         if read and read.closes:
             self._submit(read, role, holes=False)
         return self.search.closed(goal)
