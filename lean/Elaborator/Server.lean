@@ -2,6 +2,7 @@ import Elaborator.Attempt
 import Index.Entries
 import Prover.Evaluate
 import Prover.Inspect
+import Prover.Trees
 import Elaborator.Reuse
 import Elaborator.Scan
 /-! The elaborator's requests. It turns text into declarations for the judge, and gives no verdict. -/
@@ -90,6 +91,9 @@ def Elaborator.export (self : Elaborator) (request : Json) : IO Reply := do
   return { fields := [("blocks", ← self.store.send (← blocksOf constants)),
     ("names", toJson ((constants.map (·.name)).filter isPrivateName |>.map toString))] }
 
+/-- In thousands, as `maxHeartbeats` counts them. -/
+def heartbeatsSince (before : Nat) : IO Nat := return ((← IO.getNumHeartbeats) - before) / 1000
+
 def Elaborator.attempts (self : Elaborator) (alarm : Alarm) (request : Json) (key : UInt64)
     (frame : Frame) : IO Reply := do
   let deadline := (← IO.monoMsNow).toFloat / 1000 + (← field Float request "seconds")
@@ -99,9 +103,11 @@ def Elaborator.attempts (self : Elaborator) (alarm : Alarm) (request : Json) (ke
     let started := (← IO.monoMsNow).toFloat / 1000
     if started ≥ deadline then break
     let token ← alarm.after (min trial.seconds (deadline - started))
+    let before ← IO.getNumHeartbeats
     let result ← try self.store.attempt token policy key frame trial
       catch error => if ← token.isSet then pure (.mkObj [("timeout", true)]) else throw error
-    results := results.push (result.setObjValAs! "seconds" ((← IO.monoMsNow).toFloat / 1000 - started))
+    let timed := result.setObjValAs! "seconds" ((← IO.monoMsNow).toFloat / 1000 - started)
+    results := results.push (timed.setObjValAs! "heartbeats" (← heartbeatsSince before))
     let closed := (result.getObjValAs? (Array Json) "premises").toOption.any (·.isEmpty)
     if closed && (← field Bool request "stop") then break
   return { fields := [("results", toJson results)] }
@@ -147,10 +153,12 @@ def runElaborator : IO Unit := do
     for id in ← field (Array String) request "forget" do self.sent.modify (·.erase id)
     self.store.outbox.set #[]
     let token ← alarm.after (← field Float request "seconds")
+    let before ← IO.getNumHeartbeats
     let reply ← try self.answer alarm token request
       catch error => if ← token.isSet then return { fields := [("timeout", true)] } else throw error
     let fresh ← (← self.store.outbox.get).filterM fun block =>
       self.sent.modifyGet fun sent => (!sent.contains (toString block.id), sent.insert (toString block.id))
-    return { fields := ("new", toJson (fresh.map (toString ·.id))) :: reply.fields, lines := fresh.map (·.text) }
+    let fields := [("new", toJson (fresh.map (toString ·.id))), ("heartbeats", toJson (← heartbeatsSince before))]
+    return { fields := fields ++ reply.fields, lines := fresh.map (·.text) }
 
 end Worker

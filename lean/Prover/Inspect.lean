@@ -42,6 +42,7 @@ private def shapeOf (roots : Array Name) (type : Expr) : MetaM (List (String × 
   let info := (← whnfR type).getAppFn.constName?.bind env.find?
   let (cases, recursive) := if let some (.inductInfo info) := info then (info.ctors.length, info.isRec) else (0, false)
   return [("head", headOf type), ("text", ← oneLine type), ("cases", cases), ("recursive", recursive),
+    ("constructors", toJson (← (if let some (.inductInfo info) := info then info.ctors else []).mapM spelling)),
     ("sealed", info.any (isSealed env roots ·.name) && !(← isProp type)),
     ("constants", toJson (type.getUsedConstants.map toString)),
     ("witness", if let some (_, .lam name ..) := type.app2? ``Exists then name.eraseMacroScopes.toString else ""),
@@ -108,6 +109,7 @@ def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO
       | "lemmas", some true => (toJson ·.size) <$> importedLemmas roots goal
       | "surroundings", _ => surroundings roots (← field (Array String) request "tactics")
       | "calls", _ => callsIn roots goal
+      | "statements", _ => toJson <$> (← statementsOf goal).mapM tree
       | "lemmas", _ => lemmasFor roots (← field Nat request "count") goal
       | _, _ => viewOf roots hidden goal
   return { fields := [("answer", answer)] }

@@ -10,6 +10,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.builtin import prove
 from leanevolve.prover.goal_info import Inspector
+from leanevolve.prover.meter import Meter
 from leanevolve.workers.pool import Pool
 
 PROGRAMS = """
@@ -52,7 +53,7 @@ def test_a_librarys_structure_is_sealed_and_the_users_is_not(pool):
     text = "import Mathlib\nstructure Mine where x : Nat\n"
     workbench = Workbench(pool, f"{text}example (r : ℝ) (q : Rat) (m : Mine) : r + r = r := sorry")
     (goal,) = workbench.declarations[0].goals
-    view = Inspector(workbench, goal, Deadline(240), ()).view(goal)
+    view = Inspector(Meter(workbench, Deadline(240)), goal, ()).view(goal)
     assert {v.name: v.sealed for v in view.variables} == {"r": True, "q": True, "m": False}
 
 

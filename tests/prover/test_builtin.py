@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 
 import pytest
 from support.projects import make_project
@@ -13,10 +12,10 @@ from leanevolve.core.paths import bundled
 from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.prover import builtin
 from leanevolve.prover import engine as search
 from leanevolve.prover.builtin import prove
-from leanevolve.prover.rules.moves import moves_for
+from leanevolve.prover.rules import table
+from leanevolve.prover.rules.rule import Rule, Stage
 from leanevolve.syntax.names import qualified
 from leanevolve.workers.pool import Pool
 
@@ -175,9 +174,8 @@ def test_threads_find_the_same_proof_of_an_easy_goal(workbench, proofs):
 
 
 def test_a_move_that_raises_is_logged_and_costs_only_itself(workbench, monkeypatch, workspace):
-    # It goes first, since the clock decides whether a later rule is reached at all.
-    faulty = search.MoveGenerator(lambda search, node: [][0], wait=0)
-    monkeypatch.setattr(builtin, "moves_for", lambda *at: chain([faulty], moves_for(*at)))
+    faulty = Rule("faulty", lambda site: [][0], stages=Stage)
+    monkeypatch.setattr(table, "FAMILIES", {"faulty": [faulty], **table.FAMILIES})
     monkeypatch.setattr(
         search, "write_log", lambda label, text: (workspace / label).write_bytes(text)
     )

@@ -3,10 +3,12 @@
 import pytest
 from support.projects import make_project
 
+from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import STANDARD_AXIOMS
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.counterexamples import refute, samples
+from leanevolve.prover.meter import Meter
 from leanevolve.workers.pool import Pool
 
 DEFINITIONS = """
@@ -159,14 +161,13 @@ def test_conjectures_are_tested_on_the_states_of_a_loop(workbench):
         "fun s => ∀ k, 1 ≤ k → k < s.1 → s.2[k]! = a[k]!": False,
     }
     goal = declared(workbench, "loop").goals[0]
-    assert samples.survives(workbench, goal, [*expected], "sums a b 0 #[]", 60) == [
-        *expected.values()
-    ]
+    meter = Meter(workbench, Deadline(60))
+    assert samples.survives(meter, goal, [*expected], "sums a b 0 #[]") == [*expected.values()]
 
 
 def test_a_statement_that_no_sample_reaches_has_no_verdict(workbench):
     statements = ["∀ n : Nat, n < 3", "a.size ≤ b.size", "∀ n : Nat, n < 0 → n = 1", "("]
     found = samples.survives(
-        workbench, declared(workbench, "loop").goals[0], statements, seconds=60
+        Meter(workbench, Deadline(60)), declared(workbench, "loop").goals[0], statements
     )
     assert found == [False, True, None, None]

@@ -27,6 +27,8 @@ class Attempt:
     # The helpers whose names are declared already.
     clashes: tuple[str, ...] = ()
     seconds: float = 0.0
+    # In thousands, as `maxHeartbeats` counts them.
+    heartbeats: int = 0
 
     @property
     def closes(self) -> bool:

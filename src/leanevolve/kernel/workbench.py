@@ -265,7 +265,8 @@ class Workbench:
                 if final and not attempt.failure:
                     name = trial["command"]["constant"] if trial["command"] else _STEP
                     attempt = self._judged(lane, frozen, attempt, name, result["blocks"], deadline)
-                attempts.append(replace(attempt, seconds=result["seconds"]))
+                costs = {key: result[key] for key in ("seconds", "heartbeats")}
+                attempts.append(replace(attempt, **costs))
             return attempts
 
         try:

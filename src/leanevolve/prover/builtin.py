@@ -1,23 +1,21 @@
 """The search for a complete proof of one goal, and how far it got if it finds none."""
 
+import math
 from collections.abc import Collection
 
 from leanevolve.core.attempts import Reduction
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.prover.arithmetic import methods as arithmetic
 from leanevolve.prover.cleanup.proof_text import Writer
-from leanevolve.prover.engine import Engine, Node
+from leanevolve.prover.engine import Engine, Node, Policy
 from leanevolve.prover.goal_info import Inspector
+from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
-from leanevolve.prover.rules.moves import moves_for
+from leanevolve.prover.rules import table
 
-# The rest of the time is kept for tidying a proof that is found late.
-_SEARCH_SHARE = 0.95
-_OPENING_SECONDS = 1
 _TIDYING_SECONDS = 5
-_SECONDS_PER_PART = 0.5
+_WORK_PER_PART = 0.5
 _CHECK_SECONDS = 10
 
 
@@ -25,32 +23,32 @@ class Prover:
     """One goal's search. It uses no lemma that rests on `sorry` unless it is in `usable`."""
 
     def __init__(
-        self, workbench: Workbench, goal: Goal, seconds: float, usable: Collection[str] = ()
+        self,
+        workbench: Workbench,
+        goal: Goal,
+        seconds: float,
+        usable: Collection[str] = (),
+        policy: Policy | None = None,
     ) -> None:
         self._workbench, self._usable, self._seconds = workbench, usable, seconds
-        self._end, deadline = Deadline(seconds), Deadline(seconds * _SEARCH_SHARE)
-        self._root = Node(goal)
-        inspector = Inspector(workbench, goal, deadline, usable)
-        self._engine = Engine(workbench, inspector, deadline, moves_for)
+        self.root, self.meter = Node(goal), Meter(workbench, Deadline(seconds))
+        self.engine = Engine(Inspector(self.meter, goal, usable), policy or table.policy())
 
-    def prove(self) -> Proposal | None:
+    def prove(self, work: float = math.inf) -> Proposal | None:
         """A proposal with no holes, not yet judged, or `None`."""
-        engine, root, seconds = self._engine, self._root, self._seconds
-        if not engine.solve(root, min(_OPENING_SECONDS, seconds / 3)):
-            if found := _by_arithmetic(self._workbench, root.goal, engine.deadline):
-                return found
-            if not engine.solve(root, seconds):
-                return None
-        tidying = Deadline(min(self._end.left, max(_TIDYING_SECONDS, seconds / 5)))
-        writer = Writer(self._workbench, tidying, engine.inspector)
+        engine, root = self.engine, self.root
+        self.meter.limit = work
+        if not engine.solve(root):
+            return None
+        writer = Writer(self._workbench, Deadline(_TIDYING_SECONDS), engine.inspector)
         return Proposal(proof=writer.unbarred(root.goal, writer.proof(root), self._usable))
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""
-        engine, root, end = self._engine, self._root, Deadline(seconds)
-        engine.deadline = engine.inspector.deadline = Deadline(seconds * 2 / 3)
-        while engine.deadline.left > 0 and (parts := unvisited(root, set())):
-            engine.solve(parts[0], _SECONDS_PER_PART)
+        engine, root, end = self.engine, self.root, Deadline(seconds)
+        self.meter.deadline, self.meter.limit = Deadline(seconds * 2 / 3), math.inf
+        while not self.meter.is_over and (parts := unvisited(root, set())):
+            engine.solve(parts[0], _WORK_PER_PART)
         if not (partial := furthest(root)):
             return None
         writer = Writer(self._workbench, Deadline(end.left / 2), engine.inspector, partial.steps)
@@ -67,12 +65,3 @@ def prove(
     workbench: Workbench, goal: Goal, seconds: float, usable: Collection[str] = ()
 ) -> Proposal | None:
     return Prover(workbench, goal, seconds, usable).prove()
-
-
-def _by_arithmetic(workbench: Workbench, goal: Goal, deadline: Deadline) -> Proposal | None:
-    for proposal in arithmetic.proposals(workbench, goal) if deadline.left > 0 else ():
-        if (seconds := deadline.left / 3) <= 0:
-            break
-        if any(attempt.closes for attempt in workbench.try_each(goal, [proposal], seconds)):
-            return proposal
-    return None

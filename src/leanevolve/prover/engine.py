@@ -1,35 +1,35 @@
-"""AND-OR search that divides its time among the moves at each goal.
+"""AND-OR search that divides its work among the moves at each goal.
 
-A goal's moves are tried as the time spent on its subgoals passes their `wait`. In between, its open
-steps get time according to their shares, and each works only on its first open premise.
+A goal's moves are tried as the work on its subgoals passes their `wait`. In between, its open steps
+get work according to their shares, and each works only on its first open premise.
 """
 
 import itertools
+import math
 import re
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from leanevolve.core.attempts import Attempt
-from leanevolve.core.deadline import Deadline
 from leanevolve.core.process import write_log
-from leanevolve.core.values import Goal, Proposal
-from leanevolve.kernel.workbench import Workbench
+from leanevolve.core.values import Goal
 from leanevolve.prover.counterexamples import samples
 from leanevolve.prover.goal_info import GoalInfo, Inspector
+from leanevolve.prover.meter import HEARTBEATS_PER_SECOND
 
 MAX_DEPTH = 16
 # The share of a move that keeps the goal provable. While one is open, other moves wait longer.
 SAFE = 5
 _PATIENCE = 2.5
-# Time goes to steps in proportion to this power of their shares.
+# Work goes to steps in proportion to this power of their shares.
 _GREED = 1.4
-# Seconds added to each step's cost, so that among new steps the largest share goes first.
+# Added to each step's work, so that among new steps the largest share goes first.
 _HANDICAP = 0.15
-# The fraction of a proved goal's time that is refunded to its ancestors.
+# The fraction of a proved goal's work that is refunded to its ancestors.
 _REFUND = 0.7
 _MOST_HEARTBEATS = 10_000
-_SECONDS_TO_COMPILE = 1
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,25 @@ class Move:
     """Tactics to try. Each `sorry` in them stands alone on its line or after a bullet."""
 
     script: str
-    # Seconds to spend on the goal's subgoals before trying this, unless nothing else is left.
+    # The work to do on the goal's subgoals before trying this, unless nothing else is left.
     wait: float = 0
-    # The weight of its subgoals when time is divided. With 0, the move must close the goal.
+    # The weight of its subgoals when work is divided. With 0, the move must close the goal.
     share: float = 0
     # In thousands, as `maxHeartbeats` counts them.
     heartbeats: int = 1200
     # A label that all its subgoals inherit, so that a kind of move is not repeated for ever.
     mark: str = ""
+    # The name of the rule that it comes from.
+    rule: str = ""
 
 
 @dataclass(frozen=True)
 class MoveGenerator:
     """A deferred computation of further moves. It may run searches of its own."""
 
-    run: Callable[[Engine, Node], Iterable[Move]]
+    run: Callable[[Engine, Node], Iterable[Move | MoveGenerator]]
     wait: float = 0
+    rule: str = ""
 
 
 @dataclass(eq=False)
@@ -77,7 +80,7 @@ class Node:
     # Extra moves, supplied by the code that created the goal.
     first: list[Move] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
-    # Seconds spent on it in all, and on its subgoals. Time for proved subgoals is partly refunded.
+    # The work on it in all, and on its subgoals. That on proved subgoals is partly refunded.
     spent: float = 0
     below: float = 0
     # A goal with the same variables and fewer hypotheses, whose samples are quicker to draw.
@@ -89,11 +92,7 @@ class Node:
     proof: Edge | None = None
 
 
-def _ran_out(move: Move, attempt: Attempt) -> bool:
-    if move.script.startswith("grind"):
-        # Quiet `grind` does not report a timeout. A faster failure cannot have used its heartbeats.
-        return attempt.seconds > move.heartbeats / 30_000
-    return move.heartbeats >= Move.heartbeats and any("timeout" in m.text for m in attempt.messages)
+type Policy = Callable[[Engine, Node], Iterable[Move | MoveGenerator]]
 
 
 def report_fault(error: Exception) -> None:
@@ -104,36 +103,31 @@ def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:
     """Run a rule. If it raises on a goal of an unexpected shape, log that and return nothing."""
     try:
         return list(work())
-    except (LookupError, ValueError, RecursionError, re.error) as error:
+    except (LookupError, ValueError, ArithmeticError, RecursionError, re.error) as error:
         report_fault(error)
         return []
 
 
 class Engine:
-    def __init__(
-        self,
-        workbench: Workbench,
-        inspector: Inspector,
-        deadline: Deadline,
-        policy: Callable[[Engine, Node, GoalInfo], Iterable[Move | MoveGenerator]],
-    ) -> None:
-        self.workbench, self.inspector, self.deadline, self._policy = (
-            workbench,
-            inspector,
-            deadline,
-            policy,
-        )
+    def __init__(self, inspector: Inspector, policy: Policy) -> None:
+        self.inspector, self.meter, self._policy = inspector, inspector.meter, policy
         self._nodes: dict[str, Node] = {}
         self._views: dict[str, GoalInfo] = {}
         self._path: list[Node] = []
+        # The rule whose generator is running. It answers for the moves that it attempts.
+        self._rule = ""
         # The functions that lemmas have been conjectured about, anywhere in the search.
         self.studied: set[str] = set()
+        # By rule, the work that it took, without that of the other rules that it ran.
+        self.usage: defaultdict[str, float] = defaultdict(float)
+        # Told of each attempt, for those who write rules.
+        self.observer: Callable[[Node, Move, Attempt], None] = lambda *_: None
 
-    def solve(self, node: Node, seconds: float) -> bool:
-        """Search until the goal is proved, has no move left, or has used `seconds` in all."""
+    def solve(self, node: Node, work: float = math.inf) -> bool:
+        """Search until the goal is proved, has no move left, or has taken `work` in all."""
         self._nodes.setdefault(node.goal.id, node)
         while not (node.proof or node.exhausted or node in self._path):
-            if node.spent >= seconds or self.deadline.left <= 0:
+            if node.spent >= work or self.meter.is_over:
                 break
             self._advance(node)
         return node.proof is not None
@@ -147,31 +141,26 @@ class Engine:
         """Which statements pass tests in the goal's context."""
         goal, view = node.sampled or node.goal, self.view(node)
         if view.hidden:
-            naming = Proposal(proof=f"rename_i {' '.join(view.hidden)}")
-            attempts = self.workbench.try_each(goal, [naming], max(self.deadline.left, 0))
-            goal = next((named for attempt in attempts for named in attempt.premises), goal)
-        return samples.survives(
-            self.workbench, goal, statements, states, max(self.deadline.left, 0)
-        )
+            naming = self.meter.attempt(goal, f"rename_i {' '.join(view.hidden)}", Move.heartbeats)
+            goal = naming.premises[0] if naming and naming.premises else goal
+        return samples.survives(self.meter, goal, statements, states)
 
     def is_false(self, node: Node) -> bool:
-        """Whether a small input refutes the goal, which then gets no more time."""
-        view = self.view(node)
-        if not node.tested and self.deadline.left > _SECONDS_TO_COMPILE:
+        """Whether a small input refutes the goal, which then gets no more work."""
+        if not node.tested:
             # A failed `∃` is weak evidence: its witness may be larger than any that was tried.
-            enough = samples.CERTAIN if "Exists" in view.constants else samples.LIKELY
-            found = samples.counterexamples(self.workbench, node.goal, 0.1)
+            enough = samples.CERTAIN if "Exists" in self.view(node).constants else samples.LIKELY
+            found = samples.counterexamples(self.meter, node.goal, samples.GLANCE)
             node.tested = True
             node.refuted = any(reason.score <= -enough for reason in found.reasons)
             node.exhausted |= node.refuted
         return node.exhausted
 
     def _advance(self, node: Node) -> None:
-        before = self.deadline.left
+        before = self.meter.work
         self._path.append(node)
         if node.agenda is None:
-            view = self.view(node)
-            moves = _guessing(lambda: self._policy(self, node, view))
+            moves = _guessing(lambda: self._policy(self, node))
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
         live = [
             (edge.move.share, child)
@@ -188,39 +177,44 @@ class Engine:
         elif live:
             _, child = min(live, key=lambda way: (way[1].spent + _HANDICAP) / way[0] ** _GREED)
             self._advance(child)
-            node.below += before - self.deadline.left
+            node.below += self.meter.work - before
         else:
             node.exhausted = True
         node.proof = next((edge for edge in node.edges if not edge.open), None)
-        node.spent += before - self.deadline.left
+        node.spent += self.meter.work - before
         self._path.pop()
         for ancestor in self._path if node.proof else ():
             ancestor.spent -= _REFUND * node.spent
             ancestor.below -= _REFUND * node.spent * (ancestor.below > 0)
 
     def _release(self, node: Node, agenda: list[Move | MoveGenerator]) -> None:
-        first = agenda.pop(0)
+        """Run the first entry of a goal's agenda, and charge its rule."""
+        first, outer = agenda.pop(0), self._rule
+        unaccounted = self.meter.work - sum(self.usage.values())
+        self._rule = first.rule or outer
         if isinstance(first, MoveGenerator):
             agenda[:0] = _guessing(lambda: first.run(self, node))
-            agenda.sort(key=lambda move: move.wait)
-            return
+        else:
+            self._try_alike(node, first, agenda)
+        agenda.sort(key=lambda move: move.wait)
+        self.usage[self._rule] += self.meter.work - sum(self.usage.values()) - unaccounted
+        self._rule = outer
+
+    def _try_alike(self, node: Node, first: Move, agenda: list[Move | MoveGenerator]) -> None:
+        """Try a move, and in the same round trip those of its rule that are due with it."""
         alike = itertools.takewhile(
-            lambda move: (
-                isinstance(move, Move)
-                and (move.wait, move.heartbeats) == (first.wait, first.heartbeats)
-            ),
-            agenda,
+            lambda move: (move.wait, move.rule) == (first.wait, first.rule), agenda
         )
         batch = [first, *(move for move in alike if isinstance(move, Move))]
-        del agenda[: len(batch) - 1]
+        agenda[:] = [move for move in agenda if move not in batch]
         for move, attempt in self._try(node, batch):
-            if edge := self._edge(node, move, attempt):
+            if edge := self.edge(node, move, attempt):
                 self.adopt(node, edge)
-            elif _ran_out(move, attempt) and move.heartbeats < _MOST_HEARTBEATS:
-                # Success is usually quick and failure slow, so effort is raised late.
+            elif Move.heartbeats <= move.heartbeats < min(_MOST_HEARTBEATS, attempt.heartbeats + 1):
+                # It ran out. Success is usually quick and failure slow, so effort is raised late.
                 more = 5 * move.heartbeats
-                agenda.append(replace(move, heartbeats=more, wait=node.below + more / 2500))
-        agenda.sort(key=lambda move: move.wait)
+                wait = node.below + 1.6 * more / HEARTBEATS_PER_SECOND
+                agenda.append(replace(move, heartbeats=more, wait=wait))
 
     def adopt(self, node: Node, edge: Edge) -> None:
         if all(edge.children != other.children for other in node.edges):
@@ -229,21 +223,19 @@ class Engine:
     def attempt(self, node: Node, move: Move) -> Edge | None:
         """Try a move and return its edge, without adding the edge to the search."""
         tried = self._try(node, [move])
-        return self._edge(node, *tried[0]) if tried else None
+        return self.edge(node, *tried[0]) if tried else None
 
     def _try(self, node: Node, moves: list[Move]) -> list[tuple[Move, Attempt]]:
-        """Try moves in one round trip, up to the first that closes the goal."""
-        seconds = self.deadline.left
-        if seconds <= 0:
-            return []
-        proposals = [Proposal(proof=self.view(node).named(move.script)) for move in moves]
-        heartbeats = moves[0].heartbeats
-        # Some tactics, and the kernel under them, work for long without a heartbeat.
-        each = min(seconds, 1 + heartbeats / 2000)
-        attempts = self.workbench.try_each(node.goal, proposals, seconds, each, heartbeats)
-        return list(zip(moves, attempts, strict=False))
+        moves = [replace(move, rule=move.rule or self._rule) for move in moves]
+        scripts = [self.view(node).named(move.script) for move in moves]
+        attempts = self.meter.try_each(node.goal, scripts, moves[0].heartbeats)
+        tried = list(zip(moves, attempts, strict=False))
+        for move, attempt in tried:
+            self.observer(node, move, attempt)
+        return tried
 
-    def _edge(self, node: Node, move: Move, attempt: Attempt) -> Edge | None:
+    def edge(self, node: Node, move: Move, attempt: Attempt) -> Edge | None:
+        """The step that an attempt makes, if it worked and left no more than the move may."""
         if attempt.failure or (attempt.premises and not (move.share and node.depth < MAX_DEPTH)):
             return None
         marks = (*node.marks, move.mark) if move.mark else node.marks
@@ -251,4 +243,5 @@ class Engine:
             self._nodes.setdefault(goal.id, Node(goal, node.depth + 1, marks))
         gaps = sorted(attempt.gaps, key=lambda gap: gap.start)
         goals = (*(gap.goals[0] for gap in gaps), *attempt.rest)
+        move = replace(move, rule=move.rule or self._rule)
         return Edge(move, attempt, [self._nodes[goal] for goal in goals])

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Json, Proposal
-from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.available import MATHLIB_TACTICS
+from leanevolve.prover.meter import Meter
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
 
 _SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
 _DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
-_OPTIONAL_TACTICS = ("aesop", "linarith", "nlinarith", "norm_num", "positivity", "ring", "tauto")
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Shape:
     # Whether it is a type whose fields are its implementation, such as `Real` or `Finset`.
     sealed: bool = False
     constants: Sequence[str] = ()
+    constructors: Sequence[str] = ()
     # The name of the variable that an `∃` binds.
     witness: str = ""
     name: str = ""
@@ -166,15 +166,9 @@ class Call:
 
 
 class Inspector:
-    def __init__(
-        self,
-        workbench: Workbench,
-        root: Goal,
-        deadline: Deadline,
-        usable: Collection[str],
-    ) -> None:
-        self._workbench, self.deadline, self._usable = workbench, deadline, usable
-        project = workbench.pool.project
+    def __init__(self, meter: Meter, root: Goal, usable: Collection[str]) -> None:
+        self.meter, self._workbench, self._usable = meter, meter.workbench, usable
+        project = meter.workbench.pool.project
         self._roots = sorted(
             {
                 module.name.partition(".")[0]
@@ -183,18 +177,15 @@ class Inspector:
                 for module in folder.iterdir()
             }
         )
-        found = self._ask(root, "surroundings", tactics=_OPTIONAL_TACTICS) or {}
-        self.tactics: list[str] = found.get("tactics", [])
+        found = self._ask(root, "surroundings", tactics=MATHLIB_TACTICS) or {}
+        self.tactics = {call.split()[0] for call in found.get("tactics", ())}
         implicit = (LemmaInfo(**lemma) for lemma in found.get("implicit", ()))
         self._barred = [lemma for lemma in implicit if not self.allows(lemma)]
 
     def _ask(self, goal: Goal, about: str, **arguments: object) -> Any:
-        seconds = self.deadline.left
-        if seconds <= 0:
-            return None
         indexed = about in ("surroundings", "lemmas")
-        reply = self._workbench.ask(
-            goal, "inspect", seconds, indexed=indexed, about=about, roots=self._roots, **arguments
+        reply = self.meter.ask(
+            goal, "inspect", indexed=indexed, about=about, roots=self._roots, **arguments
         )
         return reply and reply["answer"]
 
@@ -205,7 +196,7 @@ class Inspector:
 
     def permits(self, goal: Goal, script: str) -> bool:
         """Whether a proof that Lean came up with keeps clear of what must not be used."""
-        step = self._workbench.submit(goal, Proposal(proof=script), self.deadline.left).step
+        step = self._workbench.submit(goal, Proposal(proof=script), self.meter.deadline.left).step
         return bool(step and {*step.waits_on} <= {*self._usable})
 
     def erased(self, tactic: str) -> list[str]:
@@ -224,6 +215,10 @@ class Inspector:
         found["constants"] = set(found["constants"])
         found["definitions"] = [Definition(**entry) for entry in found["definitions"]]
         return GoalInfo(**found)
+
+    def statements(self, goal: Goal) -> list[PrintedTerm]:
+        """The goal's hypotheses, then its target."""
+        return list(map(PrintedTerm.of, self._ask(goal, "statements") or ()))
 
     def lemmas(self, goal: Goal, count: int) -> list[LemmaInfo]:
         found = self._ask(goal, "lemmas", count=count) or []

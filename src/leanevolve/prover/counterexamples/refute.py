@@ -8,6 +8,7 @@ from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.counterexamples import counterexample_proof, samples
+from leanevolve.prover.meter import Meter
 from leanevolve.syntax.edits import hanging
 
 # The time limit for an uncertain counterexample. It is short, since true goals have those too.
@@ -89,10 +90,16 @@ def _following(
     return _complete(workbench, goal, outline, finding, deadline)
 
 
+def _tested(workbench: Workbench, goal: Goal, seconds: float) -> samples.TestOutcome:
+    # Compiling the test takes a fixed time, however few samples follow.
+    meter = Meter(workbench, Deadline(max(seconds, 1)))
+    return samples.counterexamples(meter, goal, int(min(samples.THOROUGH, seconds * 250)))
+
+
 def examine(workbench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspicion | None:
     """Look for a counterexample, and for a proof of the negation if there is one."""
     deadline = Deadline(seconds)
-    finding = samples.counterexamples(workbench, goal, seconds)
+    finding = _tested(workbench, goal, seconds)
     if not finding.reasons or not (negation := workbench.negation(goal)):
         return None
     best = finding.reasons[0]
@@ -114,7 +121,7 @@ def witnessed(workbench: Workbench, goal: Goal, seconds: float) -> Proposal | No
     deadline = Deadline(seconds)
     if not (negation := workbench.negation(goal)):
         return None
-    finding = samples.counterexamples(workbench, negation, seconds)
+    finding = _tested(workbench, negation, seconds)
     reasons = (reason.parts[0] for reason in finding.reasons if reason.parts)
     proofs = (_following(workbench, goal, reason, finding, deadline) for reason in reasons)
     return next(filter(None, proofs), None)

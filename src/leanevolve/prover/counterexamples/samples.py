@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leanevolve.core.values import Goal, Json
-from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.meter import Meter
 
 # A reason's score is negative for false. Its magnitude is CERTAIN for a definite result, and LIKELY
 # if only small numbers were tried for some quantifier.
 CERTAIN = 3
 LIKELY = 2
+# How many milliseconds the samples get: for a subgoal of a search, and for the user's own goal.
+GLANCE, THOROUGH = 25, 400
 
 # Sample terms for variables. Lean keeps those that have the variable's type.
 _FUNCTIONS = (
@@ -52,11 +54,10 @@ class TestOutcome:
     predicates: tuple[str, ...] = ()
 
 
-def counterexamples(workbench: Workbench, goal: Goal, seconds: float) -> TestOutcome:
+def counterexamples(meter: Meter, goal: Goal, milliseconds: int = THOROUGH) -> TestOutcome:
     """Test the goal, over all of its variables and hypotheses."""
-    effort = {"tests": 2000, "milliseconds": int(min(0.4, seconds / 4) * 1000)}
-    # Compiling the test takes a fixed time, however few samples follow.
-    found = workbench.ask(goal, "falsify", max(seconds, 1), **_MENUS, **effort, ceilings=_CEILINGS)
+    effort = {"tests": 2000, "milliseconds": milliseconds}
+    found = meter.ask(goal, "falsify", **_MENUS, **effort, ceilings=_CEILINGS)
     if not found:
         return TestOutcome()
     return TestOutcome(
@@ -67,11 +68,7 @@ def counterexamples(workbench: Workbench, goal: Goal, seconds: float) -> TestOut
 
 
 def survives(
-    workbench: Workbench,
-    goal: Goal,
-    statements: Sequence[str],
-    states: str = "",
-    seconds: float = 10,
+    meter: Meter, goal: Goal, statements: Sequence[str], states: str = ""
 ) -> list[bool | None]:
     """Whether each statement holds on small inputs that satisfy the goal's hypotheses.
 
@@ -80,5 +77,5 @@ def survives(
     """
     effort = {"tests": 200, "milliseconds": 60, "ceilings": _CEILINGS[1:]}
     asked = {"statements": statements, "states": states or None}
-    found = workbench.ask(goal, "survey", seconds, **_MENUS, **effort, **asked)
+    found = meter.ask(goal, "survey", **_MENUS, **effort, **asked)
     return found["verdicts"] if found else [None] * len(statements)

@@ -17,9 +17,9 @@ from leanevolve.prover.printed_term import wrapped
 _MAX_GUESSES = 90
 _MAX_UNTESTED = 5
 _ROUNDS = 3
-_SLIMMING_SECONDS = 2
-_SECONDS_PER_OBLIGATION = 0.8
-_SECONDS_PER_RECHECK = 0.15
+_SLIMMING_WORK = 1
+_WORK_PER_OBLIGATION = 1.2
+_WORK_PER_RECHECK = 0.15
 
 type LoopShape = Recursion | Fold
 
@@ -59,7 +59,7 @@ def _round(
     search: Engine, node: Node, subject: LoopShape, invariants: list[str], thorough: bool
 ) -> set[str]:
     """Try one set of invariants. Return those that could not be proved."""
-    patience = max(_SECONDS_PER_OBLIGATION, search.deadline.left / 15)
+    patience = _WORK_PER_OBLIGATION
     script = subject.script(invariants)
     if not (edge := _attempt(search, node, script)):
         return set()
@@ -95,9 +95,9 @@ def _prove(search: Engine, node: Node, subject: LoopShape) -> None:
 
 def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[str]) -> Edge | None:
     """The same proof without the invariants that it does not need, as far as time allows."""
-    best, stop = None, max(search.deadline.left - _SLIMMING_SECONDS, search.deadline.left * 0.85)
+    best, stop = None, search.meter.work + _SLIMMING_WORK
     for spare in sorted(invariants, key=len, reverse=True):
-        if search.deadline.left < stop:
+        if search.meter.work > stop:
             break
         fewer = [invariant for invariant in invariants if invariant != spare]
         script = subject.script(fewer)
@@ -105,7 +105,7 @@ def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[st
             obligations = sorted(
                 zip(script.subjects, edge.children, strict=True), key=lambda o: o[0] is not None
             )
-            if all(search.solve(child, _SECONDS_PER_RECHECK) for _, child in obligations):
+            if all(search.solve(child, _WORK_PER_RECHECK) for _, child in obligations):
                 best, invariants = edge, fewer
     return best
 

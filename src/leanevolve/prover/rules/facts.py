@@ -9,7 +9,7 @@ from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.loop_description import size_of
 from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words, wrapped
 
-_SECONDS_PER_LEMMA = 2.5
+_WORK_PER_LEMMA = 2.5
 _MAX_GUESSES = 40
 _PREFIX = re.compile(r"([\w.]+)\.take (\w+)")
 _JOINS = {
@@ -173,7 +173,7 @@ def _lemma(search: Engine, node: Node, call: Call, statement: str) -> Edge | Non
     lemma, general = edge.children[0], call.phrase("general").text
     lemma.marks += ("part",)
     lemma.first = [Move(f"fun_induction {general}", share=20, mark="induction")]
-    return edge if search.solve(lemma, _SECONDS_PER_LEMMA) else None
+    return edge if search.solve(lemma, _WORK_PER_LEMMA) else None
 
 
 def about_helpers(search: Engine, node: Node) -> Iterator[Move]:

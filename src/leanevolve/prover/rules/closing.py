@@ -1,0 +1,62 @@
+"""Lean's own decision procedures, which close a goal or leave it alone."""
+
+from collections.abc import Iterator
+
+from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
+from leanevolve.prover.rules.rule import Rule, Site, Stage
+
+
+def is_whole(site: Site) -> bool:
+    """Whether the goal is worth costly rules. A conjunction is better split first."""
+    return site.view.conjuncts == 1
+
+
+def by_depth(site: Site) -> float:
+    return min(0.1 + site.depth / 8, 0.7)
+
+
+def _is_root(site: Site) -> bool:
+    return site.depth == 0
+
+
+def _is_tested(site: Site) -> bool:
+    return site.node.marks[-1:] == ("tested",)
+
+
+def _grind(site: Site) -> list[str]:
+    return [site.tactics.grind(site.tactics.grindable)]
+
+
+def _roomy_grind(site: Site) -> list[str]:
+    options = " (splits := 40) (ematch := 10) (gen := 12)"
+    return [site.tactics.grind(site.tactics.irreducible, options)]
+
+
+def _drop_if_false(site: Site) -> Iterator[str]:
+    site.search.is_false(site.node)
+    return iter(())
+
+
+RULES = (
+    Rule("rfl", "rfl", _is_root, stages=Stage),
+    Rule("omega first", "omega", _is_root, stages=Stage),
+    Rule("simp", lambda s: [s.tactics.simp("simp")], _is_root, stages=Stage),
+    Rule("decide", "decide", lambda s: not s.view.variables, stages=Stage),
+    Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
+    Rule("grind tested", _grind, _is_tested, heartbeats=5000, stages=Stage),
+    Rule(
+        "omega",
+        "omega",
+        lambda s: s.depth and (s.head in ORDER or s.view.inner_head in NUMBERS),
+        stages=Stage,
+    ),
+    Rule(
+        "solve_by_elim",
+        "solve_by_elim",
+        lambda s: any(entry.head in ("∀", "→") for entry in s.view.hypotheses),
+        heartbeats=150,
+        stages=(Stage.OBTAIN, Stage.UNFOLD, Stage.OPEN),
+    ),
+    Rule("test", _drop_if_false, lambda s: s.depth, 0.02, stages=(Stage.UNFOLD, Stage.OPEN)),
+    Rule("roomy grind", _roomy_grind, is_whole, lambda s: by_depth(s) + 1.5, heartbeats=4000),
+)

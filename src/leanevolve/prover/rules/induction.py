@@ -1,0 +1,114 @@
+"""Induction and case analysis."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from leanevolve.prover.invariants.loop_description import ORDER
+from leanevolve.prover.printed_term import fresh, words
+from leanevolve.prover.rules.closing import is_whole
+from leanevolve.prover.rules.rule import Option, Rule, Site
+
+_MAX_INDUCTIONS = 2
+_MAX_CASE_SPLITS = 2
+_PRIMITIVES = {"size", "length", "decide", "not", "toNat"}
+
+
+def _may_induct(site: Site) -> bool:
+    return site.count("induction") < _MAX_INDUCTIONS and not site.count("loop")
+
+
+def _may_split(site: Site) -> bool:
+    return is_whole(site) and site.count("cases") < _MAX_CASE_SPLITS
+
+
+def _wait(site: Site) -> float:
+    return 0.2 + 2 * site.count("induction")
+
+
+def _weight(site: Site) -> float:
+    return 1 / (1 + 3 * site.count("induction"))
+
+
+def _on_calls(site: Site) -> Iterator[Option]:
+    view, weight = site.view, _weight(site)
+    for call in view.recursions[:3]:
+        yield Option(f"fun_induction {call}", weight=weight)
+        free = words(view.target.text) - words(call)
+        if others := " ".join(v.name for v in view.variables if v.cases and v.name in free):
+            yield Option(f"fun_induction {call} generalizing {others}", weight=weight)
+
+
+def _on_data(site: Site) -> Iterator[Option]:
+    view = site.view
+    aimed, in_calls = words(view.target.text), words(" ".join(view.recursions))
+    data = [v for v in view.variables if v.cases and v.name in aimed]
+    for entry in [v for v in data if v.recursive][:3]:
+        others = " ".join(
+            v.name for v in data if v is not entry and v.name not in words(entry.text)
+        )
+        likely = entry.name in in_calls or entry.head != "Nat"
+        delay, weight = (0.3, _weight(site)) if likely else (2, _weight(site) / 3)
+        yield Option(f"induction {entry.name}", delay, weight)
+        if others:
+            yield Option(f"induction {entry.name} generalizing {others}", delay, weight)
+
+
+def _on_derivations(site: Site) -> Iterator[Option]:
+    for entry in site.view.hypotheses:
+        if entry.recursive and entry.head not in ORDER:
+            yield Option(f"induction {entry.name}", 1, _weight(site))
+
+
+def _cases_of_data(site: Site) -> Iterator[Option]:
+    text = site.view.target.text
+    for entry in site.view.variables:
+        if entry.cases and entry.name in words(text) and not entry.sealed:
+            delay, weight = (1.9, 0.3) if entry.head in ("Nat", "Array") else (0.7, 0.7)
+            # Subtraction is cut off at zero, which hides a polynomial from `grind`.
+            if entry.head == "Nat" and f"{entry.name} - " in text and "*" in text:
+                delay, weight = 0, 2
+            yield Option(f"cases {entry.name}", delay, weight)
+
+
+def _cases_of_hypotheses(site: Site) -> Iterator[str]:
+    for entry in site.view.hypotheses:
+        if entry.cases and entry.head not in (*ORDER, "Eq", "And", "Iff", "Exists", "True"):
+            yield f"cases {entry.name}"
+
+
+def _by_equality(site: Site) -> Iterator[str]:
+    view = site.view
+    aimed = [v for v in view.variables if v.name in words(view.target.text)]
+    for x, y in itertools.product([v for v in aimed if not v.cases and not v.head], aimed):
+        relation = (
+            "∈" if y.text == f"List {x.text}" else "=" * (y.text == x.text and x.name < y.name)
+        )
+        if relation and view.has_equality_test:
+            yield f"by_cases {fresh('h', view.names)} : {x.name} {relation} {y.name}"
+
+
+def _unfoldings(site: Site, own: bool) -> Iterator[str]:
+    shown = set(re.split(r"[^\w'!?]", site.view.target.text)) - _PRIMITIVES
+    for definition in site.view.definitions:
+        if definition.own == own and definition.name.rpartition(".")[2] in shown:
+            yield f"unfold {definition.name}"
+
+
+RULES = (
+    Rule("fun_induction", _on_calls, _may_induct, _wait, share=2, mark="induction"),
+    Rule("induction", _on_data, _may_induct, _wait, share=1, mark="induction"),
+    Rule("rule induction", _on_derivations, _may_induct, _wait, share=0.5, mark="induction"),
+    Rule("cases", _cases_of_data, _may_split, 0.1, share=1, mark="cases"),
+    Rule("inversion", _cases_of_hypotheses, _may_split, 1.2, share=0.5, mark="cases"),
+    Rule("by_cases", _by_equality, _may_split, 0.8, share=0.7, mark="cases"),
+    Rule("unfold once", lambda s: _unfoldings(s, True), _may_split, 1, share=0.7, mark="cases"),
+    Rule(
+        "unfold library",
+        lambda s: _unfoldings(s, False),
+        lambda s: _may_split(s) and not s.count("unfold"),
+        wait=2,
+        share=0.3,
+        mark="unfold",
+    ),
+)

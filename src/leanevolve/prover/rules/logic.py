@@ -1,0 +1,97 @@
+"""Taking goals and hypotheses apart by their connectives."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from leanevolve.prover.invariants.loop_description import NUMBERS
+from leanevolve.prover.printed_term import fresh
+from leanevolve.prover.rules.rule import Rule, Site, Stage
+
+WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
+# `ext` does nothing for these, or takes them apart.
+_NO_EXT = (*NUMBERS, "Rat", "Real", "Sort")
+_EXTENSIONALITY = {
+    "List": "apply List.ext_getElem",
+    "Array": "apply Array.ext",
+    "String": "rw [← String.toList_inj]",
+    "Bool": "rw [Bool.eq_iff_iff]",
+    **{word: f"apply {word}.eq_of_toBitVec_eq" for word in WORDS},
+}
+_CONNECTIVES = ("And", "Iff", "Not", "Ne", "Or", "Exists", "Eq")
+
+
+def aims_at(*heads: str) -> Callable[[Site], bool]:
+    return lambda site: site.head in heads
+
+
+def _obtained(site: Site) -> list[str]:
+    entry = next(entry for entry in site.view.hypotheses if entry.head == "Exists")
+    name = fresh(entry.witness or "x", {entry.name for entry in site.view.locals})
+    return [f"obtain ⟨{name}, {entry.name}⟩ := {entry.name}"]
+
+
+def _destructured(site: Site) -> Iterator[str]:
+    """Expose the witnesses and list patterns inside hypotheses."""
+    for entry in site.view.hypotheses:
+        name = entry.name
+        if entry.head == "And" and "Exists" in entry.constants:
+            yield f"obtain ⟨{fresh(name, site.view.names)}, {name}⟩ := {name}"
+        elif entry.head == "→" and "Exists" in entry.constants:
+            yield f"replace {name} := {name} (by grind)"
+        elif entry.head == "∀" and (
+            excluded := re.search(r"([\w']+) = \w+ :: \w+ :: ", entry.text)
+        ):
+            # This hypothesis comes from a function's final, catch-all case.
+            yield f"rcases {excluded[1]} with _ | ⟨_, _ | ⟨_, _⟩⟩"
+
+
+def _split_hypothesis(site: Site) -> list[str]:
+    return [f"split at {entry.name}" for entry in site.view.hypotheses if entry.branches][:1]
+
+
+RULES = (
+    Rule("intro", lambda s: [f"intro {' '.join(s.view.binders)}"], share=8, stages=[Stage.INTRO]),
+    Rule("obtain", _obtained, share=8, stages=[Stage.OBTAIN]),
+    Rule(
+        "conjuncts",
+        lambda s: [f"refine ⟨{', '.join(['?_'] * s.view.conjuncts)}⟩"],
+        aims_at("And"),
+        share=3,
+        mark="part",
+    ),
+    Rule("both ways", "constructor", aims_at("Iff"), share=2, mark="part"),
+    Rule("nofun", "nofun", aims_at("Not", "Ne")),
+    Rule(
+        "assume",
+        lambda s: [f"intro {fresh('h', s.view.names)}"],
+        aims_at("Not", "Ne"),
+        0.5,
+        share=1,
+    ),
+    Rule("one side", lambda _: ["left", "right"], aims_at("Or"), 0.3, share=0.7, mark="part"),
+    Rule(
+        "sorted by mergeSort",
+        "refine (List.pairwise_mergeSort ?_ ?_ _).imp ?_",
+        lambda s: s.head == "List.Pairwise" and s.mentions("List.mergeSort"),
+        share=6,
+        mark="part",
+    ),
+    Rule(
+        "ext",
+        lambda s: [_EXTENSIONALITY.get(s.view.inner_head, "ext")],
+        lambda s: s.head == "Eq" and s.view.inner_head not in _NO_EXT and s.count("ext") < 2,
+        wait=0.2,
+        share=1,
+        mark="ext",
+    ),
+    Rule(
+        "constructor",
+        "constructor",
+        lambda s: s.view.target.cases and s.head not in _CONNECTIVES,
+        wait=1,
+        share=0.5,
+    ),
+    Rule("split", "split", lambda s: s.view.target.branches, share=6, mark="split"),
+    Rule("split at", _split_hypothesis, lambda s: not s.view.target.branches, 0.5, share=1.5),
+    Rule("destructure", _destructured, share=8),
+)

@@ -1,0 +1,121 @@
+"""A row of the prover's table: when it applies, its scripts, and what it may cost."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from leanevolve.prover.engine import Engine, Move, MoveGenerator, Node
+from leanevolve.prover.goal_info import LemmaInfo
+from leanevolve.prover.printed_term import PrintedTerm
+from leanevolve.prover.rules.tactics import Tactics
+
+_LEMMAS_CONSIDERED = 40
+_LEAST_SCORE = 2
+
+
+class Stage(Enum):
+    """What a goal needs first. Most rules wait until it is `OPEN`."""
+
+    # It has variables or hypotheses to introduce.
+    INTRO = auto()
+    # A hypothesis holds a witness.
+    OBTAIN = auto()
+    # It names a definition of the user's that can be unfolded.
+    UNFOLD = auto()
+    OPEN = auto()
+
+
+class Site:
+    """A goal of the search, as the rules see it. Lean is asked for each part once, on demand."""
+
+    def __init__(self, search: Engine, node: Node) -> None:
+        self.search, self.node, self.view = search, node, search.view(node)
+        self.tactics = Tactics(search.inspector, self.view)
+        self.depth, self.head = node.depth, self.view.target.head
+
+    @cached_property
+    def stage(self) -> Stage:
+        if self.view.binders:
+            return Stage.INTRO
+        if any(entry.head == "Exists" for entry in self.view.hypotheses):
+            return Stage.OBTAIN
+        return Stage.UNFOLD if self.tactics.places else Stage.OPEN
+
+    @cached_property
+    def statements(self) -> list[PrintedTerm]:
+        """The hypotheses, in the order of `view.hypotheses`, and then the target."""
+        return self.search.inspector.statements(self.node.goal)
+
+    @cached_property
+    def lemmas(self) -> list[LemmaInfo]:
+        """The theorems that bear on the goal, the best first."""
+        found = self.search.inspector.lemmas(self.node.goal, _LEMMAS_CONSIDERED)
+        return [lemma for lemma in found if lemma.score >= _LEAST_SCORE]
+
+    def has(self, tactic: str) -> bool:
+        """Whether the imports provide a tactic, of those that `Inspector` asks about."""
+        return tactic in self.search.inspector.tactics
+
+    def mentions(self, *constants: str) -> bool:
+        return not self.view.constants.isdisjoint(constants)
+
+    def count(self, mark: str) -> int:
+        """How many of the steps that led here have this mark."""
+        return self.node.marks.count(mark)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One of a rule's scripts, where it is less or more promising than the others."""
+
+    script: str
+    # Work to wait for, after the rule is due.
+    delay: float = 0
+    # A factor on the rule's share.
+    weight: float = 1
+
+
+type Scripts = Callable[[Site], Iterable[str | Option | Rule]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    # A script, or a function that is called when the rule is due. That may ask Lean, add steps to
+    # the search by itself, and yield further rules.
+    scripts: str | Scripts
+    # A quick test that needs no more than `site.view`.
+    when: Callable[[Site], object] = lambda _: True
+    # These four are the fields of its moves: see `Move`.
+    wait: float | Callable[[Site], float] = 0
+    share: float = 0
+    heartbeats: int = Move.heartbeats
+    mark: str = ""
+    stages: Collection[Stage] = (Stage.OPEN,)
+
+    def applies(self, site: Site) -> bool:
+        return site.stage in self.stages and bool(self.when(site))
+
+    def due(self, site: Site) -> float:
+        return self.wait(site) if callable(self.wait) else self.wait
+
+    def scheduled(self, site: Site) -> Move | MoveGenerator:
+        """Its entry on the goal's agenda."""
+        wait, scripts = self.due(site), self.scripts
+        if isinstance(scripts, str):
+            return self._move(Option(scripts), wait)
+        return MoveGenerator(lambda *_: self._moves(site, scripts, wait), wait, self.name)
+
+    def _move(self, option: Option, wait: float) -> Move:
+        share = self.share * option.weight
+        return Move(
+            option.script, wait + option.delay, share, self.heartbeats, self.mark, self.name
+        )
+
+    def _moves(self, site: Site, scripts: Scripts, wait: float) -> Iterator[Move | MoveGenerator]:
+        for found in scripts(site):
+            if isinstance(found, Rule):
+                yield found.scheduled(site)
+            else:
+                yield self._move(Option(found) if isinstance(found, str) else found, wait)

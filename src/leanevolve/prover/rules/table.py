@@ -1,0 +1,45 @@
+"""The one table of rules, by family. Of rules that are due together, the earlier goes first."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from leanevolve.prover.engine import Engine, Move, MoveGenerator, Node, Policy
+from leanevolve.prover.rules import (
+    algebra,
+    closing,
+    conjectures,
+    induction,
+    lemmas,
+    logic,
+    numbers,
+    simplification,
+    witnesses,
+)
+from leanevolve.prover.rules.rule import Rule, Site
+
+FAMILIES: Mapping[str, Sequence[Rule]] = {
+    "closing": closing.RULES,
+    "simplification": simplification.RULES,
+    "logic": logic.RULES,
+    "witnesses": witnesses.RULES,
+    "conjectures": conjectures.RULES,
+    "induction": induction.RULES,
+    "algebra": algebra.RULES,
+    "numbers": numbers.RULES,
+    "lemmas": lemmas.RULES,
+}
+
+
+def policy(without: Collection[str] = ()) -> Policy:
+    """The rules that apply at a goal, apart from the rules and families that are named."""
+    rules = [
+        rule
+        for family, rows in FAMILIES.items()
+        for rule in rows
+        if family not in without and rule.name not in without
+    ]
+
+    def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
+        site = Site(search, node)
+        return (rule.scheduled(site) for rule in rules if rule.applies(site))
+
+    return moves
