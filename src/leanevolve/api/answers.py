@@ -3,7 +3,7 @@
 from typing import Literal
 
 from leanevolve.core.validation import Strict
-from leanevolve.core.values import Failure, Rung, Stop, Truth
+from leanevolve.core.values import Failure, Rung, Stop, Truth, UnfilledHole
 
 
 class OpenGoal(Strict):
@@ -100,6 +100,9 @@ class Settled(Strict):
     proof: str
     axioms: tuple[str, ...]
     counterexample: str
+    # For an unresolved one: the holes that are left, with their sketches, and what to do next.
+    holes: tuple[UnfilledHole, ...]
+    next_step: str
 
 
 class Proved(Strict):

@@ -14,14 +14,15 @@ from leanevolve.core.errors import InfrastructureError
 from leanevolve.core.hashing import sha256
 from leanevolve.core.progress import Progress
 from leanevolve.core.run_events import RemoteLogKept
-from leanevolve.core.values import GoalVerdict, UnauditedProof, Verdict
+from leanevolve.core.values import GoalVerdict, Result, UnauditedProof, UnfilledHole, Verdict
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.evaluator import Evaluator
 from leanevolve.project.lake import Project
+from leanevolve.prover.builtin import checked_reduction
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.inputs import home
 from leanevolve.search.rounds import PausedError
-from leanevolve.search.unaudited import rechecked, unresolved_result
+from leanevolve.search.unaudited import rechecked, unfilled_hole, unresolved_result
 from leanevolve.strategies.solve import AwaitLemmas, Solver, blocked_result, cut_short, spending
 from leanevolve.strategies.tools import searches_per_worker
 
@@ -59,7 +60,7 @@ def _solve(
     seconds = said.result.seconds
     facts["seconds"] = seconds if math.isfinite(seconds) else 0.0
     facts["attempts"] = min(max(0, said.result.attempts), 2**32)
-    facts |= spending(search)
+    facts |= spending(search) | {"holes": _rechecked_holes(search, declaration, said.result)}
     claimed = said.model_copy(update={"result": result.model_copy(update=facts)})
     found = rechecked(search.workbench, declaration, claimed)
     hoped = {name for fill in found.fills for name in fill.waits_on} & search.usable
@@ -68,6 +69,23 @@ def _solve(
         return _solve(cluster, search, declaration, await_lemmas)
     _record_steps(search, declaration, found)
     return found.model_copy(update={"cut_short": said.cut_short})
+
+
+def _rechecked_holes(
+    search: GoalSearch, declaration: Declaration, said: Result
+) -> tuple[UnfilledHole, ...]:
+    """A worker's sketch is shown as checked only once it has been checked here."""
+    reported, holes = {hole.goal: hole for hole in said.holes}, []
+    for goal in (goal for goal in declaration.goals if goal.id in reported):
+        hole = reported[goal.id]
+        found = hole.sketch and checked_reduction(
+            search.workbench, goal, hole.sketch, search.usable
+        )
+        advice = hole.model_dump(include={"exhausted", "false_when"})
+        holes.append(
+            unfilled_hole(search, declaration, goal, found or None).model_copy(update=advice)
+        )
+    return tuple(holes)
 
 
 def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) -> UnauditedProof:
@@ -84,6 +102,7 @@ def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) ->
         with_library=tools.library is not None,
         round=search.round.number,
         is_last_round=search.round.is_last,
+        loses_worker=search.round.loses_worker,
         checkpoint=search.round.checkpoint,
     )
     seconds = 2 * tools.timeout + pool.settings.file_seconds

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 class _Clock:
@@ -22,15 +22,25 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def rewinder() -> Callable[[], None]:
+    """A function that gives every deadline of this thread back the time that has passed by then."""
+    clock = _thread.clock
+    before = clock.now()
+
+    def rewind() -> None:
+        clock.paused = time.monotonic() - before
+
+    return rewind
+
+
 @contextlib.contextmanager
 def off_the_clock() -> Iterator[None]:
     """Every deadline that this thread has made moves back by the time spent inside."""
-    clock = _thread.clock
-    before = clock.now()
+    rewind = rewinder()
     try:
         yield
     finally:
-        clock.paused = time.monotonic() - before
+        rewind()
 
 
 class Deadline:

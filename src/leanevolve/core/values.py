@@ -110,6 +110,22 @@ class Step(Strict):
     origin: str = ""
 
 
+class UnfilledHole(Strict):
+    """A goal that a search left open: where its `sorry` is, and how far the built-in prover got."""
+
+    goal: str
+    # As in Lean's messages: lines count from 1, and columns from 0.
+    line: int
+    column: int
+    # Kernel-checked tactics to put there, and the goals at their own `sorry`s.
+    sketch: str = ""
+    remaining: tuple[str, ...] = ()
+    # Whether the built-in prover had no move left, so that more time would not help it.
+    exhausted: bool = False
+    # Values on which it seems false. `None` if there is no sign of that.
+    false_when: str | None = None
+
+
 class Result(EventData):
     """How one named goal or problem ended. Only `kernel.audit.audit` makes it proved or refuted."""
 
@@ -128,6 +144,9 @@ class Result(EventData):
     source: str = ""
     module: str = ""
     line: int = 0
+    # For an unresolved result: the holes that its search left, and one thing to do about it.
+    holes: tuple[UnfilledHole, ...] = ()
+    next_step: str = ""
     proof: str = ""
     # An unresolved declaration with those of its holes filled that have a kernel-checked proof.
     draft: str = ""
@@ -148,6 +167,11 @@ class Result(EventData):
     seconds: float = 0.0
     # A model's own claim to have proved it, under the C2 preset. Never counted as a proof.
     claimed: bool | None = None
+
+    def moved(self, lines: int) -> Result:
+        """This result, after so many lines were added above its declaration."""
+        holes = tuple(hole.model_copy(update={"line": hole.line + lines}) for hole in self.holes)
+        return self.model_copy(update={"line": self.line + lines, "holes": holes})
 
     def stopped(self, stop: Stop, reason: str, depends_on: tuple[str, ...] = ()) -> Result:
         """This result as an unresolved one, and why."""

@@ -1,26 +1,31 @@
 """The built-in prover, the library and counterexamples, as moves of a goal's search."""
 
+import math
+
 from leanevolve.core.attempts import Attempt, Reduction, Refutation
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.prover import builtin, schemas
 from leanevolve.prover.counterexamples import refute
 from leanevolve.search.goal_search import GoalSearch
 
-# The built-in prover's first try, before the library is opened.
-QUICK_SECONDS = 1.5
+# The work that the built-in prover gets before the library is opened.
+QUICK_WORK = 2
 
 
-def by_prover(search: GoalSearch, goal: Goal, seconds: float) -> bool:
-    """Try the built-in prover; return whether the goal closed."""
+def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math.inf) -> bool:
+    """Let the built-in prover go on, up to `work` in all; return whether the goal closed."""
     seconds = min(seconds, search.left)
     search.add_goal(goal)
-    if not search.closed(goal) and seconds > 0:
-        prover = builtin.Prover(search.workbench, goal, seconds, search.usable)
-        if found := prover.prove():
+    transcript = search.transcripts.setdefault(goal.id, Transcript())
+    if not search.closed(goal) and seconds > 0 and transcript.work < work:
+        prover = builtin.Prover(search.workbench, goal, seconds, search.usable, None, transcript)
+        prover.meter.spares_indexes = search.round.loses_worker
+        if found := prover.prove(work):
             search.submit(goal, found, "builtin")
         else:
-            search.reductions[goal.id] = prover.reduction
+            search.reducers[goal.id] = prover.reduction
     return search.closed(goal)
 
 
@@ -29,13 +34,13 @@ def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | Non
 
     That takes a look at the parts that the try never reached, which may close the goal.
     """
-    reduce = search.reductions.get(goal.id)
-    found = reduce(seconds) if reduce else None
-    if found and not found.goals:
-        search.submit(goal, Proposal(proof=found.proof), "builtin")
-        found = None
-    search.reductions[goal.id] = lambda _: found
-    return found
+    if reduce := search.reducers.pop(goal.id, None):
+        found = reduce(seconds)
+        if found and found.goals:
+            search.reductions[goal.id] = found
+        elif found:
+            search.submit(goal, Proposal(proof=found.proof), "builtin")
+    return search.reductions.get(goal.id)
 
 
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
@@ -46,15 +51,21 @@ def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
     return search.closed(goal)
 
 
-def close(search: GoalSearch, goal: Goal, seconds: float) -> bool:
-    """Try the built-in prover and the library; return whether the goal closed."""
+def close(search: GoalSearch, goal: Goal, seconds: float, work: float = math.inf) -> bool:
+    """Try the built-in prover, up to `work`, and the library; return whether the goal closed."""
     time = Deadline(min(seconds, search.left))
     library = search.tools.library
     if library and library.relevant(goal.state, 1):
-        quick = min(QUICK_SECONDS, time.left / 4)
-        if by_prover(search, goal, quick) or by_library(search, goal, time.left / 2):
+        is_quick = work <= QUICK_WORK
+        if by_prover(search, goal, time.left / (1 if is_quick else 3), min(work, QUICK_WORK)):
             return True
-    return by_prover(search, goal, time.left)
+        if search.transcripts[goal.id].exhausted:
+            return by_library(search, goal, time.left)
+        if is_quick:
+            return False
+        if by_library(search, goal, time.left / 2):
+            return True
+    return by_prover(search, goal, time.left, work)
 
 
 def disprove(
@@ -63,6 +74,7 @@ def disprove(
     """A counterexample whose proof the kernel has checked, if there is a small one."""
     found = refute.examine(search.workbench, goal, min(seconds, search.left))
     if isinstance(found, refute.Suspicion) and is_root:
+        search.suspicion = found.values
         search.diagnosis = f"it evaluates to false when {found.values}, but that is not proved"
     if not isinstance(found, Refutation):
         return None

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from leanevolve.core.attempts import Reduction
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.cleanup.proof_text import Writer
@@ -14,7 +15,8 @@ from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
 from leanevolve.prover.rules import table
 
-_TIDYING_SECONDS = 5
+# The most time for tidying a proof, and how far past the search's own limit that may go.
+_TIDYING_SECONDS, _OVERTIME_SECONDS = 5, 1
 _WORK_PER_PART = 0.5
 _CHECK_SECONDS = 10
 
@@ -29,36 +31,52 @@ class Prover:
         seconds: float,
         usable: Collection[str] = (),
         policy: Policy | None = None,
+        transcript: Transcript | None = None,
     ) -> None:
-        self._workbench, self._usable, self._seconds = workbench, usable, seconds
-        self.root, self.meter = Node(goal), Meter(workbench, Deadline(seconds))
+        """With the `transcript` of an earlier search, this one goes on from where that stopped."""
+        self._workbench, self._usable = workbench, usable
+        self.root, self.meter = (
+            Node(goal),
+            Meter(workbench, Deadline(seconds), math.inf, transcript),
+        )
         self.engine = Engine(Inspector(self.meter, goal, usable), policy or table.policy())
 
     def prove(self, work: float = math.inf) -> Proposal | None:
         """A proposal with no holes, not yet judged, or `None`."""
-        engine, root = self.engine, self.root
-        self.meter.limit = work
-        if not engine.solve(root):
+        engine, root, meter = self.engine, self.root, self.meter
+        meter.limit = work
+        with meter.catching_up():
+            engine.solve(root)
+        meter.transcript.exhausted = root.exhausted and not meter.has_spared
+        if not root.proof:
             return None
-        writer = Writer(self._workbench, Deadline(_TIDYING_SECONDS), engine.inspector)
+        seconds = min(max(meter.deadline.left, 0) + _OVERTIME_SECONDS, _TIDYING_SECONDS)
+        writer = Writer(self._workbench, Deadline(seconds), engine.inspector)
         return Proposal(proof=writer.unbarred(root.goal, writer.proof(root), self._usable))
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""
         engine, root, end = self.engine, self.root, Deadline(seconds)
         self.meter.deadline, self.meter.limit = Deadline(seconds * 2 / 3), math.inf
+        # Building one would take far longer than the time that is given.
+        self.meter.spares_indexes = True
         while not self.meter.is_over and (parts := unvisited(root, set())):
             engine.solve(parts[0], _WORK_PER_PART)
         if not (partial := furthest(root)):
             return None
         writer = Writer(self._workbench, Deadline(end.left / 2), engine.inspector, partial.steps)
-        proposal = Proposal(proof=writer.proof(root))
-        attempt = self._workbench.submit(root.goal, proposal, max(end.left, _CHECK_SECONDS))
-        if not attempt.step or not {*attempt.step.waits_on} <= {*self._usable}:
-            return None
-        gaps = sorted(attempt.gaps, key=lambda gap: gap.start)
-        goals = (self._workbench.goal(goal) for gap in gaps for goal in gap.goals)
-        return Reduction(proposal.proof, tuple(goals))
+        return checked_reduction(self._workbench, root.goal, writer.proof(root), self._usable)
+
+
+def checked_reduction(
+    workbench: Workbench, goal: Goal, sketch: str, usable: Collection[str]
+) -> Reduction | None:
+    """The sketch with the goals that it leaves, if the kernel accepts it."""
+    attempt = workbench.submit(goal, Proposal(proof=sketch), _CHECK_SECONDS)
+    if not attempt.step or attempt.rest or not {*attempt.step.waits_on} <= {*usable}:
+        return None
+    gaps = sorted(attempt.gaps, key=lambda gap: gap.start)
+    return Reduction(sketch, tuple(workbench.goal(left) for gap in gaps for left in gap.goals))
 
 
 def prove(

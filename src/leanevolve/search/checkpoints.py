@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from leanevolve.core.attempts import Refutation
 from leanevolve.core.deadline import Deadline
+from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Json, Step
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.search.goal_search import MAX_CHECK_SECONDS, GoalSearch
@@ -71,6 +72,11 @@ class Checkpoints:
                 stage=search.stage,
                 diagnosis=search.diagnosis,
                 objection=search.objection,
+                suspicion=search.suspicion,
+                reductions=dict(search.reductions),
+                exhausted=tuple(
+                    goal for goal, kept in search.transcripts.items() if kept.exhausted
+                ),
                 attempts=search.attempts,
                 error_classes=tuple(search.error_classes),
                 steps=tuple(step for steps in search.graph.steps.values() for step in steps),
@@ -105,6 +111,8 @@ def _restore(search: GoalSearch, declaration: Declaration, saved: Checkpoint) ->
     search.remarks, search.recursive = dict.fromkeys(saved.remarks), dict(saved.recursive)
     search.attempts, search.error_classes = saved.attempts, list(saved.error_classes)
     search.slowest_reply, search.objection = saved.slowest_reply, saved.objection
+    search.suspicion, search.reductions = saved.suspicion, dict(saved.reductions)
+    search.transcripts = {goal: Transcript(exhausted=True) for goal in saved.exhausted}
 
 
 def _added_as_it_is(search: GoalSearch, step: Step) -> bool:

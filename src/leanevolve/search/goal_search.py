@@ -17,6 +17,7 @@ from leanevolve.core.run_events import (
     StepWithdrawn,
     SubjectEvent,
 )
+from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Message, Proposal, Step
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.library.store import Store
@@ -93,7 +94,11 @@ class GoalSearch:
         self.error_classes: list[str] = []
         self.counterexamples: dict[str, Refutation] = {}
         # For each goal that the built-in prover left open: how far it got, given time to say so.
-        self.reductions: dict[str, Callable[[float], Reduction | None]] = {}
+        self.reducers: dict[str, Callable[[float], Reduction | None]] = {}
+        self.reductions: dict[str, Reduction] = {}
+        self.transcripts: dict[str, Transcript] = {}
+        # Values on which the statement evaluates to false, with no proof of that.
+        self.suspicion = ""
         # What the user should hear if the goal stays open, whatever else was tried.
         self.remarks: dict[str, None] = {}
         # For a hole inside a sketch: the whole theorem, once a proof in place was tried for it,

@@ -11,6 +11,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
+from leanevolve.core.attempts import Reduction
 from leanevolve.core.files import write_atomic
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.validation import Strict
@@ -47,6 +48,10 @@ class Checkpoint(Strict):
     stage: str = ""
     diagnosis: str = ""
     objection: str = ""
+    suspicion: str = ""
+    reductions: dict[str, Reduction] = Field(default_factory=dict)
+    # The goals at which the built-in prover has no move left.
+    exhausted: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     recursive: dict[str, Proposal] = Field(default_factory=dict)
     attempts: Count = 0
@@ -91,6 +96,8 @@ class Round:
     is_last: bool = True
     checkpoint: Checkpoint | None = None
     store: Callable[[Checkpoint], object] = lambda _: None
+    # Whether its worker will be replaced before the next round, so that no index is worth building.
+    loses_worker: bool = False
 
     def save(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint.model_copy(update={"round": self.number})

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from leanevolve.core.validation import Strict
 
@@ -11,16 +11,23 @@ CountOrNone = Annotated[int, Field(ge=0, le=10**4)]
 Seconds = Annotated[float, Field(ge=0, le=10**7)]
 
 
+def _ascending(numbers: tuple[int, ...]) -> tuple[int, ...]:
+    if list(numbers) != sorted(set(numbers)):
+        raise ValueError("each number must be larger than the one before it")
+    return numbers
+
+
+Pauses = Annotated[tuple[Count, ...], Field(max_length=100), AfterValidator(_ascending)]
+
+
 class AutoSettings(Strict):
-    pause_after: Annotated[tuple[Count, ...], Field(max_length=100)] = (1, 2, 4, 8)
+    pause_after: Pauses = (1, 2, 4, 8)
     """After so many model calls, a goal waits until every other goal has had as many."""
 
-    @field_validator("pause_after")
-    @classmethod
-    def _ascending(cls, calls: tuple[int, ...]) -> tuple[int, ...]:
-        if list(calls) != sorted(set(calls)):
-            raise ValueError("each number must be larger than the one before it")
-        return calls
+
+class BuiltinSettings(Strict):
+    pause_after: Pauses = (2, 8)
+    """After so many units of work, a goal waits until every other goal has had as many."""
 
 
 class SampleSettings(Strict):
@@ -116,6 +123,7 @@ class StrategySettings(Strict):
     seed: int = 0
     """Seeds the draws of `evolve`. Runs with different seeds share no cached reply."""
     auto: AutoSettings = Field(default_factory=AutoSettings)
+    builtin: BuiltinSettings = Field(default_factory=BuiltinSettings)
     sample: SampleSettings = Field(default_factory=SampleSettings)
     agent: AgentSettings = Field(default_factory=AgentSettings)
     plan: PlanSettings = Field(default_factory=PlanSettings)
@@ -141,7 +149,10 @@ class StrategySettings(Strict):
 
     def rounds(self, with_model: bool) -> int:
         """How many times a run may go over its goals."""
-        return 1 + len(self.auto.pause_after) if with_model and self.name == "auto" else 1
+        if with_model:
+            return 1 + len(self.auto.pause_after) if self.name == "auto" else 1
+        # A unit of work is about a second. A pause must leave most of the timeout for later.
+        return 1 + sum(3 * work <= self.seconds(False) for work in self.builtin.pause_after)
 
     @property
     def pure(self) -> bool:

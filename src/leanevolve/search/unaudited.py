@@ -4,9 +4,17 @@ import contextlib
 import re
 from collections.abc import Collection, Container
 
-from leanevolve.core.attempts import laid_out
+from leanevolve.core.attempts import Reduction, laid_out
 from leanevolve.core.hashing import hash_json, sha256
-from leanevolve.core.values import Disproof, Fill, Goal, Proposal, Result, UnauditedProof
+from leanevolve.core.values import (
+    Disproof,
+    Fill,
+    Goal,
+    Proposal,
+    Result,
+    UnauditedProof,
+    UnfilledHole,
+)
 from leanevolve.kernel.audit import refused
 from leanevolve.kernel.declarations import Declaration
 from leanevolve.kernel.gate import GateError, check_text
@@ -14,7 +22,7 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.search.assemble import assemble
 from leanevolve.search.editing import fill_edit, with_indentation
 from leanevolve.search.goal_search import MAX_CHECK_SECONDS, GoalSearch
-from leanevolve.syntax.edits import Edit, hanging, line_starts
+from leanevolve.syntax.edits import Edit, column_of, hanging, line_starts
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.proofs import edited_proposal, without_unused
 
@@ -30,6 +38,22 @@ def unresolved_result(workbench: Workbench, declaration: Declaration) -> Result:
         module=declaration.module,
         line=declaration.line,
         goals=tuple(goal.id for goal in declaration.goals),
+    )
+
+
+def unfilled_hole(
+    search: GoalSearch, declaration: Declaration, goal: Goal, reduction: Reduction | None
+) -> UnfilledHole:
+    text, hole = search.workbench.source.text, next(h for h in declaration.holes if goal in h.goals)
+    refutation, transcript = search.counterexamples.get(goal.id), search.transcripts.get(goal.id)
+    return UnfilledHole(
+        goal=goal.id,
+        line=declaration.line_of(hole, text),
+        column=column_of(text, hole.span[0]),
+        sketch=reduction.proof if reduction else "",
+        remaining=tuple(left.state for left in reduction.goals) if reduction else (),
+        exhausted=bool(transcript and transcript.exhausted),
+        false_when=refutation.values if refutation else search.suspicion or None,
     )
 
 
@@ -195,11 +219,11 @@ def rechecked(
         "statement",
         "statement_hash",
         "module",
-        "line",
         "proof",
         "axioms",
     )
-    result = given.result.model_copy(update={key: getattr(stated, key) for key in own})
+    result = given.result.moved(stated.line - given.result.line)
+    result = result.model_copy(update={key: getattr(stated, key) for key in own})
     complete = _fills_every_hole(fills, declaration)
     if given.found and not (complete or disproof):
         result = refused(result, "its proof does not check here")

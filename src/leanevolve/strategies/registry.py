@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from leanevolve.core.values import Goal
-from leanevolve.prover import automation
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.rounds import HoleMemory, PausedError
 from leanevolve.strategies.agent import Agent, agent
+from leanevolve.strategies.builtin import builtin
 from leanevolve.strategies.common.calls import GiveUpError
 from leanevolve.strategies.common.conversation import SavedEvolution, read_state
 from leanevolve.strategies.common.model_session import ModelSession
@@ -54,7 +54,7 @@ def run_strategy(search: GoalSearch, goal: Goal, memory: HoleMemory) -> None:
     """Work on one goal until it closes, its time or calls run out, or it raises `PausedError`."""
     settings, model = search.tools.settings, search.tools.model
     if model is None or settings.name == "builtin":
-        automation.close(search, goal, search.left)
+        builtin(search, goal, memory)
         return
     strategy = STRATEGIES.get(settings.preset or "") or STRATEGIES[settings.name]
     try:

@@ -17,7 +17,7 @@ from leanevolve.prover.counterexamples import refute
 from leanevolve.search.checkpoints import Checkpoints
 from leanevolve.search.goal_search import GoalSearch
 from leanevolve.search.rounds import HoleMemory, PausedError
-from leanevolve.search.unaudited import unaudited_proof, unresolved_result
+from leanevolve.search.unaudited import unaudited_proof, unfilled_hole, unresolved_result
 from leanevolve.strategies.registry import run_strategy
 
 REFUTE_SHARE = 0.25
@@ -56,6 +56,10 @@ def solve(
     if found.complete:
         ending, cause = {"reason": _vacuity(search, declaration)}, None
     update = (ending or _why_open(search, declaration)) | spending(search)
+    if not (found.complete or disproof):
+        left = itertools.filterfalse(search.closed, declaration.goals)
+        holes = (unfilled_hole(search, declaration, g, search.reductions.get(g.id)) for g in left)
+        update["holes"] = tuple(holes)
     result = found.result.model_copy(update=update | {"seconds": round(checkpoints.seconds, 3)})
     return found.model_copy(
         update={"result": result, "disproof": disproof, "cut_short": cause and cut_short(cause)}

@@ -1,12 +1,12 @@
 """What `goals`, `prove`, `bench` and `apply` show in a terminal."""
 
 import shlex
-import textwrap
 
 from rich.console import Console
 
 from leanevolve.core.receipts.goals import GoalsResult, ProvePlan
 from leanevolve.core.receipts.runs import ApplyResult, ProveResult, SearchSummary
+from leanevolve.views.open_goals import first_line, show_open_goals
 from leanevolve.views.terminal import plain, say, table
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -29,10 +29,6 @@ def show_diff(out: Console, diff: str) -> None:
         say(out, line, _DIFF_STYLES.get(line[:1], ""))
 
 
-def _first_line(reason: str) -> str:
-    return textwrap.shorten(reason.partition("\n")[0], 160, placeholder="…")
-
-
 def show_totals(out: Console, result: SearchSummary, remark: str = "") -> None:
     for warning in result.warnings:
         say(out, warning, "yellow")
@@ -45,9 +41,10 @@ def show_totals(out: Console, result: SearchSummary, remark: str = "") -> None:
 
 def show_proved(out: Console, result: ProveResult) -> None:
     show_diff(out, result.diff)
-    rows = ([g.name, g.status, f"{g.seconds:.1f}", _first_line(g.reason)] for g in result.goals)
-    if result.goals:
+    if settled := [goal for goal in result.goals if goal.status != "unresolved"]:
+        rows = ([g.name, g.status, f"{g.seconds:.1f}", first_line(g.reason)] for g in settled)
         out.print(table(["goal", "status", "seconds", "note"], rows))
+    show_open_goals(out, [goal for goal in result.goals if goal.status == "unresolved"])
     for error in result.errors:
         say(out, error, "yellow")
     show_totals(out, result)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from leanevolve.core.errors import LeanEvolveError
-from leanevolve.core.progress import Progress
+from leanevolve.core.progress import Notice, Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STATUS_STYLES = {
@@ -61,11 +61,15 @@ def show_error(error: LeanEvolveError) -> None:
 
 @contextlib.contextmanager
 def progress(first: str) -> Iterator[Progress]:
-    """One live line on standard error; where that is no terminal, a line per change."""
+    """One live line on standard error, under the notices; with no terminal, a line per change."""
     out = console(stderr=True)
     if out.is_terminal:
         with out.status(plain(first)) as status:
-            yield lambda text: status.update(plain(text))
+            yield (
+                lambda text: (
+                    say(out, text) if isinstance(text, Notice) else status.update(plain(text))
+                )
+            )
         return
     last = ""
 
@@ -73,7 +77,7 @@ def progress(first: str) -> Iterator[Progress]:
         nonlocal last
         if text != last:
             say(out, text)
-        last = text
+        last = last if isinstance(text, Notice) else text
 
     update(first)
     yield update

@@ -28,6 +28,11 @@ _INDEXING = {"exact?": "exact?", "apply?": "exact?", "try?": "exact?", "rw?": "r
 MAX_CACHED_BLOCKS = 512
 
 
+def indexes_for(text: str) -> set[str]:
+    """The tactics that build the indexes which the library searches in `text` need."""
+    return {index for word, index in _INDEXING.items() if word in text}
+
+
 class WorkerError(Exception):
     """A worker gave no answer. That says nothing about the text."""
 
@@ -245,7 +250,7 @@ class Elaborator(Worker):
 
     def prepare_for(self, source: Source, text: str) -> None:
         """Build the indexes of the library searches that `text` calls, once and off the clock."""
-        for tactic in {index for word, index in _INDEXING.items() if word in text} - self._indexed:
+        for tactic in indexes_for(text) - self._indexed:
             self._indexed.add(tactic)
             example = replace(source, text=f"example : 0 = 1 := by {tactic}")
             with off_the_clock():

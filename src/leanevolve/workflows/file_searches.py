@@ -1,14 +1,16 @@
 """The search phase of `prove`, over all of its files."""
 
 import functools
+import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from leanevolve.core.errors import UsageError
-from leanevolve.core.progress import Progress
+from leanevolve.core.progress import Notice, Progress, silent
 from leanevolve.core.runner import Task
 from leanevolve.core.validation import suggestion
 from leanevolve.kernel.builds import Builder
@@ -20,6 +22,8 @@ from leanevolve.syntax.names import answers_to, last_part
 from leanevolve.workflows.audit_file import AuditedFile, audit_file
 from leanevolve.workflows.audit_project import FileProofs
 from leanevolve.workflows.inputs import ReadFile, first_error
+from leanevolve.workflows.outcomes import search_ended
+from leanevolve.workflows.pacing import Backlog
 from leanevolve.workflows.runner import OpenLemmas, Runner
 
 
@@ -52,8 +56,13 @@ class FileSearches:
         self._is_read = [threading.Event() for _ in inputs]
         self._tally: Counter[str] = Counter()
         self._mutex = threading.Lock()
+        # The seconds that each file took to read.
+        self._reading: dict[Input, float] = {}
+        self._headers = {given: tuple(runner.pool.imports(given.text)) for given in inputs}
+        self._progress: Progress = silent
 
     def run(self, progress: Progress) -> list[FileProofs]:
+        self._progress = progress
         self._runner.pool.set_up_all({path: given.text for given, path in self._paths.items()})
         self._runner.run_all(self._tasks, self._status, progress)
         files = [self._files[given] for given in self._inputs]
@@ -90,9 +99,10 @@ class FileSearches:
         )
 
     def _read(self, index: int) -> list[Task]:
-        given = self._inputs[index]
+        given, started = self._inputs[index], time.monotonic()
         try:
             file = self._files[given] = ReadFile.of(self._runner.pool, given)
+            self._reading[given] = time.monotonic() - started
             # So that the lemmas of an imported file are under way before this file needs them.
             for earlier in self._is_read[max(index - 1, 0) : index]:
                 earlier.wait()
@@ -104,11 +114,23 @@ class FileSearches:
             self._unsearched[given] = len(chosen)
         return [functools.partial(self._search, index, found) for found in chosen]
 
+    def _backlog(self, given: Input) -> Backlog:
+        with self._mutex:
+            counts = [(each, self._unsearched.get(each, math.inf)) for each in self._inputs]
+            files = {each: count for each, count in counts if count}
+        headers = len({self._headers[each] for each in files})
+        return Backlog(
+            sum(files.values()), len(files), headers, self._reading[given] / files[given]
+        )
+
     def _search(self, index: int, declaration: Declaration) -> None:
         file = self._files[self._inputs[index]]
         assert file.workbench is not None
         search = GoalSearch(file.workbench, declaration.name, self._runner.tools)
-        found = self._runner.solve(search, declaration, file.given.source, self._lemmas)
+        backlog = self._backlog(file.given)
+        found = self._runner.solve(search, declaration, file.given.source, self._lemmas, backlog)
+        if found:
+            self._progress(Notice(search_ended(found)))
         with self._mutex:
             if found is None:
                 self._paused.append((index, declaration))

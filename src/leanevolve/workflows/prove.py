@@ -22,6 +22,7 @@ from leanevolve.project.sources import Sources
 from leanevolve.runs.provenance import provenance
 from leanevolve.runs.record import Run, path_within, read_start
 from leanevolve.runs.snapshot import Snapshot, snapshot
+from leanevolve.search.goal_search import Tools
 from leanevolve.search.inputs import Input
 from leanevolve.strategies.solve import Solver
 from leanevolve.workers.pool import Pool
@@ -37,6 +38,7 @@ from leanevolve.workflows.inputs import (
     read_files,
     statement_input,
 )
+from leanevolve.workflows.outcomes import with_next_step
 from leanevolve.workflows.runner import Runner
 from leanevolve.workflows.search_run import (
     OpenSearch,
@@ -61,6 +63,15 @@ def _stored_inputs(inputs: Sequence[Input]) -> tuple[Json, dict[str, bytes]]:
     names = {given: stored_name("inputs", given.source, given.original) for given in inputs}
     listed = [(given.source, name) for given, name in names.items()]
     return {"inputs": listed}, {name: given.original for given, name in names.items()}
+
+
+def _as_written(goal: ProvedGoal, file: AuditedFile | None) -> Result:
+    """An open goal, at the line that it has once the proofs above it are in its file."""
+    if not file or goal.status == "proved":
+        return goal
+    text = file.given.text.replace("\r\n", "\n")
+    above = (edit for edit in file.edits if text.count("\n", 0, edit.end) + 1 < goal.line)
+    return goal.moved(sum(new.count("\n") - text.count("\n", a, b) for a, b, new in above))
 
 
 class Proving:
@@ -160,7 +171,7 @@ class Proving:
                 searched = FileSearches(runner, builder, self.inputs, self.names).run(progress)
                 audit = audit_project(pool, searched, sources, writing, progress, originals)
             self._record_changes(run, sources, audit)
-            goals = [goal for file in audit.files for goal in self._record(run, file)]
+            goals = [goal for file in audit.files for goal in self._record(run, file, opened.tools)]
             error = self._ending(opened, runner, audit, goals)
             summary = opened.finish(Counter(g.status for g in goals), error, runner.cut_short)
         diffs = (diff(f.given.label(pool.project), f.given.original, f.edited) for f in audit.files)
@@ -181,7 +192,11 @@ class Proving:
             )
             return result, type(known)(f"{known.message} No file was changed.", again)
         warnings = (*result.warnings, *(f"not written: {why}" for why in applied.skipped))
-        update = {"written": applied.files, "diff": applied.diff, "warnings": warnings}
+        update: Json = {"written": applied.files, "diff": applied.diff, "warnings": warnings}
+        changed = {
+            f.given.source: f for f in audit.files if f.given.label(pool.project) in applied.files
+        }
+        update["goals"] = tuple(_as_written(goal, changed.get(goal.source)) for goal in goals)
         return result.model_copy(update=update), failure or error
 
     def _record_changes(self, run: Run, then: Sources, audit: ProjectAudit) -> None:
@@ -194,7 +209,7 @@ class Proving:
             files |= snapshot(now, f"snapshot-{run.length}")
             run.append(SnapshotTaken(provenance=provenance(now), **facts), files)
 
-    def _record(self, run: Run, file: AuditedFile) -> list[ProvedGoal]:
+    def _record(self, run: Run, file: AuditedFile, tools: Tools) -> list[ProvedGoal]:
         given, names = file.given, dict[str, str]()
         if file.edits or file.refutations:
             names = record_audit(run, file, given.source, source=given.source)
@@ -202,6 +217,7 @@ class Proving:
         for result in file.results:
             stored = names.get(result.status, "")
             result = result.model_copy(update={"source": given.source, "file": stored})
+            result = with_next_step(result, tools)
             run.append(result)
             label = given.source and given.label(self.pool.project)
             audited = stored and shown(run.folder / stored)

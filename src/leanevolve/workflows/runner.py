@@ -4,6 +4,7 @@ import functools
 import itertools
 import threading
 from collections.abc import Callable, Collection, Container, Hashable, Iterable
+from dataclasses import replace
 
 from leanevolve.core.progress import Progress
 from leanevolve.core.run_events import SearchEnded
@@ -18,6 +19,7 @@ from leanevolve.strategies.solve import Solver
 from leanevolve.strategies.tools import searches_per_worker
 from leanevolve.syntax.names import unqualified
 from leanevolve.workers.pool import Pool
+from leanevolve.workflows.pacing import Backlog, paced
 
 # Stops that say nothing about the goal. A resumed run tries such a goal again.
 CUT_SHORT = ("budget", "provider")
@@ -136,12 +138,18 @@ class Runner:
         return False
 
     def solve(
-        self, search: GoalSearch, declaration: Declaration, source: str, lemmas: OpenLemmas
+        self,
+        search: GoalSearch,
+        declaration: Declaration,
+        source: str,
+        lemmas: OpenLemmas,
+        backlog: Backlog,
     ) -> UnauditedProof | None:
         """Give the declaration its part of this round. `None` if it goes on in the next."""
         search.grant(lemmas.begin(declaration.id))
         try:
             found = self._found_earlier(search, declaration, source)
+            search.round = self._round_for(backlog)
             found = found or self._search(search, declaration, source, lemmas)
         except PausedError:
             self._is_over = False
@@ -151,6 +159,13 @@ class Runner:
             raise
         lemmas.end(declaration.id, found.complete)
         return found
+
+    def _round_for(self, backlog: Backlog) -> Round:
+        round, remote = Round(self.round, self._in_last_round), self._solver.remote_slots
+        if self.tools.model:
+            # There a pause also keeps the spending fair, and says when the strategy changes.
+            return round
+        return paced(round, backlog, remote() if remote else self.pool.size, self.tools.timeout)
 
     def _found_earlier(
         self, search: GoalSearch, declaration: Declaration, source: str
@@ -173,8 +188,8 @@ class Runner:
         if self.sits_out(*key):
             raise PausedError
         store = functools.partial(self._checkpoints.write, *key)
-        search.round = Round(self.round, is_last, self._checkpoints.read(*key), store)
-        withheld = set() if is_last else _withheld(search, lemmas)
+        search.round = replace(search.round, checkpoint=self._checkpoints.read(*key), store=store)
+        withheld = set() if search.round.is_last else _withheld(search, lemmas)
         search.grant(search.usable - withheld)
         try:
             found = self._solver.solve(

@@ -49,6 +49,7 @@ class ProblemRow(Strict):
     reason: str
     file: str
     seconds: float
+    next_step: str
 
 
 class BenchResult(SearchSummary):

@@ -2,7 +2,6 @@
 
 import pydantic
 
-from leanevolve.core.attempts import Reduction
 from leanevolve.core.hashing import hash_json
 from leanevolve.core.validation import Strict
 from leanevolve.core.values import Goal, Json, Step
@@ -24,7 +23,6 @@ class SavedSession(Strict):
     tried: tuple[tuple[str, ...], ...]
     # The schemas that the first prompt showed, which a reply may cite.
     schemas: tuple[str, ...]
-    reduction: Reduction | None
 
 
 class Conversation(Strict):

@@ -63,6 +63,8 @@ class ModelSession(ReplyReader):
         self._joined: Proposal | None = None
 
     def saved(self) -> SavedSession:
+        # The prover's search is not saved, so this is the last chance to ask how far it got.
+        automation.reduction(self.search, self.root, self.share)
         shown = self._schemas.get(self.root.id)
         return SavedSession(
             calls=self.model.made,
@@ -70,7 +72,6 @@ class ModelSession(ReplyReader):
             unusable=self._unusable,
             tried=tuple(self._tried),
             schemas=tuple(schema.name for schema in shown.schemas) if shown else (),
-            reduction=automation.reduction(self.search, self.root, self.share),
         )
 
     def restore(self, saved: SavedSession) -> None:
@@ -79,7 +80,6 @@ class ModelSession(ReplyReader):
         self.model.made, self._unusable = saved.calls, saved.unusable
         self.model.asked.update(saved.asked)
         self._tried.update(saved.tried)
-        self.search.reductions[self.root.id] = lambda _: saved.reduction
         for goal, steps in graph.steps.items():
             for step in steps if self.root.id in graph.ancestors(goal) else ():
                 self.enter(graph.goals[goal], step)

@@ -16,7 +16,7 @@ from leanevolve.core.errors import LeanEvolveError, NoResultError, UsageError
 from leanevolve.core.files import shown
 from leanevolve.core.hashing import hash_file, hash_json
 from leanevolve.core.paths import workspace
-from leanevolve.core.progress import Progress, silent
+from leanevolve.core.progress import Notice, Progress, silent
 from leanevolve.core.receipts.runs import BenchResult, ProblemRow
 from leanevolve.core.run_events import RunStarted
 from leanevolve.core.runner import Task
@@ -38,6 +38,8 @@ from leanevolve.workflows.bench.load_problem import (
     whole_text,
 )
 from leanevolve.workflows.bench.problems import Problem, Selection, Shards, recorded_shards
+from leanevolve.workflows.outcomes import settled, with_next_step
+from leanevolve.workflows.pacing import Backlog
 from leanevolve.workflows.runner import CUT_SHORT, OpenLemmas, Runner
 from leanevolve.workflows.search_run import (
     OpenSearch,
@@ -69,12 +71,14 @@ class _Row(NamedTuple):
     reason: str
     file: str
     seconds: float
+    next_step: str
 
     @classmethod
     def of(cls, result: Result) -> _Row:
         # Many problems end alike, and then share one string.
         reason = sys.intern(result.reason[:MAX_REASON])
-        return cls(result.status, result.stop, reason, result.file, result.seconds)
+        advice = sys.intern(result.next_step)
+        return cls(result.status, result.stop, reason, result.file, result.seconds, advice)
 
 
 class Benchmark:
@@ -179,6 +183,7 @@ class _Problems:
         self._loader = ProblemLoader(pool)
         self._audits = threading.Semaphore(pool.size)
         self._mutex = threading.Lock()
+        self._progress: Progress = silent
 
     def _shards(self) -> Iterator[list[Problem]]:
         return recorded_shards(self._run.folder, next(read_events(self._run.folder)).files)
@@ -190,8 +195,9 @@ class _Problems:
             for problem in (problem for problem in shard if problem.id not in self._rows):
                 if not self.runner.sits_out("", problem.id):
                     groups.setdefault(problem.imports, []).append(problem)
+            finish = functools.partial(self._finish, len(groups))
             for imports, group in groups.items():
-                yield from ((imports, functools.partial(self._finish, p)) for p in group)
+                yield from ((imports, functools.partial(finish, problem)) for problem in group)
 
     def _status(self) -> str:
         with self._mutex:
@@ -202,6 +208,7 @@ class _Problems:
         )
 
     def solve_all(self, progress: Progress) -> list[ProblemRow]:
+        self._progress = progress
         self.runner.run_all(self._tasks, self._status, progress)
         folder = shown(self._run.folder)
         return [
@@ -215,11 +222,13 @@ class _Problems:
             for row in [self._rows[problem.id]]
         ]
 
-    def _finish(self, problem: Problem) -> None:
+    def _finish(self, headers: int, problem: Problem) -> None:
+        """`headers` is the number of lists of imports in its shard."""
         started = time.monotonic()
+        backlog = Backlog(self._start.problems - len(self._rows), headers=headers)
         text = whole_text(problem, self._start.header, self._start.with_answers)
         try:
-            result = self._solved(problem, self._loader.load(problem.name, text))
+            result = self._solved(problem, self._loader.load(problem.name, text), backlog)
         except UnusableProblemError as fault:
             result = Result(
                 name=problem.id,
@@ -234,12 +243,14 @@ class _Problems:
             return
         reason = _ABSOLUTE_FOLDERS.sub("", result.reason)
         result = result.model_copy(update={"name": problem.id, "reason": reason})
+        result = with_next_step(result, self.runner.tools)
         self._run.append(result)
+        self._progress(Notice(settled(result)))
         with self._mutex:
             self._rows[problem.id] = _Row.of(result)
             self._statuses[result.status] += 1
 
-    def _solved(self, problem: Problem, loaded: LoadedProblem) -> Result | None:
+    def _solved(self, problem: Problem, loaded: LoadedProblem, backlog: Backlog) -> Result | None:
         """`None` if its search goes on in the next round, which loads the problem again."""
         workbench, tools = loaded.workbench, self.runner.tools
         with library_for_one(
@@ -247,7 +258,7 @@ class _Problems:
         ) as library:
             tools = replace(tools, library=None if tools.settings.pure else library)
             search = GoalSearch(workbench, problem.id, tools, problem.informal)
-            found = self.runner.solve(search, loaded.declaration, "", OpenLemmas())
+            found = self.runner.solve(search, loaded.declaration, "", OpenLemmas(), backlog)
         if not (found and found.found):
             return found.result if found else None
         with self._audits:
