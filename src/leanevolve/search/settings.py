@@ -11,22 +11,22 @@ CountOrNone = Annotated[int, Field(ge=0, le=10**4)]
 Seconds = Annotated[float, Field(ge=0, le=10**7)]
 
 
-def _ascending(numbers: tuple[int, ...]) -> tuple[int, ...]:
+def _ascending(numbers: tuple[float, ...]) -> tuple[float, ...]:
     if list(numbers) != sorted(set(numbers)):
         raise ValueError("each number must be larger than the one before it")
     return numbers
 
 
-Pauses = Annotated[tuple[Count, ...], Field(max_length=100), AfterValidator(_ascending)]
+type Pauses[T] = Annotated[tuple[T, ...], Field(max_length=100), AfterValidator(_ascending)]
 
 
 class AutoSettings(Strict):
-    pause_after: Pauses = (1, 2, 4, 8)
+    pause_after: Pauses[Count] = (1, 2, 4, 8)
     """After so many model calls, a goal waits until every other goal has had as many."""
 
 
 class BuiltinSettings(Strict):
-    pause_after: Pauses = (2, 8)
+    pause_after: Pauses[Annotated[float, Field(gt=0, le=10**7)]] = (2, 8)
     """After so many units of work, a goal waits until every other goal has had as many."""
 
 
