@@ -54,13 +54,19 @@ def main():
                 status, found, spent = examined(workbench, goal, options.seconds)
                 rows[part_of(name)].append((status == "refuted", spent))
                 if part_of(name) == "tuning":
-                    print(f"{name}: {status}, {spent:.2f} s", found.values if found else "", flush=True)
+                    print(
+                        f"{name}: {status}, {spent:.2f} s",
+                        found.values if found else "",
+                        flush=True,
+                    )
                 if options.only and isinstance(found, Refutation):
                     print(found.proposal.proof)
     for part, results in rows.items():
         if results:
             count, spent = map(sum, zip(*results, strict=True))
-            print(f"{part}: {count} of {len(results)} refuted, {spent / len(results):.2f} CPU s each")
+            print(
+                f"{part}: {count} of {len(results)} refuted, {spent / len(results):.2f} CPU s each"
+            )
 
 
 if __name__ == "__main__":

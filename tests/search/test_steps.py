@@ -204,4 +204,4 @@ def test_the_library_serves_a_later_file_and_a_forged_schema_earns_nothing(workb
     search, goal = searching(later, library=library)
     assert by_library(search, goal, 20)
     result = concluded(later, search)
-    assert result.status == "proved" and library.all()[0].name in result.proof
+    assert result.status == "proved" and "schema_" not in result.proof

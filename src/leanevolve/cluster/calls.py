@@ -110,10 +110,11 @@ class RemoteLibrary(Store):
         constants: Iterable[str] = (),
         levels: Iterable[str] = (),
         origin: str = "",
+        title: str = "",
     ) -> Schema:
         texts = {"statement": statement, "proof": proof, "helpers": helpers, "origin": origin}
         lists = {"opens": opens, "uses": uses, "constants": constants, "levels": levels}
-        return _SCHEMA.validate_python(_ask(self._send, "add", **texts, **lists))
+        return _SCHEMA.validate_python(_ask(self._send, "add", title=title, **texts, **lists))
 
     def get(self, *names: str) -> list[Schema]:
         return list(map(_SCHEMA.validate_python, _ask(self._send, "get", names=names)))

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import random
+import re
 import sqlite3
 import textwrap
 import time
@@ -25,6 +26,7 @@ VERSION = 2
 # "LEvL": tells a library from any other SQLite file.
 APPLICATION_ID = 0x4C45764C
 BUSY_SECONDS = 60
+SCHEMA_NAME = re.compile(r"\bschema_[0-9a-f]{12}(?:_\d+)?\b")
 
 _TABLES = (
     """CREATE TABLE schemas (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
@@ -56,6 +58,8 @@ class Schema:
     use_count: int
     created: float
     last_used: float | None
+    # The name of the theorem that it states, if it is the whole of one.
+    title: str = ""
 
     @property
     def signature(self) -> str:
@@ -133,6 +137,7 @@ class Store:
         constants: Iterable[str] = (),
         levels: Iterable[str] = (),
         origin: str = "",
+        title: str = "",
     ) -> Schema:
         """Store a schema and return it. Adding the same text again changes nothing."""
         content: dict[str, Any] = {
@@ -144,7 +149,7 @@ class Store:
             "levels": list(levels),
         }
         name = f"schema_{hash_json(content)[:12]}"
-        content["constants"] = sorted(set(constants))
+        content |= {"constants": sorted(set(constants)), "title": title}
         with self._transaction(write=True) as database:
             for used in content["uses"]:
                 self._one(database, used)

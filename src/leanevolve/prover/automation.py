@@ -44,10 +44,16 @@ def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | Non
 
 
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
-    """Try the schemas of the library; return whether the goal closed."""
-    library, seconds = search.tools.library, min(seconds, search.left)
-    if library and (found := schemas.close_with(library, search.workbench, goal, seconds)):
-        search.submit(goal, found, "library")
+    """Try the library's schemas, if any is new to the goal; return whether the goal closed."""
+    library, time = search.tools.library, Deadline(min(seconds, search.left))
+    if library:
+        applicable = schemas.ApplicableSchemas(library, search.workbench, goal, time.left)
+        transcript = search.transcripts.setdefault(goal.id, Transcript())
+        if new := [s.name for s in applicable.schemas if s.name not in transcript.schemas]:
+            if found := schemas.close_with(applicable, time.left, search.usable):
+                search.submit(goal, found, "library")
+            else:
+                transcript.schemas += tuple(new)
     return search.closed(goal)
 
 

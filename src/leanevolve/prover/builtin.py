@@ -80,6 +80,10 @@ def checked_reduction(
 
 
 def prove(
-    workbench: Workbench, goal: Goal, seconds: float, usable: Collection[str] = ()
+    workbench: Workbench,
+    goal: Goal,
+    seconds: float,
+    usable: Collection[str] = (),
+    work: float = math.inf,
 ) -> Proposal | None:
-    return Prover(workbench, goal, seconds, usable).prove()
+    return Prover(workbench, goal, seconds, usable).prove(work)
