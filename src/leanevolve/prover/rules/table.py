@@ -11,6 +11,7 @@ from leanevolve.prover.rules import (
     lemmas,
     logic,
     numbers,
+    polynomials,
     simplification,
     witnesses,
 )
@@ -23,6 +24,7 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
     "witnesses": witnesses.RULES,
     "conjectures": conjectures.RULES,
     "induction": induction.RULES,
+    "polynomials": polynomials.RULES,
     "algebra": algebra.RULES,
     "numbers": numbers.RULES,
     "lemmas": lemmas.RULES,
