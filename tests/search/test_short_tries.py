@@ -13,13 +13,12 @@ from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.builtin import Prover
 from leanevolve.search.goal_search import Tools
-from leanevolve.search.rounds import Round
 from leanevolve.search.settings import StrategySettings
 from leanevolve.strategies.builtin import SavedProver
 from leanevolve.views.open_goals import MAX_SKETCHES, show_open_goals
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.outcomes import with_next_step
-from leanevolve.workflows.pacing import Backlog, paced
+from leanevolve.workflows.pacing import Backlog
 
 SLOW = """def twice : Nat → Nat
   | 0 => 0
@@ -94,18 +93,17 @@ def test_an_open_goal_has_its_place_in_the_written_file_and_a_sketch(run):
 
 
 @pytest.mark.parametrize(
-    ("number", "backlog", "is_last", "loses_worker"),
+    ("round", "backlog", "pauses"),
     [
-        (0, Backlog(goals=2), True, False),
-        (1, Backlog(goals=9, files=9), False, False),
-        (0, Backlog(goals=9, files=9, headers=9, reading=5), False, True),
-        (1, Backlog(goals=9, files=9, headers=9, reading=5), True, False),
-        (0, Backlog(goals=9, files=9, reading=20), True, False),
+        (0, Backlog(goals=2), False),
+        (1, Backlog(goals=9, files=9), True),
+        (0, Backlog(goals=9, files=9, headers=9, reading=5), True),
+        (1, Backlog(goals=9, files=9, headers=9, reading=5), False),
+        (0, Backlog(goals=9, files=9, reading=20), False),
     ],
 )
-def test_a_search_pauses_only_where_that_pays(number, backlog, is_last, loses_worker):
-    found = paced(Round(number, is_last=False), backlog, workers=2, timeout=30)
-    assert (found.is_last, found.loses_worker) == (is_last, loses_worker)
+def test_a_search_pauses_only_where_that_pays(round, backlog, pauses):
+    assert backlog.gains_by_pause(round, workers=2, timeout=30) == pauses
 
 
 def test_a_short_timeout_has_fewer_rounds():

@@ -102,7 +102,6 @@ def _searched(cluster: Cluster, search: GoalSearch, declaration: Declaration) ->
         with_library=tools.library is not None,
         round=search.round.number,
         is_last_round=search.round.is_last,
-        loses_worker=search.round.loses_worker,
         checkpoint=search.round.checkpoint,
     )
     seconds = 2 * tools.timeout + pool.settings.file_seconds

@@ -49,7 +49,6 @@ class SearchJob(Strict):
     with_library: bool
     round: int
     is_last_round: bool
-    loses_worker: bool
     checkpoint: Checkpoint | None
 
 

@@ -142,10 +142,7 @@ def _search(warm: _WarmProject, asked: SearchJob, channel: _Channel) -> SearchAn
     tools = Tools(asked.settings, model, library, channel.record, warm.retriever)
     search = GoalSearch(workbench, asked.subject, tools, asked.informal)
     search.grant(asked.usable)
-    search.round = Round(
-        asked.round, asked.is_last_round, asked.checkpoint, loses_worker=asked.loses_worker
-    )
-    proof = None
+    search.round, proof = Round(asked.round, asked.is_last_round, asked.checkpoint), None
     with contextlib.suppress(PausedError):
         # The coordinator waits for the lemmas, so that no worker's thread is held up by another's.
         proof = solve(search, declaration, lambda lemmas: lemmas)

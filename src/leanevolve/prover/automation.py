@@ -10,7 +10,8 @@ from leanevolve.prover import builtin, schemas
 from leanevolve.prover.counterexamples import refute
 from leanevolve.search.goal_search import GoalSearch
 
-# The work that the built-in prover gets before the library is opened.
+# The built-in prover's first try. It comes before the library, and does without `exact?`, whose
+# index takes many times as long to build.
 QUICK_WORK = 2
 
 
@@ -21,7 +22,7 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math
     transcript = search.transcripts.setdefault(goal.id, Transcript())
     if not search.closed(goal) and seconds > 0 and transcript.work < work:
         prover = builtin.Prover(search.workbench, goal, seconds, search.usable, None, transcript)
-        prover.meter.spares_indexes = search.round.loses_worker
+        prover.meter.spares_indexes = work <= QUICK_WORK
         if found := prover.prove(work):
             search.submit(goal, found, "builtin")
         else:
@@ -46,7 +47,7 @@ def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | Non
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
     """Try the library's schemas, if any is new to the goal; return whether the goal closed."""
     library, time = search.tools.library, Deadline(min(seconds, search.left))
-    if library:
+    if library and library.relevant(goal.state, 1):
         applicable = schemas.ApplicableSchemas(library, search.workbench, goal, time.left)
         transcript = search.transcripts.setdefault(goal.id, Transcript())
         if new := [s.name for s in applicable.schemas if s.name not in transcript.schemas]:
@@ -60,18 +61,16 @@ def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
 def close(search: GoalSearch, goal: Goal, seconds: float, work: float = math.inf) -> bool:
     """Try the built-in prover, up to `work`, and the library; return whether the goal closed."""
     time = Deadline(min(seconds, search.left))
-    library = search.tools.library
-    if library and library.relevant(goal.state, 1):
-        is_quick = work <= QUICK_WORK
-        if by_prover(search, goal, time.left / (1 if is_quick else 3), min(work, QUICK_WORK)):
-            return True
-        if search.transcripts[goal.id].exhausted:
-            return by_library(search, goal, time.left)
-        if is_quick:
-            return False
-        if by_library(search, goal, time.left / 2):
-            return True
-    return by_prover(search, goal, time.left, work)
+    transcript = search.transcripts.setdefault(goal.id, Transcript())
+    if work <= QUICK_WORK:
+        return by_prover(search, goal, time.left, work) or (
+            transcript.exhausted and by_library(search, goal, time.left)
+        )
+    return (
+        (not transcript.work and by_prover(search, goal, time.left / 2, QUICK_WORK))
+        or by_library(search, goal, time.left / 2)
+        or by_prover(search, goal, time.left, work)
+    )
 
 
 def disprove(

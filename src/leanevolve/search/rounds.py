@@ -96,8 +96,6 @@ class Round:
     is_last: bool = True
     checkpoint: Checkpoint | None = None
     store: Callable[[Checkpoint], object] = lambda _: None
-    # Whether its worker will be replaced before the next round, so that no index is worth building.
-    loses_worker: bool = False
 
     def save(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint.model_copy(update={"round": self.number})

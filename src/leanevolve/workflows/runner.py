@@ -19,7 +19,7 @@ from leanevolve.strategies.solve import Solver
 from leanevolve.strategies.tools import searches_per_worker
 from leanevolve.syntax.names import unqualified
 from leanevolve.workers.pool import Pool
-from leanevolve.workflows.pacing import Backlog, paced
+from leanevolve.workflows.pacing import Backlog
 
 # Stops that say nothing about the goal. A resumed run tries such a goal again.
 CUT_SHORT = ("budget", "provider")
@@ -149,7 +149,7 @@ class Runner:
         search.grant(lemmas.begin(declaration.id))
         try:
             found = self._found_earlier(search, declaration, source)
-            search.round = self._round_for(backlog)
+            search.round = Round(self.round, not self._may_pause(backlog))
             found = found or self._search(search, declaration, source, lemmas)
         except PausedError:
             self._is_over = False
@@ -160,12 +160,11 @@ class Runner:
         lemmas.end(declaration.id, found.complete)
         return found
 
-    def _round_for(self, backlog: Backlog) -> Round:
-        round, remote = Round(self.round, self._in_last_round), self._solver.remote_slots
-        if self.tools.model:
-            # There a pause also keeps the spending fair, and says when the strategy changes.
-            return round
-        return paced(round, backlog, remote() if remote else self.pool.size, self.tools.timeout)
+    def _may_pause(self, backlog: Backlog) -> bool:
+        """With a model, a pause also keeps the spending fair, so it is always worth its price."""
+        workers = remote() if (remote := self._solver.remote_slots) else self.pool.size
+        gains = self.tools.model or backlog.gains_by_pause(self.round, workers, self.tools.timeout)
+        return bool(gains) and not self._in_last_round
 
     def _found_earlier(
         self, search: GoalSearch, declaration: Declaration, source: str
