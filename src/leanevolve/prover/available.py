@@ -1,4 +1,4 @@
-"""Which tactics exist at a goal, for the advice in prompts. Imports and releases differ."""
+"""Which tactics exist at a goal, for the prover and for prompts. Imports and releases differ."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,14 @@ from leanevolve.core.axioms import NativeTactics
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 
-MATHLIB_TACTICS = ("norm_num", "ring", "linarith", "nlinarith", "positivity", "tauto", "aesop")
+# Those that take no argument and are meant to close a goal.
+CLOSING_TACTICS = ("norm_num", "ring", "linarith", "nlinarith", "positivity", "tauto", "aesop")
 # Each is a call that parses if the tactic exists.
-_FROM_LIBRARIES = (
-    *MATHLIB_TACTICS,
-    *("ring_nf", "field_simp", "gcongr", "use 0", "by_contra h", "split_ifs", "interval_cases n"),
+MATHLIB_TACTICS = (
+    *CLOSING_TACTICS,
+    *("ring_nf", "field_simp", "gcongr", "bound", "linear_combination h", "fun_prop", "order"),
+    *("group", "abel", "noncomm_ring", "use 0", "by_contra h", "push Not", "split_ifs"),
+    "interval_cases n",
 )
 _FROM_LEAN = ("grind", "fun_induction f x")
 # Without its import, `bv_decide` still parses, and fails when it runs.
@@ -34,7 +37,7 @@ class Available:
 
 
 def available_tactics(workbench: Workbench, goal: Goal, settings: NativeTactics) -> Available:
-    calls = (*_FROM_LIBRARIES, *_FROM_LEAN)
+    calls = (*MATHLIB_TACTICS, *_FROM_LEAN)
     probes = {call.split()[0]: f"first | skip | {call}" for call in calls}
     allowed = {"bv_decide": settings.allow_bv_decide, "native_decide": settings.allow_native_decide}
     probes |= {"bv_decide": _BV_DECIDE, "native_decide": "skip", "ℕ": "have : ℕ = Nat := rfl"}
@@ -45,7 +48,7 @@ def available_tactics(workbench: Workbench, goal: Goal, settings: NativeTactics)
     imported = [name for name in found if name not in (*recent, *allowed, "ℕ")]
     return Available(
         imported=imported,
-        incomplete=len(imported) < len(_FROM_LIBRARIES),
+        incomplete=len(imported) < len(MATHLIB_TACTICS),
         number_signs="ℕ" in found,
         recent=[name for name in found if name in recent],
         compiled=[name for name in found if allowed.get(name)],

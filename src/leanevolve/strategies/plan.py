@@ -12,7 +12,7 @@ from leanevolve.llm.excerpt import clipped
 from leanevolve.llm.feedback import attempt_errors, in_brief, written
 from leanevolve.llm.replies import complete_json, lean_code
 from leanevolve.prover import automation
-from leanevolve.prover.available import MATHLIB_TACTICS
+from leanevolve.prover.available import CLOSING_TACTICS
 from leanevolve.prover.counterexamples import refute
 from leanevolve.strategies import plan_critic
 from leanevolve.strategies.common.lemma_search import unknown_names
@@ -20,7 +20,7 @@ from leanevolve.strategies.common.model_session import REFUTE_SECONDS, ModelSess
 from leanevolve.syntax.edits import hanging
 
 # Those that the file's imports lack fail at once.
-STANDARD_TACTICS = ("rfl", "decide", "omega", "simp", "simp_all", "grind", *MATHLIB_TACTICS)
+STANDARD_TACTICS = ("rfl", "decide", "omega", "simp", "simp_all", "grind", *CLOSING_TACTICS)
 STRATEGIES = (
     *("direct", "induction", "cases", "contradiction"),
     *("rewriting", "calculation", "witness", "library"),

@@ -8,11 +8,15 @@ from leanevolve.prover.rules import (
     closing,
     conjectures,
     induction,
+    instances,
     lemmas,
     logic,
+    notions,
     numbers,
     polynomials,
     simplification,
+    structures,
+    sums,
     witnesses,
 )
 from leanevolve.prover.rules.rule import Rule, Site
@@ -26,6 +30,10 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
     "induction": induction.RULES,
     "polynomials": polynomials.RULES,
     "algebra": algebra.RULES,
+    "notions": notions.RULES,
+    "sums": sums.RULES,
+    "structures": structures.RULES,
+    "instances": instances.RULES,
     "numbers": numbers.RULES,
     "lemmas": lemmas.RULES,
 }

@@ -1,0 +1,142 @@
+"""Finite sums, products, factorials and recurrences: by induction, and by their last term."""
+
+from collections.abc import Iterator
+
+from leanevolve.prover.laws import is_call
+from leanevolve.prover.printed_term import PrintedTerm
+from leanevolve.prover.rules.context import (
+    BIG,
+    hypotheses,
+    in_sight,
+    is_numeric,
+    laws,
+    new_names,
+    places,
+)
+from leanevolve.prover.rules.rule import Option, Rule, Site
+
+_LAST = {
+    "Finset.range": "range_succ",
+    "Finset.Icc": "Icc_succ_top",
+    "Finset.Ico": "Ico_succ_top",
+    "Finset.Ioc": "Ioc_succ_top",
+}
+
+
+def _interval(term: PrintedTerm) -> PrintedTerm | None:
+    """What a sum or a product ranges over, if it has a last term."""
+    is_ranged = term.head in BIG and term.operands and term.operands[0].head in _LAST
+    return term.operands[0] if is_ranged else None
+
+
+def _extent(term: PrintedTerm) -> PrintedTerm | None:
+    """The number by which the term is defined recursively."""
+    if interval := _interval(term):
+        return interval.operands[-1]
+    is_counted = term.head == "Nat.factorial" or term.operator == "^"
+    return term.operands[-1] if is_counted and term.operands else None
+
+
+def _before(extent: PrintedTerm | None) -> PrintedTerm | None:
+    is_next = extent and extent.operator == "+" and extent.operands[1].numeral == 1
+    return extent.operands[0] if extent and is_next else None
+
+
+def _order(site: Site) -> int:
+    """How far ahead the recurrences among the hypotheses look."""
+    arguments = (part for law in laws(site) for call in law.calls for part in call.children)
+    sums = (term for term in arguments if term.operator == "+" and term.type == "Nat")
+    return max((int(term.operands[1].numeral or 0) for term in sums), default=0)
+
+
+def _inductions(site: Site) -> Iterator[Option]:
+    order, counted = _order(site), set[str]()
+    for term in site.statements[-1].walk():
+        extent = term.children[0] if order and is_call(term) else _extent(term)
+        counted |= extent.variables if extent else set()
+    ih = next(new_names(site, "ih"))
+    for n in [v.name for v in site.view.variables if v.text == "Nat" and v.name in counted][:2]:
+        bounds = [
+            name
+            for name, term in hypotheses(site).items()
+            if term.operator in ("≤", "<") and term.operands[1].text == n
+            if not term.operands[0].children
+        ]
+        if bounds:
+            start = f"induction {n}, {bounds[0]} using Nat.le_induction with\n| base =>\n  sorry"
+            yield Option(f"{start}\n| succ {n} {bounds[0]} {ih} =>\n  sorry")
+        elif order == 2:
+            start = f"induction {n} using Nat.twoStepInduction with\n| zero =>\n  sorry"
+            yield Option(f"{start}\n| one =>\n  sorry\n| more {n} {ih} {ih}' =>\n  sorry")
+        else:
+            yield Option(f"induction {n} with\n| zero =>\n  sorry\n| succ {n} {ih} =>\n  sorry")
+
+
+def _last_terms(site: Site) -> Iterator[str]:
+    target, rewrites, lines = site.statements[-1], list[str](), list[str]()
+    terms = {term.text: term for term in target.walk() if _before(_extent(term))}
+    for term in terms.values():
+        if not (last := _before(_extent(term))):
+            continue
+        if interval := _interval(term):
+            lemma = f"{term.head}_{_LAST[interval.head]}"
+            top = interval.operands[-1] if interval.head == "Finset.Icc" else last
+            is_ordered = f"(by omega : {interval.operands[0].text} ≤ {top.text})"
+            is_range = interval.head == "Finset.range"
+            rewrites.append(f"{lemma} {f'_ {last.argument}' if is_range else is_ordered}")
+        elif term.head == "Nat.factorial":
+            rewrites.append(f"Nat.factorial_succ {last.argument}")
+    if rewrites:
+        values = [
+            name
+            for name, term in hypotheses(site).items()
+            if term.operator == "=" and term.operands[0].head in BIG
+        ]
+        lines.append(f"rw [{', '.join([*rewrites, *values[-1:]])}]")
+    powers = (term.operands[1] for term in in_sight(site) if term.operator == "^")
+    if target.operator != "=" and any(exponent.operator == "+" for exponent in powers):
+        lines.append(f"simp only [pow_add, pow_one]{places(site, 'HPow.hPow')}")
+    if lines:
+        yield "\n".join(lines + ["push_cast"] * site.mentions("Nat.cast"))
+
+
+def _written_out(site: Site) -> Iterator[str]:
+    lemmas = {
+        f"{term.head}_{_LAST[interval.head]}": None
+        for term in in_sight(site)
+        if (interval := _interval(term)) and not interval.variables
+    }
+    if lemmas:
+        yield f"norm_num [{', '.join(lemmas)}]{places(site, *BIG)}"
+
+
+def _may_recur(site: Site) -> bool:
+    is_counted = site.mentions(*BIG, "Nat.factorial", "HPow.hPow") or any(
+        entry.text.startswith("Nat → ") for entry in site.view.variables
+    )
+    return site.has("linarith") and is_counted and site.mentions("Nat")
+
+
+RULES = (
+    Rule(
+        "induction on a bound",
+        _inductions,
+        lambda s: _may_recur(s) and is_numeric(s) and not s.count("induction"),
+        share=5,
+        mark="induction",
+    ),
+    Rule(
+        "last term",
+        _last_terms,
+        lambda s: _may_recur(s) and s.node.marks[-1:] == ("induction",),
+        share=8,
+        mark="last",
+    ),
+    Rule(
+        "every term",
+        _written_out,
+        lambda s: s.has("norm_num") and s.mentions(*BIG),
+        share=5,
+        heartbeats=3000,
+    ),
+)
