@@ -162,8 +162,8 @@ def _trials(
             _filled(form, left, right),
             tuple(map(two, lefts, rights, strict=True)),
         )
-    yield from map(constant, samples_of(kind))
-    yield from (constant(Fraction(sign * n)) for n in range(_LARGEST) for sign in (1, -1))
     for (term, values), n in itertools.product(chosen * (kind in FIELDS), range(3, 21)):
         yield f"{term.within(70)} / {n}", tuple(x / n for x in values)
         yield f"min 1 ({term.within(70)} / {n})", tuple(min(Fraction(1), x / n) for x in values)
+    yield from map(constant, samples_of(kind))
+    yield from (constant(Fraction(sign * n)) for n in range(_LARGEST) for sign in (1, -1))

@@ -110,16 +110,17 @@ def _matching(site: Site) -> Iterator[str]:
         yield _stated(found[:_MOST_INSTANCES])
 
 
-def _at_likely_points(site: Site) -> Iterator[str]:
+def _at_likely_points(site: Site) -> Iterator[Option]:
     """Every law at one point: beyond the thresholds of the laws, or at a small number."""
     single = [law for law in laws(site) if len(law.variables) == 1 and not _defines(law)]
     for kind in dict.fromkeys(law.variables[0].type for law in single):
         variables = [v.name for v in reversed(site.view.variables) if v.text == kind]
         numbers = ["0", "1"] * (kind in (*FIELDS, "Nat", "Int"))
-        for point in list(dict.fromkeys([*thresholds(site, kind), *variables[:2], *numbers]))[:4]:
+        beyond = list(thresholds(site, kind))
+        for point in list(dict.fromkeys([*beyond, *variables[:2], *numbers]))[:4]:
             chosen = (law for law in single if law.variables[0].type == kind)
             stated = _stated([law.at([point], "(by grind)", is_whole=False) for law in chosen])
-            yield f"{stated}\n{site.tactics.grind()}"
+            yield Option(f"{stated}\n{site.tactics.grind()}", 0 if point in beyond else 1)
 
 
 def _is_for_small(law: Law) -> bool:
@@ -235,5 +236,10 @@ RULES = (
         share=2,
         mark="instance",
     ),
-    Rule("likely instances", _at_likely_points, lambda s: _is_fresh(s) and s.head != "Exists", 0.1),
+    Rule(
+        "likely instances",
+        _at_likely_points,
+        lambda s: _is_fresh(s) and s.head != "Exists",
+        heartbeats=1000,
+    ),
 )
