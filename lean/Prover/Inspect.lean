@@ -1,31 +1,62 @@
 import Prover.Calls
 import Prover.Lemmas
+import Prover.Resolution
 /-! The built-in prover's questions about a goal. The answers only guide its search. -/
 open Lean Meta
 namespace Worker
 
-/-- The definitions that the goal names, and the user's own that those lead to. -/
-private def definitionsIn (roots : Array Name) (goal : MVarId) : MetaM (Array Json) := do
+/-- The constants that the goal names, and the user's own that their definitions lead to. -/
+private def reachedFrom (roots : Array Name) (direct : NameSet) : MetaM (Array Name) := do
   let env ← getEnv
-  let direct := nameSet ((← statementsOf goal).flatMap (·.getUsedConstants))
   let mut (pending, seen, found) := (direct.toList, direct, #[])
-  while found.size < 200 do
+  while found.size < 400 do
     let name :: rest := pending | break
-    pending := rest
-    unless ← isUnfoldable name do continue
-    let own := isOwn env roots name
-    -- Unfolding these would expose a type's implementation.
-    if !own && isSealed env roots name.getPrefix && (name.getPrefix == ``Rat || !shipsWithLean env name) then continue
-    let recursive ← isRecursiveDefinition name
-    found := found.push <| Json.mkObj [("name", ← spelling name), ("own", own), ("recursive", recursive),
-      ("by_cases", recursive && (← (if recursive && own then getEqnsFor? name else pure none)).all (·.size > 1)),
-      ("direct", direct.contains name), ("reducible", ← isReducible name)]
-    unless own do continue
-    let equation ← if recursive then getUnfoldEqnFor? name else pure none
+    (pending, found) := (rest, found.push name)
+    unless isOwn env roots name && (← isUnfoldable name) do continue
+    let equation ← if ← isRecursiveDefinition name then getUnfoldEqnFor? name else pure none
     let body ← equation.elim ((valueOf · |>.get!) <$> getConstInfo name) ((·.type) <$> getConstInfo ·)
     for next in body.getUsedConstants do
       if isOwn env roots next && !seen.contains next then (pending, seen) := (pending ++ [next], seen.insert next)
   return found
+
+private def definitionOf (roots : Array Name) (direct : NameSet) (name : Name) : MetaM (Option Json) := do
+  let env ← getEnv
+  unless ← isUnfoldable name do return none
+  let own := isOwn env roots name
+  -- Unfolding these would expose a type's implementation.
+  if !own && isSealed env roots name.getPrefix && (name.getPrefix == ``Rat || !shipsWithLean env name) then return none
+  let recursive ← isRecursiveDefinition name
+  return some <| .mkObj [("name", ← spelling name), ("own", own), ("recursive", recursive),
+    ("by_cases", recursive && (← (if recursive && own then getEqnsFor? name else pure none)).all (·.size > 1)),
+    ("direct", direct.contains name), ("reducible", ← isReducible name),
+    ("is_proposition", (← getConstInfo name).type.getForallBody.isProp)]
+
+/-- The methods that the goal calls at instances of the user's, and the definitions behind them. -/
+private def methodsIn (roots : Array Name) (statements : Array Expr) : MetaM (Array String) := do
+  let env ← getEnv
+  let constants := statements.flatMap (·.getUsedConstants)
+  let instances ← constants.filterM fun name => pure (isOwn env roots name) <&&> isInstance name
+  if instances.isEmpty then return #[]
+  let isCalled (name : Name) := (env.getProjectionFnInfo? name).any fun info =>
+    info.fromClass && statements.any fun statement => Option.isSome <| statement.find? fun e =>
+      e.isAppOfArity name (info.numParams + 1) && e.appArg!.getUsedConstants.any instances.contains
+  let methods ← constants.filterM fun name => pure (isCalled name) <&&> do
+    return !(← getConstInfo name).type.getForallBody.getAppFn.constName?.any (isClass env)
+  let behind ← (instances.filterMap fun name => env.find? name >>= valueOf).flatMap (·.getUsedConstants)
+    |>.filterM fun name => pure (isOwn env roots name) <&&> isUnfoldable name
+  (methods ++ behind).toList.eraseDups.toArray.mapM spelling
+
+/-- The user's theorems that speak of one of the predicates, directly or through a definition. -/
+private def lemmasAbout (roots : Array Name) (predicates : Array String) : MetaM Json := do
+  let env ← getEnv
+  let names := importedUnder env (roots.erase `Mathlib) ++ localConstants env
+  toJson <$> names.filterMapM fun name => do
+    unless wasOriginallyTheorem env name && !isDeniedLemma env name && (← findDeclarationRanges? name).isSome do return none
+    let constants ← reachedFrom roots (nameSet (← getConstInfo name).type.getUsedConstants)
+    let mentioned := (constants.filter (isOwnPredicate env roots)).map toString
+    unless mentioned.any predicates.contains do return none
+    return some <| Json.mkObj [("name", ← spelling name), ("full_name", fullName env name), ("own", true),
+      ("unfinished", ← restsOnSorry name), ("attributes", toJson (← attributesOf name)), ("uses", .arr #[])]
 
 /-- Calls of recursive functions, outside binders. -/
 private def recursionsIn (goal : MVarId) : MetaM (Array String) := do
@@ -45,6 +76,7 @@ private def shapeOf (roots : Array Name) (type : Expr) : MetaM (List (String × 
     ("constructors", toJson (← (if let some (.inductInfo info) := info then info.ctors else []).mapM spelling)),
     ("sealed", info.any (isSealed env roots ·.name) && !(← isProp type)),
     ("constants", toJson (type.getUsedConstants.map toString)),
+    ("variables", toJson (← variablesOf type)),
     ("witness", if let some (_, .lam name ..) := type.app2? ``Exists then name.eraseMacroScopes.toString else ""),
     ("branches", (type.find? fun e => !e.hasLooseBVars && e.isApp &&
       (e.isIte || e.isDIte || (isMatcherAppCore env e))).isSome)]
@@ -69,13 +101,18 @@ private def viewOf (roots : Array Name) (hidden : Array String) (goal : MVarId) 
     | Eq type _ _ => some type
     | _ => none
   let context := (← getLCtx).decls.toArray.filterMap id
-  return .mkObj [("hidden", toJson hidden), ("locals", toJson locals), ("target", .mkObj (← shapeOf roots target)),
+  let (env, statements) := (← getEnv, ← statementsOf goal)
+  let direct := nameSet (statements.flatMap (·.getUsedConstants))
+  let reached ← reachedFrom roots direct
+  let predicates ← (reached.filter (isOwnPredicate env roots)).mapM fun name => return (toString name, toJson (← spelling name))
+  return .mkObj [("predicates", .mkObj predicates.toList), ("methods", toJson (← methodsIn roots statements)),
+    ("hidden", toJson hidden), ("locals", toJson locals), ("target", .mkObj (← shapeOf roots target)),
     ("binders", toJson binders), ("conjuncts", conjuncts target),
     ("inner", toJson (← inner.mapM fun type => return Json.mkObj (("is_proof", toJson (← isProp type)) :: (← shapeOf roots type)))),
     ("has_let", context.any (·.isLet)),
     ("has_equality_test", context.any fun entry => [``BEq, ``DecidableEq].any entry.type.isAppOf),
-    ("constants", toJson ((← statementsOf goal).flatMap (·.getUsedConstants) |>.map toString)),
-    ("definitions", toJson (← definitionsIn roots goal)), ("recursions", toJson (← recursionsIn goal))]
+    ("constants", toJson (direct.toArray.map toString)),
+    ("definitions", toJson (← reached.filterMapM (definitionOf roots direct))), ("recursions", toJson (← recursionsIn goal))]
 
 private initialize importedUnfinished : IO.Ref (Option (Array Name)) ← IO.mkRef none
 
@@ -108,6 +145,12 @@ def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO
       | "surroundings", some true => unfinishedImports roots *> pure Json.null
       | "lemmas", some true => (toJson ·.size) <$> importedLemmas roots goal
       | "surroundings", _ => surroundings roots (← field (Array String) request "tactics")
+      | "eliminations", _ => eliminationsIn roots goal
+      | "motives", _ => motivesFor goal (← field String request "variable").toName
+      | "theory", _ => lemmasAbout roots (← field (Array String) request "predicates")
+      | "resolutions", _ =>
+        resolutionsOf roots (← field String request "mode") (← field (Array String) request "lemmas")
+          (← field Nat request "heartbeats") goal
       | "calls", _ => callsIn roots goal
       | "statements", _ => toJson <$> (← statementsOf goal).mapM tree
       | "lemmas", _ => lemmasFor roots (← field Nat request "count") goal

@@ -4,13 +4,14 @@ Terms come in Lean's own notation, whatever the imports and the project's option
 """
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.prover.available import MATHLIB_TACTICS
+from leanevolve.prover.eliminations import Eliminations
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
@@ -34,6 +35,8 @@ class Shape:
     sealed: bool = False
     constants: Sequence[str] = ()
     constructors: Sequence[str] = ()
+    # Its free variables.
+    variables: Sequence[str] = ()
     # The name of the variable that an `∃` binds.
     witness: str = ""
     name: str = ""
@@ -50,6 +53,7 @@ class Definition:
     # Whether the goal itself names it.
     direct: bool
     reducible: bool
+    is_proposition: bool
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,28 @@ class LemmaInfo:
     attributes: list[str]
     uses: list[str]
     score: float = 0
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """A proof term that resolution found (`lean/Prover/Resolution.lean`)."""
+
+    term: str
+    # The head of what a forward step proves, and whether it starts with a lemma.
+    head: str
+    is_lemma: bool
+    # The holes that a backward step leaves: side conditions, and further derivations.
+    conditions: int
+    goals: int
+    # How unlike the target a nearby statement is, from 0 to 2.
+    distance: int
+    # How many hypotheses it uses.
+    uses: int
+    key: str
+
+    @property
+    def is_absurd(self) -> bool:
+        return self.head == "False"
 
 
 @dataclass(frozen=True)
@@ -84,6 +110,10 @@ class GoalInfo:
     has_let: bool = False
     # Whether the context has a `BEq` or `DecidableEq` instance.
     has_equality_test: bool = False
+    # The user's inductive predicates that it reaches, each with its spelling here.
+    predicates: Mapping[str, str] = field(default_factory=dict)
+    # The methods that it calls at instances of the user's, and the definitions behind them.
+    methods: Sequence[str] = ()
 
     @property
     def inner_head(self) -> str:
@@ -179,6 +209,8 @@ class Inspector:
         )
         found = self._ask(root, "surroundings", tactics=MATHLIB_TACTICS) or {}
         self.tactics = {call.split()[0] for call in found.get("tactics", ())}
+        self._theories: dict[frozenset[str], list[LemmaInfo]] = {}
+        self._eliminations: dict[str, Eliminations] = {}
         implicit = (LemmaInfo(**lemma) for lemma in found.get("implicit", ()))
         self._barred = [lemma for lemma in implicit if not self.allows(lemma)]
 
@@ -225,6 +257,32 @@ class Inspector:
         written = (LemmaInfo(**lemma) for lemma in found if not _DERIVED.search(lemma["name"]))
         # A name that Lean made up, such as `_proof_1`, differs between a worker and a build.
         return [lemma for lemma in written if self.allows(lemma) and "._" not in lemma.name]
+
+    def theory(self, goal: Goal, predicates: Collection[str]) -> list[LemmaInfo]:
+        """The user's theorems about inductive predicates."""
+        if (key := frozenset(predicates)) not in self._theories:
+            found = self._ask(goal, "theory", predicates=sorted(key)) or []
+            lemmas = (LemmaInfo(**lemma) for lemma in found)
+            self._theories[key] = [lemma for lemma in lemmas if self.allows(lemma)]
+        return self._theories[key]
+
+    def eliminations(self, goal: Goal) -> Eliminations:
+        if goal.id not in self._eliminations:
+            found = self._ask(goal, "eliminations")
+            self._eliminations[goal.id] = Eliminations.of(found) if found else Eliminations()
+        return self._eliminations[goal.id]
+
+    def motives(self, goal: Goal, variable: str) -> str:
+        """The recursor of a mutual or nested type, applied to guesses for its other motives."""
+        found = self._ask(goal, "motives", variable=variable) or {"recursor": "", "motives": ()}
+        named = (f"({name} := {term})" for name, term in found["motives"])
+        return " ".join([found["recursor"], *named])
+
+    def resolutions(
+        self, goal: Goal, mode: str, lemmas: Sequence[str], heartbeats: int
+    ) -> list[Resolution]:
+        found = self._ask(goal, "resolutions", mode=mode, lemmas=lemmas, heartbeats=heartbeats)
+        return [Resolution(**entry) for entry in found or ()]
 
     def calls(self, goal: Goal) -> tuple[list[Call], list[PrintedTerm]]:
         """The calls that the goal reaches, callees first; and its hypotheses and target."""

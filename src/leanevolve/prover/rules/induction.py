@@ -8,6 +8,7 @@ from leanevolve.prover.invariants.loop_description import ORDER
 from leanevolve.prover.printed_term import fresh, words
 from leanevolve.prover.rules.closing import is_whole
 from leanevolve.prover.rules.rule import Option, Rule, Site
+from leanevolve.prover.rules.schemes import Scheme
 
 _MAX_INDUCTIONS = 2
 _MAX_CASE_SPLITS = 2
@@ -54,10 +55,31 @@ def _on_data(site: Site) -> Iterator[Option]:
             yield Option(f"induction {entry.name} generalizing {others}", delay, weight)
 
 
+def _has_tree(site: Site) -> bool:
+    trees = (v for v in site.view.variables if v.recursive and v.head not in ("Nat", "List"))
+    return not site.count("induction") and any(trees)
+
+
+def _on_mutual_data(site: Site) -> Iterator[str]:
+    inspector, goal = site.search.inspector, site.node.goal
+    for subject in inspector.eliminations(goal).subjects:
+        is_apt = subject.is_mutual and not subject.is_proof
+        if is_apt and subject.name in site.view.target.variables:
+            yield f"induction {subject.name} using {inspector.motives(goal, subject.name)}"
+
+
+def _has_derivation(site: Site) -> bool:
+    """Whether a hypothesis is of a library's predicate. The user's have rules of their own."""
+    others = (*ORDER, *site.view.predicates)
+    hypotheses = site.view.hypotheses
+    return _may_induct(site) and any(h.recursive and h.head not in others for h in hypotheses)
+
+
 def _on_derivations(site: Site) -> Iterator[Option]:
-    for entry in site.view.hypotheses:
-        if entry.recursive and entry.head not in ORDER:
-            yield Option(f"induction {entry.name}", 1, _weight(site))
+    for subject in site.search.inspector.eliminations(site.node.goal).subjects:
+        if subject.is_proof and subject.recursive and not subject.own:
+            for script in Scheme(site.view, subject).scripts():
+                yield Option(script, weight=_weight(site))
 
 
 def _cases_of_data(site: Site) -> Iterator[Option]:
@@ -73,7 +95,8 @@ def _cases_of_data(site: Site) -> Iterator[Option]:
 
 def _cases_of_hypotheses(site: Site) -> Iterator[str]:
     for entry in site.view.hypotheses:
-        if entry.cases and entry.head not in (*ORDER, "Eq", "And", "Iff", "Exists", "True"):
+        known = (*ORDER, *site.view.predicates, "Eq", "And", "Iff", "Exists", "True")
+        if entry.cases and entry.head not in known:
             yield f"cases {entry.name}"
 
 
@@ -97,8 +120,23 @@ def _unfoldings(site: Site, own: bool) -> Iterator[str]:
 
 RULES = (
     Rule("fun_induction", _on_calls, _may_induct, _wait, share=2, mark="induction"),
-    Rule("induction", _on_data, _may_induct, _wait, share=1, mark="induction"),
-    Rule("rule induction", _on_derivations, _may_induct, _wait, share=0.5, mark="induction"),
+    Rule(
+        "induction",
+        _on_data,
+        lambda s: _may_induct(s) and not s.view.predicates,
+        _wait,
+        share=1,
+        mark="induction",
+    ),
+    Rule("mutual induction", _on_mutual_data, _has_tree, 0.1, share=4, mark="induction"),
+    Rule(
+        "library induction",
+        _on_derivations,
+        _has_derivation,
+        lambda s: _wait(s) + 0.7,
+        share=0.7,
+        mark="induction",
+    ),
     Rule("cases", _cases_of_data, _may_split, 0.1, share=1, mark="cases"),
     Rule("inversion", _cases_of_hypotheses, _may_split, 1.2, share=0.5, mark="cases"),
     Rule("by_cases", _by_equality, _may_split, 0.8, share=0.7, mark="cases"),

@@ -38,12 +38,6 @@ def _by_bits(site: Site) -> list[str]:
     return [_simp_all(site, [*bits, "BitVec.eq_of_getElem_eq_iff"])]
 
 
-def _unfolded(site: Site) -> list[str]:
-    places = site.tactics.places
-    at = "" if places == ["⊢"] else f" at {' '.join(places)}"
-    return [f"simp only [{', '.join(site.tactics.plain)}]{at}"]
-
-
 def _folded(site: Site) -> Iterator[Rule]:
     """The rules for an open goal. The user's lemmas match only before unfolding."""
     is_studied = any(lemma.own for lemma in site.lemmas)
@@ -56,7 +50,7 @@ def _folded(site: Site) -> Iterator[Rule]:
 
 
 RULES = (
-    Rule("unfold", _unfolded, share=8, stages=[Stage.UNFOLD]),
+    Rule("unfold", lambda s: [s.tactics.unfolding], share=8, stages=[Stage.UNFOLD]),
     Rule("folded", _folded, wait=0.15, stages=[Stage.UNFOLD]),
     Rule(
         "delta",

@@ -9,11 +9,13 @@ from leanevolve.prover.rules import (
     conjectures,
     induction,
     instances,
+    laws,
     lemmas,
     logic,
     notions,
     numbers,
     polynomials,
+    predicates,
     simplification,
     structures,
     sums,
@@ -23,6 +25,8 @@ from leanevolve.prover.rules.rule import Rule, Site
 
 FAMILIES: Mapping[str, Sequence[Rule]] = {
     "closing": closing.RULES,
+    "predicates": predicates.RULES,
+    "laws": laws.RULES,
     "simplification": simplification.RULES,
     "logic": logic.RULES,
     "witnesses": witnesses.RULES,

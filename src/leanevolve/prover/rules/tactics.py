@@ -46,7 +46,10 @@ class Tactics:
         self.plain = [d.name for d in own if not d.recursive]
         self.equations = [d.name for d in own if not d.recursive or d.by_cases]
         self.irreducible = [d.name for d in own if not d.reducible]
-        direct = [d.name for d in own if d.direct and not d.recursive]
+        # In a derivation's indices, a function such as an update of the state is best left folded.
+        eager = [d for d in own if d.is_proposition or not view.predicates]
+        self._eager = [d.name for d in eager if not d.recursive]
+        direct = [d.name for d in eager if d.direct and not d.recursive]
         # `f.go` does not count as a mention of `f`.
         nested = [d.name for d in own if d.name.rpartition(".")[0] in direct]
         tokens = re.compile("|".join([*map(re.escape, nested), r"[\w'!?]+"]))
@@ -57,6 +60,12 @@ class Tactics:
         ]
         # Unfolding can leave a definition behind inside an instance, where it blocks rewriting.
         self.stale = [] if self.places else direct
+
+    @property
+    def unfolding(self) -> str:
+        """The tactic that unfolds the user's definitions, if the goal names any."""
+        at = "" if self.places == ["⊢"] else f" at {' '.join(self.places)}"
+        return f"simp only [{', '.join(self._eager)}]{at}" if self.places else ""
 
     def _call(self, tactic: str, family: str, hints: Iterable[str]) -> str:
         listed = ", ".join(dict.fromkeys([*hints, *self._inspector.erased(family)]))
