@@ -51,6 +51,8 @@ def take(site: Site, scripts: Iterable[str], share: float, mark: str) -> Edge | 
     """Add the first script that Lean accepts to the search."""
     for script in scripts:
         if edge := site.search.attempt(site.node, Move(script, share=share, mark=mark)):
+            # A mark is for subgoals, and the writer of proofs expects a "fact" to have one.
+            edge.move = edge.move if edge.children else replace(edge.move, mark="")
             site.search.adopt(site.node, edge)
             return edge
     return None
@@ -173,7 +175,9 @@ def _forward(site: Site, by_lemma: bool = False) -> Iterator[str]:
     if site.count("fact") >= _MAX_FORWARD_STEPS:
         return
     name = Names(site.view.names).new("h")
-    found = [e for e in _resolutions(site, "forward") if e.is_lemma == by_lemma or e.is_absurd]
+    found = [
+        e for e in _resolutions(site, "forward") if (e.is_lemma and not e.is_absurd) == by_lemma
+    ]
     for each in sorted(found, key=lambda e: (not e.is_absurd, not e.term.startswith("ih"))):
         if not each.is_absurd:
             yield f"have {name} := {each.term}"
