@@ -49,6 +49,19 @@ def campaign(cli, tmp_path_factory):
     return SimpleNamespace(folder=folder, run=run, reply=reply, model=model, seed=seed)
 
 
+@pytest.fixture(scope="module")
+def fruitless(cli, tmp_path_factory):
+    """The demo, with a model that cheats twice and then only chats. It is quick to replay."""
+    folder = copy_example("demo", tmp_path_factory.mktemp("fruitless"))
+    cheats = [
+        "theorem addition_commutes : Demo.AdditionCommutesTarget := sorry",
+        "theorem addition_commutes : True := trivial",
+    ]
+    with ScriptedModel(lambda r: fenced(cheats[r.index]) if r.index < 2 else "Hello!") as model:
+        reply = cli("shinka", *model.options, "--parallel", 1, cwd=folder, env=MODEL_ONLY)
+    return SimpleNamespace(run=folder / reply.result["run_dir"], reply=reply, model=model)
+
+
 def test_the_score_climbs_over_generations_and_the_run_stops_when_all_is_proved(campaign):
     result = campaign.reply.result
     assert (result["seed_score"], result["best_score"], result["rung"]) == (5, 100, "audited")
@@ -108,21 +121,21 @@ def test_a_moved_run_replays_and_an_edited_one_does_not(cli, campaign, tmp_path)
     [
         (
             "candidate",
-            lambda data: data["verdict"].update(accepted=["build_short"]),
+            lambda data: data["verdict"].update(accepted=["addition_commutes"]),
             "candidates/0000",
         ),
-        ("result", lambda data: data.update(statement="False"), "statement of mkAdd_eval"),
+        ("result", lambda data: data.update(statement="False"), "statement of zero_right"),
     ],
 )
 def test_a_forged_run_with_a_whole_chain_does_not_replay(
-    cli, campaign, tmp_path, kind, change, named
+    cli, fruitless, tmp_path, kind, change, named
 ):
-    forged = shutil.copytree(campaign.run, tmp_path / "forged")
+    forged = shutil.copytree(fruitless.run, tmp_path / "forged")
     forge(forged, lambda found, data: found == kind and change(data))
     reply = cli("replay", "--run-dir", forged)
     assert reply.code == 4
     assert named in reply.error["message"]
-    reply = cli("replay", "--run-dir", forged, "--digest", campaign.reply.result["digest"])
+    reply = cli("replay", "--run-dir", forged, "--digest", fruitless.reply.result["digest"])
     assert "its digest is" in reply.error["message"]
 
 
@@ -170,13 +183,8 @@ def test_a_refused_key_ends_the_run_at_its_first_calls(cli, demo):
     assert events(demo / reply.result["run_dir"], "result")[1]["stop"] == "provider"
 
 
-def test_unusable_replies_stop_the_run_with_advice_and_cheats_earn_nothing(cli, demo):
-    cheats = [
-        "theorem addition_commutes : Demo.AdditionCommutesTarget := sorry",
-        "theorem addition_commutes : True := trivial",
-    ]
-    with ScriptedModel(lambda r: fenced(cheats[r.index]) if r.index < 2 else "Hello!") as model:
-        reply = cli("shinka", *model.options, "--parallel", 1, env=MODEL_ONLY)
+def test_unusable_replies_stop_the_run_with_advice_and_cheats_earn_nothing(fruitless):
+    reply, model = fruitless.reply, fruitless.model
     assert (reply.code, reply.result["best_score"], len(model.requests)) == (5, 10, 7)
     assert "5 of 7 replies were unusable" in reply.error["message"]
 

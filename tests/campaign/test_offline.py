@@ -119,12 +119,16 @@ def test_spotlights_on_a_true_a_false_and_a_hard_goal(cli, demo):
     assert cli("replay", "--run-dir", reply.result["run_dir"]).code == 0
 
 
-def test_a_resume_goes_on_in_the_snapshot_once_the_project_has_changed(cli, demo):
-    run = cli("shinka", "--proposal-steps", 0, env=MODEL_ONLY).result["run_dir"]
+def test_a_resume_goes_on_in_the_snapshot_and_a_vacuous_goal_is_called_so(cli, demo):
+    vacuous = "∀ n : Nat, n < 0 → n = 7"
+    edit_config(demo, lambda config: config["goals"][1].update(target_type=vacuous))
+    env = {**MODEL_ONLY, "LEANEVOLVE_CAMPAIGN__REFUTE_SECONDS": "10"}
+    run = cli("shinka", "--proposal-steps", 0, env=env).result["run_dir"]
     (demo / "lean/Demo.lean").write_text("-- gone")
     assert cli("shinka", "--resume", run, "--config", "evolve.json").code == 4
     reply = cli("shinka", "--resume", run, "--proposal-steps", 1)
     assert (reply.code, reply.result["best_score"]) == (0, 35)
+    assert "contradictory" in reply.result["goals"][1]["reason"]
 
 
 def replying(text):
@@ -137,14 +141,6 @@ def test_nothing_is_spent_on_a_false_goal(cli, demo):
     reply = cli("shinka", *replying(""), env=env)
     assert (reply.code, reply.result["model_calls"]) == (5, 0)
     assert reply.result["goals"][1]["status"] == "refuted"
-
-
-def test_a_vacuous_goal_is_called_so(cli, demo):
-    vacuous = "∀ n : Nat, n < 0 → n = 7"
-    edit_config(demo, lambda config: config["goals"][1].update(target_type=vacuous))
-    reply = cli("shinka", env={"LEANEVOLVE_CAMPAIGN__REFUTE_SECONDS": "10"})
-    assert reply.result["goals"][1]["status"] == "proved"
-    assert "contradictory" in reply.result["goals"][1]["reason"]
 
 
 def test_a_model_may_refute_a_goal_and_the_prover_mends_its_proof(cli, demo):

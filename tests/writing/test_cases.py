@@ -101,11 +101,11 @@ def test_a_lemma_is_known_by_its_module(cli, tmp_path):
     files = {
         "Proj.lean": "import Proj.A\nimport Proj.C\n",
         "Proj/A.lean": "private theorem aux : 1 < 2 := sorry\n",
-        "Proj/B.lean": "opaque P : Nat → Prop\ntheorem aux (n : Nat) : P n := sorry\n",
+        "Proj/B.lean": "opaque P : Nat → Prop\ntheorem aux (n : Nat) : P n := False.elim sorry\n",
         "Proj/C.lean": "import Proj.B\ntheorem c : P 3 ∧ 1 < 2 := ⟨aux 3, sorry⟩\n",
     }
     make_project(tmp_path, files)
-    reply = cli("prove", "--write", "--timeout", 2)
+    reply = cli("prove", "--write")
     assert statuses(reply)["c"] == ("unresolved", "waits")
     assert reply.result["written"] == ["Proj/A.lean"]
     assert "⟨aux 3, by " in reply.result["goals"][-1]["draft"]

@@ -3,12 +3,13 @@
 import contextlib
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
-from support.projects import make_project
+from support.projects import builds, make_project
 
 FAULTS = (
     "none",
@@ -42,12 +43,11 @@ def random_files(chance):
 
 
 def built(root, files):
-    modules = [name.removesuffix(".lean").replace("/", ".") for name in files]
-    subprocess.run(["lake", "build", *modules], cwd=root, capture_output=True)
-    current = (["lake", "build", "--no-build", module] for module in modules)
-    return {
-        c[-1] for c in current if subprocess.run(c, cwd=root, capture_output=True).returncode == 0
-    }
+    """The modules that build. `Proj.Wip` never does."""
+    modules = {name.removesuffix(".lean").replace("/", ".") for name in files} - {"Proj.Wip"}
+    if builds(root, *modules):
+        return modules
+    return {module for module in modules if builds(root, "--no-build", module)}
 
 
 @pytest.mark.parametrize("seed", range(len(FAULTS)))
@@ -60,6 +60,7 @@ def test_what_built_still_builds_and_what_is_proved_passes_lean(seed, tmp_path, 
     if fault == "link":
         victim.symlink_to(victim.rename(root / "elsewhere.txt"))
     # An edit is made in a copy too, which tells what the edit breaks by itself.
+    control = shutil.copytree(root, tmp_path / "control")
     old, new = (
         (":= n +", ":= 1 + n +") if fault == "edit a definition" else ("def f", "-- mine\ndef f")
     )
@@ -79,10 +80,9 @@ def test_what_built_still_builds_and_what_is_proved_passes_lean(seed, tmp_path, 
             victim.chmod(0o444)
         elif fault.startswith("edit") and is_running:
             victim.write_text(victim.read_text().replace(old, new))
-            edited = files | {
-                victim.relative_to(root).as_posix(): files[f"Proj/{victim.name}"].replace(old, new)
-            }
-            before &= built(make_project(tmp_path / "control", edited), files)
+            name = victim.relative_to(root).as_posix()
+            (control / name).write_text(files[name].replace(old, new))
+            before &= built(control, files)
         assert "Traceback" not in run.stderr.read()
     assert before <= built(root, files)
     assert not (fault.startswith("edit") and is_running) or new in victim.read_text()
@@ -96,8 +96,8 @@ def test_what_built_still_builds_and_what_is_proved_passes_lean(seed, tmp_path, 
         if g["status"] == "proved" and g["file"] in result["written"]
     ]
     assert written or fault not in ("none", "link") or result["warnings"]
-    for goal in written:
-        check = f"import {goal['module']}\n#print axioms {goal['name']}\n"
-        lean = ["lake", "env", "lean", "--stdin"]
-        done = subprocess.run(lean, cwd=root, input=check, capture_output=True, text=True)
-        assert done.returncode == 0 and "sorryAx" not in done.stdout, done.stdout
+    imports = sorted({f"import {goal['module']}" for goal in written})
+    check = "\n".join([*imports, *(f"#print axioms {goal['name']}" for goal in written)])
+    lean = ["lake", "env", "lean", "--stdin"]
+    done = subprocess.run(lean, cwd=root, input=check, capture_output=True, text=True)
+    assert done.returncode == 0 and "sorryAx" not in done.stdout, done.stdout

@@ -175,11 +175,12 @@ def test_a_statement_needs_no_project(cli):
 
 
 def test_exit_classes(cli, tmp_path):
-    files = {"Proj.lean": "", "Opaque.lean": "opaque p : Prop\ntheorem t : p := sorry\n"}
+    # A false hole ends its search at once.
+    files = {"Proj.lean": "", "Open.lean": "opaque p : Prop\ntheorem t : p := False.elim sorry\n"}
     make_project(tmp_path, files | {"Broken.lean": "theorem t : Nope.x := sorry\n"})
     assert (cli("prove").code, cli("prove", "Missing.lean").code) == (0, 2)
-    assert cli("prove", "Opaque.lean", "--timeout", 2).code == 5
-    assert 'did you mean "t"' in cli("prove", "Opaque.lean", "--name", "tt").error["message"]
+    assert cli("prove", "Open.lean").code == 5
+    assert 'did you mean "t"' in cli("prove", "Open.lean", "--name", "tt").error["message"]
     broken = cli("prove", "Broken.lean")
     assert broken.code == 4 and "line 1" in broken.error["message"]
 
