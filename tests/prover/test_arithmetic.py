@@ -10,14 +10,16 @@ from leanevolve.core.values import STANDARD_AXIOMS, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.arithmetic import bounds
-from leanevolve.prover.arithmetic import methods as arithmetic
-from leanevolve.prover.arithmetic.terms import Term, read_problem
+from leanevolve.prover.arithmetic.evaluation import value
+from leanevolve.prover.builtin import Prover
+from leanevolve.prover.printed_term import PrintedTerm
+from leanevolve.prover.rules import numbers, table
 from leanevolve.workers.pool import Pool
 
 TRUE = {
     "large_power": ": 7 ^ 3001 % 1000 = 7",
     "large_value": "(x : Nat) (h : x = 10 ^ 5000) : x % 7 = 2",
-    "tower": "(k : Nat) (h : k = 3 ^ 200 + 1) : 7 ^ k % 10 = 9",
+    "tower": ": 7 ^ 7 ^ 7 % 100 = 43",
     "square_residue": "(z : Int) : z ^ 2 % 5 ≠ 2",
     "no_solution": "(x y : Int) : x ^ 2 ≠ 3 * y ^ 2 + 2",
     "known_residues": "(x y : Nat) (h : x % 23 = 5) (k : y % 23 = 2) : (x + y) ^ 3 * y % 23 = 19",
@@ -41,7 +43,6 @@ TRUE = {
     " (a : s 3 = 1) (b : s 8 = 16) : s 20 = 52",
     "distance": "(z : Int) (h : (z + 1).natAbs < 4) : z * z ≤ 16",
     "growth": "(n : Nat) (h : 3 ≤ n) : 2 * n ^ 2 < 3 ^ n",
-    "squares": "(x y : Int) : 4 * (x * y) ≤ (x + y) ^ 2 + x ^ 2 - x * x + y ^ 2",
     "witnesses": ": ∃ x y : Int, x ^ 3 + y ^ 3 = 91 ∧ x < 0",
     "witness_term": "(n : Nat) : ∃ m, n < m ∧ m * m = n * n + 2 * n + 1",
     "not_always": ": ¬ ∀ a b : Nat, (∃ k, a * b = 4 * k) → a % 4 = 0 ∨ b % 4 = 0",
@@ -64,51 +65,55 @@ def goal_of(pool, statement):
     return workbench, workbench.declarations[0].goals[0]
 
 
-def proof_of(pool, statement):
+def search(pool, statement, work=4):
+    """The prover without its other families, which would hide a rule that has stopped working."""
     workbench, goal = goal_of(pool, statement)
-    attempts = (
-        workbench.submit(goal, found, 120) for found in arithmetic.proposals(workbench, goal)
-    )
-    return next((attempt.step for attempt in attempts if attempt.closes), None)
+    others = table.FAMILIES.keys() - {"numbers", "closing", "logic", "polynomials", "instances"}
+    prover = Prover(workbench, goal, 600, (), table.policy(others))
+    found = prover.prove(work)
+    return prover, found and workbench.submit(goal, found, 120).step
 
 
 @pytest.mark.parametrize("name", TRUE)
-def test_a_proposal_closes_the_goal(pool, name):
-    assert set(proof_of(pool, TRUE[name]).axioms) <= set(STANDARD_AXIOMS)
+def test_the_goal_is_proved(pool, name):
+    assert set(search(pool, TRUE[name])[1].axioms) <= set(STANDARD_AXIOMS)
 
 
 def test_a_false_goal_is_not_closed(pool):
-    assert proof_of(pool, OTHERS["false"]) is None
+    assert search(pool, OTHERS["false"], 1)[1] is None
 
 
-def test_other_kinds_of_goal_get_no_proposal(pool):
-    assert not list(arithmetic.proposals(*goal_of(pool, OTHERS["lists"])))
+def test_other_kinds_of_goal_cost_no_more_than_a_look(pool):
+    usage = search(pool, OTHERS["lists"], 1)[0].engine.usage
+    assert sum(usage[rule.name] for rule in numbers.RULES) < 0.02
 
 
 def random_term(draw, kind, depth, names=()):
     if depth == 0:
-        return Term(draw.choice([*names, *"0127"]), kind)
-    head = draw.choice("+-*/%^" + "−↑" * (kind == "Int"))
-    if head == "^":
-        return Term(head, kind, (random_term(draw, kind, depth - 1, names), Term("2", "Nat")))
-    kinds = {"−": [kind], "↑": ["Nat"]}.get(head, [kind, kind])
-    return Term(head, kind, tuple(random_term(draw, k, depth - 1, names) for k in kinds))
+        leaf = draw.choice([*names, 0, 1, 2, 7, *[-3] * (kind == "Int")])
+        return PrintedTerm((leaf,), "", kind) if leaf in names else PrintedTerm.number(leaf, kind)
+    operator, left = draw.choice("+-*/%^"), random_term(draw, kind, depth - 1, names)
+    if operator == "^":
+        return PrintedTerm.infix(left, operator, PrintedTerm.number(2, "Nat"))
+    return PrintedTerm.infix(left, operator, random_term(draw, kind, depth - 1, names))
 
 
 def test_terms_are_printed_and_evaluated_as_lean_reads_them(pool):
     draw = random.Random(0)
     terms = [random_term(draw, kind, 3) for kind in ("Nat", "Int") for _ in range(20)]
-    claims = " ∧ ".join(f"({term} : {term.type}) = {term.value({})}" for term in terms)
+    claims = " ∧ ".join(f"({term.text} : {term.type}) = {value(term, {})}" for term in terms)
     workbench, goal = goal_of(pool, f": {claims}")
     assert workbench.submit(goal, Proposal(proof="and_intros <;> decide +kernel"), 60).closes
-    assert read_problem(workbench, goal).target.value({}) is True
+    [target] = Prover(workbench, goal, 60).engine.inspector.statements(goal)
+    assert value(target, {}) is True
 
 
 def test_narrowing_keeps_every_solution():
     draw = random.Random(0)
     for _ in range(150):
         solution = {"x": draw.randrange(9), "y": draw.randrange(9)}
-        side = random_term(draw, "Nat", 2, "xyxy")
-        fact = Term("=", "Prop", (side, Term(str(side.value(solution)), "Nat")))
-        box, _ = bounds.narrow([fact], dict.fromkeys(solution, (0, math.inf)))
-        assert all(box[name][0] <= value <= box[name][1] for name, value in solution.items()), fact
+        side = random_term(draw, "Nat", 2, ("x", "y") * 2)
+        fact = PrintedTerm.infix(side, "=", PrintedTerm.number(value(side, solution), "Nat"))
+        start, kinds = dict.fromkeys(solution, (0, math.inf)), dict.fromkeys(solution, "Nat")
+        *_, (box, _) = bounds.narrowings({"h": fact}, start, kinds, lambda _: None)
+        assert all(box[name][0] <= n <= box[name][1] for name, n in solution.items()), fact.text

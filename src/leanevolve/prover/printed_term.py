@@ -188,6 +188,14 @@ class PrintedTerm:
             return [self]
         return [piece for child in self.children for piece in child.conjuncts()]
 
+    def projections(self, proof: str) -> Iterator[tuple[str, PrintedTerm]]:
+        """Its conjuncts, each with the term that proves it, given one that proves the whole."""
+        if self.head != "And":
+            yield proof, self
+            return
+        for place, part in enumerate(self.children, 1):
+            yield from part.projections(f"{proof}.{place}")
+
     def replace(self, changes: Mapping[str, str]) -> PrintedTerm:
         """Replace each outermost subterm whose text is one of the keys."""
         if self.text in changes:

@@ -1,10 +1,18 @@
 """Modular arithmetic: prove a table of residues for each nonlinear term, then call `omega`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
-from leanevolve.prover.arithmetic.terms import ArithmeticGoal, NoValueError, Term
+from leanevolve.prover.arithmetic.evaluation import (
+    NoValueError,
+    constant,
+    is_binder,
+    is_computable,
+    value,
+)
+from leanevolve.prover.arithmetic.problem import Problem
+from leanevolve.prover.printed_term import PrintedTerm
 
 MAX_ROWS = 128
 # The largest modulus to try on an equation when the statement names none.
@@ -21,26 +29,26 @@ _RULES = {
 }
 
 
-def _is_polynomial(term: Term) -> bool:
-    if term.head == "^":
-        return term.args[1].constant is not None and _is_polynomial(term.args[0])
-    if term.head in "+*−" or (term.head, term.type) == ("-", "Int"):
-        return all(map(_is_polynomial, term.args))
-    return not term.args or (term.head == "↑" and not term.args[0].args)
+def _is_polynomial(term: PrintedTerm) -> bool:
+    if term.operator == "^":
+        return constant(term.operands[1]) is not None and _is_polynomial(term.operands[0])
+    if term.operator in ("+", "*", "neg") or (term.operator, term.type) == ("-", "Int"):
+        return all(map(_is_polynomial, term.operands))
+    return not term.operands or (term.operator == "↑" and not term.operands[0].operands)
 
 
-def _is_exponential(term: Term) -> bool:
-    return term.head == "^" and term.args[0].constant is not None and bool(term.variables)
+def _is_exponential(term: PrintedTerm) -> bool:
+    return term.operator == "^" and constant(term.operands[0]) is not None and bool(term.symbols)
 
 
-def _atoms(term: Term) -> Iterator[Term]:
+def _atoms(term: PrintedTerm) -> Iterator[PrintedTerm]:
     """The maximal nonlinear subterms whose residues can be tabulated."""
-    varying = [bool(arg.variables) for arg in term.args]
-    nonlinear = varying == [True, term.head == "*"] and term.head in "*^"
+    varying = [bool(arg.symbols) for arg in term.operands]
+    nonlinear = varying == [True, term.operator == "*"] and term.operator in ("*", "^")
     if nonlinear and _is_polynomial(term):
         yield term
-    elif term.head not in "∀∃":
-        yield from (atom for arg in term.args for atom in _atoms(arg))
+    elif not is_binder(term):
+        yield from (atom for arg in term.operands for atom in _atoms(arg))
         if _is_exponential(term):
             yield term
 
@@ -60,11 +68,11 @@ def _split(name: str, cases: int) -> str:
     return f"rcases {name} with {' | '.join([name] * cases)} <;> " if cases > 1 else ""
 
 
-def _cycle(term: Term, modulus: int) -> str:
-    base, kind = term.args[0], term.type
-    residues, start = _orbit(base.value({}), modulus)
+def _cycle(term: PrintedTerm, modulus: int) -> str:
+    base, kind = term.operands[0], term.type
+    residues, start = _orbit(value(base, {}), modulus)
     period = len(residues) - start
-    raised = Term("^", kind, (base, Term("e", "Nat")))
+    raised = f"{base.argument if kind == 'Nat' else f'({base.text} : Int)'} ^ e"
     rows = []
     for e, residue in enumerate(residues):
         when = [f"{start} ≤ e"] * (start > 0) + [f"e % {period} = {e % period}"] * (period > 1)
@@ -78,117 +86,115 @@ def _cycle(term: Term, modulus: int) -> str:
         "  | succ e ih =>\n"
         f"    rw [{kind}.pow_succ, {kind}.mul_{mod}]\n"
         f"    {_split('ih', len(rows))}simp [Nat.add_mod e, ih] <;> omega\n"
-        f"have := cycle {term.args[1].show(100)}"
+        f"have := cycle {term.operands[1].argument}"
     )
 
 
-def _unknowns(term: Term) -> Iterator[Term]:
+def _unknowns(term: PrintedTerm) -> Iterator[PrintedTerm]:
     """The variables of a polynomial, each with its cast if it has one."""
-    if term.is_local or (term.head == "↑" and term.variables):
+    if term.name or (term.operator == "↑" and term.symbols):
         yield term
     else:
-        yield from (unknown for arg in term.args for unknown in _unknowns(arg))
+        yield from (unknown for arg in term.operands for unknown in _unknowns(arg))
 
 
-def _possible(problem: ArithmeticGoal, unknown: Term, modulus: int) -> list[int]:
+def _possible(problem: Problem, unknown: PrintedTerm, modulus: int) -> list[int]:
     """The residues of a variable that the congruences among the hypotheses allow."""
     if modulus > 10 * MAX_ROWS:
         raise NoValueError
-    [name] = unknown.variables
+    [name] = unknown.symbols
     congruences = [
         fact
         for fact in problem.facts.values()
-        if fact.variables == {name} and fact.computable and not any(_atoms(fact))
-        if fact.head == "∣" or (fact.head == "=" and fact.args[0].head == "%")
+        if fact.symbols == {name} and is_computable(fact) and not any(_atoms(fact))
+        if fact.operator == "∣" or (fact.operator == "=" and fact.operands[0].operator == "%")
     ]
     numbers = range(modulus * MAX_ROWS if congruences else modulus)
-    return sorted({n % modulus for n in numbers if all(f.value({name: n}) for f in congruences)})
+    problem.evaluating(congruences, len(numbers))
+    return sorted({n % modulus for n in numbers if all(value(f, {name: n}) for f in congruences)})
 
 
-def _table(problem: ArithmeticGoal, atoms: Sequence[Term], keys: set[str], modulus: int) -> str:
+def _table(problem: Problem, atoms: Sequence[PrintedTerm], keys: set[str], modulus: int) -> str:
     """Prove which combinations of residues the atoms and their variables in `keys` can have."""
-    unknowns = {min(t.variables): t for atom in atoms for t in _unknowns(atom)}
+    unknowns = {min(t.symbols): t for atom in atoms for t in _unknowns(atom)}
     choices = {name: _possible(problem, term, modulus) for name, term in unknowns.items()}
     if not 0 < math.prod(map(len, choices.values())) <= MAX_ROWS:
         raise NoValueError
     columns = [*(term for name, term in unknowns.items() if name in keys), *atoms]
     rows = {
-        tuple(column.value(dict(zip(choices, point, strict=True))) % modulus for column in columns)
+        tuple(value(column, dict(zip(choices, point, strict=True))) % modulus for column in columns)
         for point in product(*choices.values())
     }
     table = " ∨ ".join(
-        " ∧ ".join(f"{c.show(70)} % {modulus} = {r}" for c, r in zip(columns, row, strict=True))
+        " ∧ ".join(f"{c.within(70)} % {modulus} = {r}" for c, r in zip(columns, row, strict=True))
         for row in sorted(rows)
     )
     lines, splits = [f"have : {table} := by"], []
     for name, residues in choices.items():
-        cases = " ∨ ".join(f"{unknowns[name]} % {modulus} = {residue}" for residue in residues)
+        cases = " ∨ ".join(f"{unknowns[name].text} % {modulus} = {residue}" for residue in residues)
         lines.append(f"  have r{name} : {cases} := by omega")
         splits += [_split(f"r{name}", len(residues))]
-    used = (_RULES[t.type].get(t.head, ()) for atom in atoms for t in atom.walk() if t.variables)
+    used = (_RULES[t.type].get(t.operator, ()) for atom in atoms for t in atom.walk() if t.symbols)
     rules = sorted({rule for group in used for rule in group})
     rules += (f"r{name}" for name in choices)
     return "\n".join([*lines, f"  {''.join(splits)}simp [{', '.join(rules)}]"])
 
 
-def _linear_variables(term: Term, atoms: Sequence[Term]) -> Iterator[str]:
-    if term not in atoms or _is_exponential(term):
-        yield from [term.head] * term.is_local
-        yield from (found for arg in term.args for found in _linear_variables(arg, atoms))
+def _linear_variables(term: PrintedTerm, atoms: Sequence[PrintedTerm]) -> Iterator[str]:
+    if all(term.text != atom.text for atom in atoms) or _is_exponential(term):
+        yield from [term.name] * bool(term.name)
+        yield from (found for arg in term.operands for found in _linear_variables(arg, atoms))
 
 
-def _argument(problem: ArithmeticGoal, statements: Sequence[Term], modulus: int) -> str:
-    atoms = list(dict.fromkeys(atom for term in statements for atom in _atoms(term)))
+def _argument(problem: Problem, statements: Sequence[PrintedTerm], modulus: int) -> str:
+    atoms = list({atom.text: atom for term in statements for atom in _atoms(term)}.values())
     keys = {name for term in statements for name in _linear_variables(term, atoms)}
-    groups: dict[frozenset[str], list[Term]] = {}
+    groups: dict[frozenset[str], list[PrintedTerm]] = {}
     for atom in atoms:
         if not _is_exponential(atom):
-            groups.setdefault(atom.variables, []).append(atom)
+            groups.setdefault(atom.symbols, []).append(atom)
     keys |= {name for name in problem.variables if sum(name in group for group in groups) > 1}
     lines = [_table(problem, group, keys, modulus) for group in groups.values()]
     lines += [_cycle(atom, modulus) for atom in atoms if _is_exponential(atom)]
     if not lines:
         raise NoValueError
-    periods = (_orbit(a.args[0].value({}), modulus) for a in atoms if _is_exponential(a))
-    common = math.lcm(modulus, *(len(residues) - start for residues, start in periods))
-    return "\n".join([*_summaries(problem.facts, common), *lines, "first | omega | grind"])
+    return "\n".join(lines)
 
 
-def _summaries(facts: Mapping[str, Term], modulus: int) -> Iterator[str]:
-    """Replace the definition of a huge number by its residue and a lower bound."""
-    for label, fact in facts.items():
-        if fact.head == "=" and not fact.args[0].args and (fact.args[1].constant or 0) > 2**64:
-            name, residue = fact.args[0], fact.args[1].value({}) % modulus
-            claim = f"{name} % {modulus} = {residue} ∧ {MAX_ROWS} < {name}"
-            yield f"replace {label} : {claim} := by rw [{label}]; decide +kernel"
-
-
-def _obstruction(equation: Term) -> int | None:
+def _obstruction(problem: Problem, equation: PrintedTerm) -> int | None:
     """The least modulus in which a polynomial equation has no solution."""
-    if equation.head != "=" or not all(map(_is_polynomial, equation.args)):
+    if equation.operator not in ("=", "≠") or not all(map(_is_polynomial, equation.operands)):
         return None
-    names = sorted(equation.variables)
+    names = sorted(equation.symbols)
     for modulus in range(2, MAX_MODULUS + 1):
         if modulus ** len(names) > 2000:
             break
         points = product(range(modulus), repeat=len(names))
+        problem.evaluating([equation], modulus)
         known = (dict(zip(names, point, strict=True)) for point in points)
-        if all((equation.args[0].value(k) - equation.args[1].value(k)) % modulus for k in known):
+        if all(
+            (value(equation.operands[0], k) - value(equation.operands[1], k)) % modulus
+            for k in known
+        ):
             return modulus
     return None
 
 
-def by_residues(problem: ArithmeticGoal) -> Iterator[str]:
+def by_residues(problem: Problem) -> Iterator[str]:
     statements = [*problem.facts.values(), problem.target]
+    if not any(any(_atoms(statement)) for statement in statements):
+        return
     named = [
-        abs(term.args[term.head == "%"].constant or 0)
-        for term in problem.subterms()[::-1]
-        if term.head in "%∣" and any(_atoms(term))
+        abs(constant(term.operands[term.operator == "%"]) or 0)
+        for term in problem.subterms()
+        if term.operator in ("%", "∣") and any(_atoms(term))
     ]
-    moduli = [*named[:2], math.lcm(*named), *map(_obstruction, statements)]
+    equations = (term for term in statements if (term is problem.target) == (term.operator == "≠"))
+    moduli = [*named[:2], math.lcm(*named), *(_obstruction(problem, term) for term in equations)]
     for modulus in dict.fromkeys(moduli):
         if modulus and modulus > 1:
             try:
-                yield _argument(problem, statements, modulus)
+                tables = _argument(problem, statements, modulus)
             except NoValueError:
                 continue
+            yield from (f"{tables}\n{closer}" for closer in ("omega", "grind"))

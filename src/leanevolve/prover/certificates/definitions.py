@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS
 from leanevolve.prover.certificates.inequalities import condition
 from leanevolve.prover.certificates.polynomials import ATOMS, Charge, Polynomial
-from leanevolve.prover.certificates.system import INTEGERS, Fact, System, TooLargeError
+from leanevolve.prover.certificates.system import Fact, System, TooLargeError
 from leanevolve.prover.printed_term import PrintedTerm
 
 # Functions with a sign, whatever their argument.
@@ -107,6 +108,8 @@ class Definitions:
             is_pushed = term.operator in ("/", "%") and system.kind == "Int"
             tactic = f"exact_mod_cast Nat.zero_le {term.argument}" if is_pushed else "positivity"
             proof = f"(by {'omega' if is_known else tactic} : {claim})"
+            if not (system.has_mathlib or term.name):
+                proof = f"(Int.natCast_nonneg {term.argument})"
             yield Fact(atom, "≥", proof, "" if is_known else proof)
         if system.has_mathlib and term.operator in _SIGNS and term.type == system.kind:
             sign, lemma = _SIGNS[term.operator]

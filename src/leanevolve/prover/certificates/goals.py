@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS
 from leanevolve.prover.certificates.definitions import Definitions
 from leanevolve.prover.certificates.equations import Ideal
 from leanevolve.prover.certificates.inequalities import MAX_FACTS, closers, degrees, refuted
 from leanevolve.prover.certificates.polynomials import Charge, atoms_in, degree
-from leanevolve.prover.certificates.system import INTEGERS, System, TooLargeError
+from leanevolve.prover.certificates.system import System, TooLargeError
 from leanevolve.prover.printed_term import PrintedTerm
 from leanevolve.syntax.edits import bullet, hanging
 
@@ -36,7 +37,8 @@ class PolynomialGoal:
             self._denials = []
         self._about = [fact.polynomial for fact in self._denials]
         for name, hypothesis in hypotheses.items():
-            system.assume(hypothesis, name)
+            for proof, part in hypothesis.projections(name):
+                system.assume(part, proof)
         self._definitions = Definitions(system, charge)
         self._definitions.add()
         self._related = system.bearing_on(self._about, MAX_FACTS)

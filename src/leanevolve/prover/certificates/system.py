@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sympy import QQ
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS
 from leanevolve.prover.certificates.polynomials import (
     ATOMS,
     MAX_ATOMS,
@@ -18,7 +19,6 @@ from leanevolve.prover.certificates.polynomials import (
 from leanevolve.prover.certificates.positivstellensatz import Constraint
 from leanevolve.prover.printed_term import PrintedTerm, enclosed
 
-INTEGERS = ("Nat", "Int")
 _SYMBOLS = {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ"}
 _MAX_DEGREE = 12
 _MAX_EXPONENT = 128
@@ -123,11 +123,8 @@ class System:
         return self.polynomial(left) - self.polynomial(right)
 
     def assume(self, term: PrintedTerm, proof: str) -> None:
-        """Add what a hypothesis says in this ring."""
-        if term.operator == "∧":
-            for place, part in enumerate(term.operands, 1):
-                self.assume(part, f"{proof}.{place}")
-        elif term.operator == "¬" and compares(inner := term.operands[0]):
+        """Add what a comparison or its negation says in this ring."""
+        if term.operator == "¬" and compares(inner := term.operands[0]):
             if inner.operator in _DENIALS:
                 relation, lemma = _DENIALS[inner.operator]
                 self._add(inner.operands[::-1], relation, f"({lemma} {proof})")

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from leanevolve.prover.printed_term import PrintedTerm, fresh
-from leanevolve.prover.rules.rule import Rule, Site
+from leanevolve.prover.printed_term import PrintedTerm
+from leanevolve.prover.rules.context import hypotheses, new_names
+from leanevolve.prover.rules.numbers import spending
+from leanevolve.prover.rules.rule import Option, Rule, Site
 
 if TYPE_CHECKING:
     from leanevolve.prover.certificates.goals import PolynomialGoal
@@ -19,6 +21,8 @@ _NO_RINGS = ("Prop", "Bool", "NNReal", "ENNReal", "ENat", "PNat", "Fin", "BitVec
 _HEARTBEATS = 4000
 # The work to wait for before each higher degree.
 _DELAY = 0.2
+# A script with more characters waits too, since another rule may have a better one.
+_SHORT = 400
 
 
 def _may_be_polynomial(site: Site) -> bool:
@@ -68,22 +72,18 @@ def _read(site: Site) -> PolynomialGoal | None:
     from leanevolve.prover.certificates.goals import PolynomialGoal
     from leanevolve.prover.certificates.system import System
 
-    def charge(work: float) -> None:
-        site.search.meter.work += work
-
     is_compared = any(c.operator in "≤<" and c.operands[0].type == kind for c in comparisons)
     system = System(kind, kind in _ORDERED or is_compared, site.has("linarith"))
-    *statements, target = site.statements
-    hypotheses = {h.name: term for h, term in zip(site.view.hypotheses, statements, strict=False)}
-    return PolynomialGoal(system, hypotheses, target, fresh("h", site.view.names), charge)
+    spare = next(new_names(site, "h"))
+    return PolynomialGoal(system, hypotheses(site), site.statements[-1], spare, spending(site))
 
 
 def _certificate(goal: PolynomialGoal, degrees: Sequence[int], wait: float) -> Rule:
     """The search at the first of the degrees. If that finds nothing, the next comes later."""
 
-    def scripts(site: Site) -> Sequence[str | Rule]:
+    def scripts(site: Site) -> Sequence[Option | Rule]:
         if found := goal.by_certificate(degrees[0]):
-            return found
+            return [Option(script, len(script) // _SHORT * _DELAY) for script in found]
         if degrees[1:]:
             return [_certificate(goal, degrees[1:], wait + _DELAY * (len(degrees) < 4))]
         boundary = Rule("boundary", lambda _: goal.by_boundary(), wait=wait, share=3, mark="edge")
