@@ -38,24 +38,23 @@ def word_of(term: PrintedTerm, bound: Mapping[str, PrintedTerm] = {}) -> Word:
             return product(*[word_of(base, bound)] * int(power.numeral))
     if term.text in bound:
         return word_of(bound[term.text])
-    return () if term.numeral == 1 else ((_instance(term, bound), 1),)
+    return () if term.numeral == 1 else ((_instance(term, bound).text, 1),)
 
 
-def _instance(term: PrintedTerm, bound: Mapping[str, PrintedTerm]) -> str:
-    return term.replace({name: value.text for name, value in bound.items()}).text
+def _instance(term: PrintedTerm, bound: Mapping[str, PrintedTerm]) -> PrintedTerm:
+    return bound.get(term.text) or term.replace({name: t.text for name, t in bound.items()})
 
 
 @dataclass(frozen=True)
 class Relation:
     proof: str
-    # The text and the word of each side.
-    texts: tuple[str, ...]
+    sides: tuple[PrintedTerm, ...]
     words: tuple[Word, ...]
 
     @classmethod
     def of(cls, proof: str, equation: PrintedTerm, bound: Mapping[str, PrintedTerm]) -> Relation:
-        texts = tuple(_instance(side, bound) for side in equation.operands)
-        return cls(proof, texts, tuple(word_of(side, bound) for side in equation.operands))
+        sides = tuple(_instance(side, bound) for side in equation.operands)
+        return cls(proof, sides, tuple(word_of(side, bound) for side in equation.operands))
 
 
 @dataclass(frozen=True)
@@ -63,17 +62,17 @@ class Rewrite:
     """From `before * old * after` to `before * new * after`, by a proof about the middle."""
 
     before: Word
-    old: str
-    new: str
+    old: PrintedTerm
+    new: PrintedTerm
     after: Word
     proof: str
 
-    def text(self, middle: str) -> str:
+    def text(self, middle: PrintedTerm) -> str:
         before, after = (
             [enclosed(letter) + "⁻¹" * (sign < 0) for letter, sign in word]
             for word in (self.before, self.after)
         )
-        return " * ".join([*before, enclosed(middle) if before else middle, *after])
+        return " * ".join([*before, middle.within(71 if before else 70), *after])
 
 
 def _rewrites(word: Word, relations: Sequence[Relation]) -> Iterator[tuple[Word, Rewrite]]:
@@ -83,8 +82,8 @@ def _rewrites(word: Word, relations: Sequence[Relation]) -> Iterator[tuple[Word,
         for place, start in itertools.product(range(len(word) + 1), starts):
             before = product(word[:place], start)
             after = product(inverse(old), inverse(before), word)
-            texts = relation.texts[side], relation.texts[1 - side]
-            yield product(before, new, after), Rewrite(before, *texts, after, relation.proof)
+            sides = relation.sides[side], relation.sides[1 - side]
+            yield product(before, new, after), Rewrite(before, *sides, after, relation.proof)
 
 
 def _distance(word: Word, end: Word) -> int:

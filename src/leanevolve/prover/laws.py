@@ -139,8 +139,9 @@ def _points(
     kind, found = variable.type, dict[Fraction, str]()
     for term in seen:
         with suppress(NoValueError):
-            if term.type == kind:
-                value = forms.value(term)
+            if inhabits(value := forms.value(term), kind) and (
+                term.type == kind or not term.variables
+            ):
                 found.setdefault(value, term.text if term.variables else spelt(value))
     numbers = [value for value, text in found.items() if text == spelt(value)]
     symbols = {value: text for value, text in found.items() if value not in numbers}

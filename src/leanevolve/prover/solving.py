@@ -30,6 +30,8 @@ _OF_ONE: Mapping[str, Callable[[Fraction], Fraction]] = {
     "2 * {:71}": lambda x: 2 * x,
     "{} ^ 2": lambda x: x * x,
     "{} ^ 2 + 1": lambda x: x * x + 1,
+    "min 1 {} / 2": lambda x: min(Fraction(1), x) / 2,
+    "max 1 {} + 1": lambda x: max(Fraction(1), x) + 1,
 }
 _OF_TWO: Mapping[str, Callable[[Fraction, Fraction], Fraction]] = {
     "({:65} + {:66}) / 2": lambda x, y: (x + y) / 2,
@@ -162,8 +164,11 @@ def _trials(
             _filled(form, left, right),
             tuple(map(two, lefts, rights, strict=True)),
         )
-    for (term, values), n in itertools.product(chosen * (kind in FIELDS), range(3, 21)):
-        yield f"{term.within(70)} / {n}", tuple(x / n for x in values)
-        yield f"min 1 ({term.within(70)} / {n})", tuple(min(Fraction(1), x / n) for x in values)
+    for (term, values), n in itertools.product(chosen, range(2, 21)):
+        if kind in FIELDS:
+            yield f"{term.within(70)} / {n}", tuple(x / n for x in values)
+            yield f"min 1 ({term.within(70)} / {n})", tuple(min(Fraction(1), x / n) for x in values)
+        else:
+            yield f"{n} * ({term.text} + 1)", tuple(n * (x + 1) for x in values)
     yield from map(constant, samples_of(kind))
     yield from (constant(Fraction(sign * n)) for n in range(_LARGEST) for sign in (1, -1))

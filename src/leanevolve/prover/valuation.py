@@ -17,10 +17,10 @@ type Point = tuple[str, tuple[Fraction, ...]]
 type Values = Mapping[str, Fraction]
 
 _STEPS_PER_WORK = 250_000
-_MOST_STEPS = 60_000
+_MOST_STEPS = 100_000
 _MOST_BITS = 4096
 _WHOLE = (0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 40)
-_PARTS = ("1/2", "1/3", "3/2", "1/10", "1/100")
+_RATIONAL = ("1/2", "1/3", "3/2", "1/10", "1000", "1/1000")
 _DRAWS = 150
 _MODELS = 10
 _REACH = 1000
@@ -55,7 +55,7 @@ def _small(number: Fraction, most: int = 10**6) -> int:
 def samples_of(kind: str) -> list[Fraction]:
     if kind not in (*INTEGERS, *FIELDS):
         raise NoValueError
-    sizes = [*map(Fraction, _WHOLE), *map(Fraction, _PARTS if kind in FIELDS else ())]
+    sizes = [*map(Fraction, _WHOLE), *map(Fraction, _RATIONAL if kind in FIELDS else ())]
     return sizes if kind == "Nat" else list(dict.fromkeys(x for n in sizes for x in (n, -n)))
 
 
@@ -123,8 +123,12 @@ class Evaluator:
         samples = {name: samples_of(kind) for name, kind in kinds.items()}
         parts = [part for hypothesis in hypotheses for part in hypothesis.conjuncts()]
         definitions = [p.operands for p in parts if p.operator == "=" and p.operands]
-        for _ in range(_DRAWS if kinds else 1):
-            values = {name: draw.choice(choices) for name, choices in samples.items()}
+        # The last samples are extreme ones, at which a wrong guess is most likely to fail.
+        for turn in range(1, _DRAWS if kinds else 2):
+            values = {
+                name: each[-turn] if turn < 5 else draw.choice(each)
+                for name, each in samples.items()
+            }
             for left, right in definitions:
                 with suppress(NoValueError):
                     values |= {left.text: self.value(right, values)} if left.text in kinds else {}

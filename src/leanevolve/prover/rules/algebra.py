@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from leanevolve.prover.invariants.loop_description import ORDER
-from leanevolve.prover.printed_term import PrintedTerm
+from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.prover.rules.closing import by_depth, is_whole
 from leanevolve.prover.rules.context import (
     ARITHMETIC,
@@ -26,6 +26,7 @@ _PROPERTIES = (
     *("Continuous", "ContinuousAt", "ContinuousOn", "Measurable", "AEMeasurable", "ContDiff"),
     *("Differentiable", "DifferentiableAt", "DifferentiableOn"),
 )
+_COMPUTED = {*BIG, "Finset", "Finset.card", "Nat.Prime", "Nat.factorial", "Nat.choose"}
 _MOST_CASES = 30
 # What is known of a function's values, as proofs that take its argument.
 _KNOWN = {
@@ -39,7 +40,7 @@ _KNOWN = {
     "Int.floor": ["Int.floor_le {}", "Int.lt_floor_add_one {}"],
     "Int.ceil": ["Int.le_ceil {}", "Int.ceil_lt_add_one {}"],
 }
-_OF_PRIMES = ("two_le", "eq_two_or_odd")
+_EUCLID = {"*": "dvd_mul.1", "^": "dvd_of_dvd_pow"}
 # Equations that take a function through arithmetic.
 _EXPANSIONS = {
     "Real.exp": ["Real.exp_add", "Real.exp_sub", "Real.exp_neg"],
@@ -151,17 +152,23 @@ def _lifted(site: Site) -> Iterator[str]:
             yield f"suffices {claim} by exact_mod_cast this"
 
 
+def _of_primes(site: Site) -> Iterator[str]:
+    known = facts(site).items()
+    for is_prime, prime in ((p, t.operands[0]) for p, t in known if t.head == "Nat.Prime"):
+        yield from (f"{is_prime}.two_le", f"{is_prime}.eq_two_or_odd")
+        for proof, (divisor, multiple) in ((p, t.operands) for p, t in known if t.operator == "∣"):
+            if multiple.text == prime.text:
+                yield f"{is_prime}.eq_one_or_self_of_dvd _ {proof}"
+            elif divisor.text == prime.text and multiple.operator in _EUCLID:
+                yield f"{is_prime}.{_EUCLID[multiple.operator]} {proof}"
+
+
 def _known(site: Site) -> Iterator[str]:
     """Hand the arithmetic what it does not know about the functions in sight."""
-    proofs = [
-        f"{proof}.{fact}"
-        for proof, term in facts(site).items()
-        if term.head == "Nat.Prime"
-        for fact in _OF_PRIMES
-    ]
+    proofs = list(_of_primes(site))
     for term in in_sight(site):
         for lemma in _KNOWN.get(term.head, ()):
-            if term.operands or "{}" not in lemma:
+            if len(term.operands) == lemma.count("{}") and (term.variables or term.type != "Nat"):
                 proofs.append(lemma.format(*(operand.argument for operand in term.operands)))
     if proofs:
         yield "\n".join(f"have := {proof}" for proof in list(dict.fromkeys(proofs))[:8])
@@ -202,13 +209,17 @@ def _intervals(site: Site) -> Iterator[Option]:
             return
 
 
+def _is_closed(site: Site) -> bool:
+    return words(site.view.target.text).isdisjoint(entry.name for entry in site.view.locals)
+
+
 def _may_compute(site: Site) -> bool:
-    return not site.view.locals and site.mentions("Finset", "Nat.Prime", "Nat.factorial")
+    return _is_closed(site) and not _COMPUTED.isdisjoint(site.view.target.constants)
 
 
 _RELATIONS = (*ORDER, "Eq", "False")
 RULES = (
-    Rule("kernel", "decide +kernel", _may_compute),
+    Rule("computation", lambda _: ["decide", "decide +kernel"], _may_compute),
     Rule("fun_prop", "fun_prop", lambda s: s.has("fun_prop") and s.head in _PROPERTIES),
     Rule("ring", _identity, _needs("ring", "Eq")),
     Rule("positivity", _signed, lambda s: _needs("positivity")(s) and s.head in (*ORDER, "Ne")),
@@ -216,8 +227,12 @@ RULES = (
     Rule(
         "norm_num",
         "norm_num",
-        lambda s: _needs("norm_num")(s) and "OfNat.ofNat" in s.view.target.constants,
-        lambda s: 0.4 if s.view.variables else 0,
+        lambda s: (
+            _needs("norm_num")(s)
+            and "OfNat.ofNat" in s.view.target.constants
+            and s.head != "Exists"
+        ),
+        lambda s: 0 if _is_closed(s) else 0.5,
     ),
     Rule("nlinarith", _nonlinear, _needs("nlinarith", *_RELATIONS), 0.05),
     Rule(

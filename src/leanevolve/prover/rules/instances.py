@@ -15,6 +15,7 @@ from leanevolve.prover.laws import (
 from leanevolve.prover.printed_term import PrintedTerm, enclosed, fresh, words
 from leanevolve.prover.rules.context import (
     facts,
+    hypotheses,
     in_sight,
     is_mathematics,
     is_numeric,
@@ -23,7 +24,7 @@ from leanevolve.prover.rules.context import (
 )
 from leanevolve.prover.rules.rule import Option, Rule, Site
 from leanevolve.prover.rules.witnesses import solutions, thresholds
-from leanevolve.prover.valuation import FIELDS, NoValueError
+from leanevolve.prover.valuation import FIELDS, INTEGERS, NoValueError
 
 _MOST_INSTANCES = 8
 _MOST_CHOICES = 2
@@ -74,7 +75,7 @@ def _solved(site: Site) -> Iterator[str | Option]:
     if needed:
         yield Option(f"{_stated(needed)}\n{site.tactics.grind()}", weight=0)
         if site.has("norm_num"):
-            yield f"{_stated(needed)}\nnorm_num at *"
+            yield Option(f"{_stated(needed)}\nnorm_num at *", delay=0.3)
 
 
 def _progression(site: Site) -> Iterator[str]:
@@ -112,15 +113,29 @@ def _matching(site: Site) -> Iterator[str]:
 
 def _at_likely_points(site: Site) -> Iterator[Option]:
     """Every law at one point: beyond the thresholds of the laws, or at a small number."""
-    single = [law for law in laws(site) if len(law.variables) == 1 and not _defines(law)]
+    single = [
+        law
+        for law in laws(site)
+        if len(law.variables) == 1 and not _defines(law) and not _is_for_small(law)
+    ]
     for kind in dict.fromkeys(law.variables[0].type for law in single):
         variables = [v.name for v in reversed(site.view.variables) if v.text == kind]
-        numbers = ["0", "1"] * (kind in (*FIELDS, "Nat", "Int"))
+        numbers = ["0", "1"] * (kind in (*FIELDS, *INTEGERS))
         beyond = list(thresholds(site, kind))
-        for point in list(dict.fromkeys([*beyond, *variables[:2], *numbers]))[:4]:
+        for point in list(dict.fromkeys(beyond or [*variables[:2], *numbers]))[:3]:
             chosen = (law for law in single if law.variables[0].type == kind)
             stated = _stated([law.at([point], "(by grind)", is_whole=False) for law in chosen])
-            yield Option(f"{stated}\n{site.tactics.grind()}", 0 if point in beyond else 1)
+            yield Option(f"{stated}\n{site.tactics.grind()}", 0 if beyond else 1)
+
+
+def _contraposed(site: Site) -> Iterator[str]:
+    """A law about numbers alone becomes a search for the number at which it would fail."""
+    for name, statement in hypotheses(site).items():
+        law = Law.of(name, statement)
+        is_plain = law.variables and not any(map(is_call, statement.walk()))
+        if is_plain and all(variable.type in (*FIELDS, *INTEGERS) for variable in law.variables):
+            if law.conclusion.operator in ("≤", "<", "≠", "¬", "∣") and not _is_for_small(law):
+                yield f"contrapose! {name}"
 
 
 def _is_for_small(law: Law) -> bool:
@@ -161,7 +176,11 @@ def _gap(term: PrintedTerm, is_denied: bool) -> tuple[str, str] | None:
     size = high if low.numeral == 0 else PrintedTerm.infix(high, "-", low)
     if term.operator == ("≤" if is_denied else "<"):
         return size.within(70), "positivity" if size is high else "linarith"
-    return (f"|{size.text}|", "grind") if term.operator == ("=" if is_denied else "≠") else None
+    if term.operator != ("=" if is_denied else "≠"):
+        return None
+    left, right = term.operands
+    size = left if right.numeral == 0 else PrintedTerm.infix(left, "-", right)
+    return f"|{size.text}|", "positivity" if is_denied else "simp [sub_eq_zero, *]"
 
 
 def _epsilons(site: Site) -> Iterator[Option]:
@@ -171,7 +190,10 @@ def _epsilons(site: Site) -> Iterator[Option]:
     target, start = site.statements[-1], ""
     gaps = [gap for fact in reversed(facts(site).values()) if (gap := _gap(fact, False))][:1]
     if denied := _gap(target, True):
-        gaps, start = [denied], f"by_contra! {next(new_names(site, 'hne'))}\n"
+        gaps, start = [denied], f"by_contra! {(name := next(new_names(site, 'hne')))}\n"
+        start += f"have := sub_ne_zero.2 {name}\n" * (
+            target.operator == "=" and target.operands[1].numeral != 0
+        )
     terms = [part for term in (target, *(law.conclusion for law in small)) for part in term.walk()]
     factors = [factor for term in terms if term.operator == "*" for factor in term.operands]
     scale = int(max((factor.numeral or 1 for factor in factors), default=1))
@@ -218,8 +240,15 @@ RULES = (
         share=6,
         mark="epsilon",
     ),
+    Rule(
+        "contrapose",
+        _contraposed,
+        lambda s: _is_fresh(s) and s.has("push") and s.head != "Exists",
+        share=4,
+        mark="instance",
+    ),
     Rule("choice", _choices, lambda s: _may_choose(s) and is_mathematics(s)),
-    Rule("needed instances", _solved, _is_fresh, share=4, mark="instance"),
+    Rule("needed instances", _solved, _is_fresh, share=4, heartbeats=3000, mark="instance"),
     Rule(
         "progression",
         _progression,
@@ -240,6 +269,6 @@ RULES = (
         "likely instances",
         _at_likely_points,
         lambda s: _is_fresh(s) and s.head != "Exists",
-        heartbeats=1000,
+        heartbeats=2500,
     ),
 )

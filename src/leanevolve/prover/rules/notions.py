@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from leanevolve.prover.printed_term import PrintedTerm, fresh, words
+from leanevolve.prover.printed_term import PrintedTerm, enclosed, fresh, words
 from leanevolve.prover.rules.context import (
     facts,
     in_sight,
@@ -38,7 +38,8 @@ _MEANINGS = {
     "BddBelow": ["bddBelow_def"],
 }
 _MULTIPLES = ("Even", "Odd", "Dvd.dvd")
-_MOST_LISTED = 8
+_FEW = 4
+_MOST_LISTED = 24
 
 
 def _unless_concrete(wait: float) -> Callable[[Site], float]:
@@ -88,40 +89,32 @@ def _listed(site: Site) -> Iterator[str]:
         (member, condition), x = law.conclusion.operands, law.parameters[0]
         if member.head != "Membership.mem" or not member.operands[1].type.startswith("Finset"):
             continue
-        if (finset := member.operands[1]).text == finset.name and (shown := _shown(x, condition)):
+        finset = member.operands[1]
+        for shown, lemmas in _descriptions(x, condition) if finset.text == finset.name else ():
             yield (
                 f"obtain rfl : {finset.text} = {shown} := by\n  ext {x.text}\n"
-                f"  simp only [{law.name}, {_MEMBERS[shown.split()[0][:8].strip('-0123456789,}')]}]"
-                "\n  sorry"
+                f"  simp only [{law.name}, {lemmas}]\n  sorry"
             )
 
 
-_MEMBERS = {
-    "{": "Finset.mem_insert, Finset.mem_singleton",
-    "Finset.I": "Finset.mem_Icc",
-    "(Finset.": "Finset.mem_filter, Finset.mem_Icc",
-}
-
-
-def _shown(x: PrintedTerm, condition: PrintedTerm) -> str:
+def _descriptions(x: PrintedTerm, condition: PrintedTerm) -> Iterator[tuple[str, str]]:
+    """Terms for the set of all `x` that meet a condition, with the lemmas about their members."""
     try:
         found = elements(Evaluator(), x, condition)
+        low, high = int(min(found, default=0)), int(max(found, default=0))
     except NoValueError:
-        numerals = [int(term.numeral or 0) for term in condition.walk()]
-        found = []
-        low, high = -max(numerals) * (x.type == "Int"), max(numerals)
-    else:
-        if not found:
-            return ""
-        low, high = int(min(found)), int(max(found))
+        found, high = [], max(int(term.numeral or 0) for term in condition.walk())
+        low = -high * (x.type == "Int")
+    if x.type in INTEGERS and len(found) not in range(1, _FEW + 1):
+        interval = f"Finset.Icc {enclosed(str(low))} {enclosed(str(high))}"
+        if len(found) == high - low + 1:
+            yield interval, "Finset.mem_Icc"
+        elif condition.variables == {x.text}:
+            shown = f"({interval}).filter fun {x.text} : {symbol(x.type)} ↦ {condition.text}"
+            yield shown, "Finset.mem_filter, Finset.mem_Icc"
     if 0 < len(found) <= _MOST_LISTED:
-        return f"{{{', '.join(map(spelt, found))}}}"
-    if x.type not in INTEGERS:
-        return ""
-    interval = f"Finset.Icc {f'({low})' if low < 0 else low} {f'({high})' if high < 0 else high}"
-    if len(found) == high - low + 1:
-        return interval
-    return f"({interval}).filter fun {x.text} : {symbol(x.type)} ↦ {condition.text}"
+        lemmas = "Finset.mem_insert, " * (len(found) > 1) + "Finset.mem_singleton"
+        yield f"{{{', '.join(map(spelt, found))}}}", lemmas
 
 
 def _multiples(site: Site) -> Iterator[str]:
@@ -187,7 +180,7 @@ RULES = (
     Rule(
         "list the members",
         _listed,
-        lambda s: s.mentions("Finset") and _has_hypothesis("Iff")(s) and is_numeric(s),
+        lambda s: s.mentions("Finset") and _has_hypothesis("Iff")(s) and s.mentions("OfNat.ofNat"),
         share=8,
     ),
     Rule(

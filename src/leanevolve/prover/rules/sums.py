@@ -42,6 +42,13 @@ def _before(extent: PrintedTerm | None) -> PrintedTerm | None:
     return extent.operands[0] if extent and is_next else None
 
 
+def _is_triangular(term: PrintedTerm) -> bool:
+    """Whether it is the sum of its own indices, whose closed form the library knows."""
+    summand = term.operands[-1]
+    is_index = summand.head == "fun" and len({part.text for part in summand.operands}) == 1
+    return is_index and (term.head, term.type) == ("Finset.sum", "Nat")
+
+
 def _order(site: Site) -> int:
     """How far ahead the recurrences among the hypotheses look."""
     arguments = (part for law in laws(site) for call in law.calls for part in call.children)
@@ -51,8 +58,9 @@ def _order(site: Site) -> int:
 
 def _inductions(site: Site) -> Iterator[Option]:
     order, counted = _order(site), set[str]()
+    governed = {call.name for law in laws(site) for call in law.calls}
     for term in site.statements[-1].walk():
-        extent = term.children[0] if order and is_call(term) else _extent(term)
+        extent = term.children[0] if is_call(term) and term.name in governed else _extent(term)
         counted |= extent.variables if extent else set()
     ih = next(new_names(site, "ih"))
     for n in [v.name for v in site.view.variables if v.text == "Nat" and v.name in counted][:2]:
@@ -84,6 +92,8 @@ def _last_terms(site: Site) -> Iterator[str]:
             is_ordered = f"(by omega : {interval.operands[0].text} ≤ {top.text})"
             is_range = interval.head == "Finset.range"
             rewrites.append(f"{lemma} {f'_ {last.argument}' if is_range else is_ordered}")
+            if is_range and len(terms) > 1 and _is_triangular(term):
+                lines.append(f"have := Finset.sum_range_id_mul_two {last.argument}")
         elif term.head == "Nat.factorial":
             rewrites.append(f"Nat.factorial_succ {last.argument}")
     if rewrites:
@@ -111,9 +121,8 @@ def _written_out(site: Site) -> Iterator[str]:
 
 
 def _may_recur(site: Site) -> bool:
-    is_counted = site.mentions(*BIG, "Nat.factorial", "HPow.hPow") or any(
-        entry.text.startswith("Nat → ") for entry in site.view.variables
-    )
+    has_function = any(entry.head == "→" for entry in site.view.variables)
+    is_counted = has_function or site.mentions(*BIG, "Nat.factorial", "HPow.hPow")
     return site.has("linarith") and is_counted and site.mentions("Nat")
 
 
