@@ -6,17 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS, NoValueError
 from leanevolve.prover.printed_term import PrintedTerm, enclosed
-from leanevolve.prover.valuation import (
-    INTEGERS,
-    Evaluator,
-    NoValueError,
-    Point,
-    Values,
-    generic,
-    inhabits,
-    spelt,
-)
+from leanevolve.prover.valuation import Evaluator, Point, Values, generic, inhabits, spelt
 
 _MOST_INSTANCES = 150
 _MOST_NEEDED = 24

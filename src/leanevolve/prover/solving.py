@@ -6,16 +6,9 @@ from contextlib import suppress
 from fractions import Fraction
 from string import Formatter
 
+from leanevolve.prover.arithmetic.evaluation import NoValueError
 from leanevolve.prover.printed_term import PrintedTerm
-from leanevolve.prover.valuation import (
-    FIELDS,
-    Evaluator,
-    NoValueError,
-    Values,
-    inhabits,
-    samples_of,
-    spelt,
-)
+from leanevolve.prover.valuation import FIELDS, Evaluator, Values, inhabits, samples_of, spelt
 
 _MOST_TERMS = 6
 _LARGEST = 40

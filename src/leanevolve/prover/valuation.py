@@ -1,16 +1,15 @@
 """The values of terms at rational points, to test a guess before Lean is asked to prove it."""
 
 import itertools
-import math
 import operator
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS, MEANINGS, NoValueError, power
 from leanevolve.prover.printed_term import PrintedTerm
 
-INTEGERS = ("Nat", "Int")
 FIELDS = ("Rat", "Real")
 # A function of the context, and the values of its arguments.
 type Point = tuple[str, tuple[Fraction, ...]]
@@ -18,38 +17,19 @@ type Values = Mapping[str, Fraction]
 
 _STEPS_PER_WORK = 250_000
 _MOST_STEPS = 100_000
-_MOST_BITS = 4096
 _WHOLE = (0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 40)
 _RATIONAL = ("1/2", "1/3", "3/2", "1/10", "1000", "1/1000")
 _DRAWS = 150
 _MODELS = 10
 _REACH = 1000
+# Those that need no whole numbers.
 _OPERATIONS: Mapping[str, Callable[..., Fraction | int]] = {
     **{"+": operator.add, "*": operator.mul, "neg": operator.neg, "abs": abs},
     **{"=": operator.eq, "≠": operator.ne, "≤": operator.le, "<": operator.lt},
-    **{"↔": operator.eq, "¬": operator.not_, "Max.max": max, "Min.min": min},
+    **{"Max.max": max, "Min.min": min},
     "↑": lambda x: x,
-    "Nat.succ": lambda x: x + 1,
     "⁻¹": lambda x: x and 1 / x,
-    "%": lambda x, y: x % abs(y) if y else x,
-    "∣": lambda x, y: y % x == 0 if x else y == 0,
-    "Even": lambda x: x % 2 == 0,
-    "Odd": lambda x: x % 2 == 1,
-    "Nat.Prime": lambda x: x > 1 and all(x % d for d in range(2, math.isqrt(_small(x)) + 1)),
-    "Nat.factorial": lambda x: math.factorial(_small(x, 400)),
-    "Nat.gcd": lambda x, y: math.gcd(int(x), int(y)),
-    "Nat.lcm": lambda x, y: math.lcm(int(x), int(y)),
 }
-
-
-class NoValueError(Exception):
-    """The term has an operation that is not known here, or takes too long."""
-
-
-def _small(number: Fraction, most: int = 10**6) -> int:
-    if number.denominator != 1 or abs(number) > most:
-        raise NoValueError
-    return int(number)
 
 
 def samples_of(kind: str) -> list[Fraction]:
@@ -153,14 +133,15 @@ def _applied(term: PrintedTerm, operands: list[Fraction]) -> Fraction:
     match term.operator, operands:
         case "-", [x, y]:
             return max(x - y, Fraction(0)) if term.type == "Nat" else x - y
-        case "/", [x, y]:
-            return y and ((x - x % abs(y)) / y if term.type in INTEGERS else x / y)
-        case "^", [x, y]:
-            bits = max(x.numerator.bit_length(), x.denominator.bit_length())
-            exponent = _small(y, _MOST_BITS // bits)
-            return x**exponent if x or exponent >= 0 else x
+        case "/", [x, y] if term.type not in INTEGERS:
+            return y and x / y
+        case "^", [x, y] if y.denominator == 1:
+            raised = Fraction(*(power(part, abs(int(y))) for part in x.as_integer_ratio()))
+            return 1 / raised if y < 0 and raised else raised
         case name, _ if name in _OPERATIONS:
             return Fraction(_OPERATIONS[name](*operands))
+        case name, _ if name in MEANINGS and all(x.denominator == 1 for x in operands):
+            return Fraction(MEANINGS[name](*map(int, operands)))
     raise NoValueError
 
 

@@ -39,7 +39,7 @@ def _remainder(a: int, b: int) -> int:
     return a % abs(b) if b else a
 
 
-_MEANINGS: dict[str, Callable[..., Any]] = {
+MEANINGS: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "^": power, "neg": operator.neg},
     **{"=": operator.eq, "≠": operator.ne, "≤": operator.le, "<": operator.lt, "↔": operator.eq},
     **{"∧": operator.and_, "∨": operator.or_, "→": operator.le, "¬": operator.not_, "↑": int},
@@ -68,7 +68,7 @@ def is_binder(term: PrintedTerm) -> bool:
 
 def is_understood(term: PrintedTerm) -> bool:
     """Whether it has only integers, known operations, quantifiers and functions of the context."""
-    is_known = term.operator in _MEANINGS or term.name or is_binder(term)
+    is_known = term.operator in MEANINGS or term.name or is_binder(term)
     is_typed = term.type in (*INTEGERS, "Prop") or term.operator == ","
     return (
         bool(is_known or term.numeral is not None)
@@ -87,7 +87,7 @@ def value(term: PrintedTerm, known: Mapping[Any, int]) -> Any:
     if term.numeral is not None:
         return term.numeral.numerator
     values = [value(operand, known) for operand in term.operands]
-    if meaning := _MEANINGS.get(term.operator):
+    if meaning := MEANINGS.get(term.operator):
         result = meaning(*values)
         if isinstance(result, int) and result.bit_length() > MAX_BITS:
             raise NoValueError

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS
 from leanevolve.prover.invariants.loop_description import ORDER
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.prover.rules.closing import by_depth, is_whole
@@ -13,13 +14,14 @@ from leanevolve.prover.rules.context import (
     in_sight,
     is_mathematics,
     is_numeric,
+    laws,
     new_names,
     opened,
     places,
     symbol,
 )
 from leanevolve.prover.rules.rule import Option, Rule, Site
-from leanevolve.prover.valuation import INTEGERS, may_be_identity
+from leanevolve.prover.valuation import may_be_identity
 
 _CASTS = ("Nat.cast", "Int.cast", "Rat.cast")
 _PROPERTIES = (
@@ -143,6 +145,17 @@ def _bounded(site: Site) -> Iterator[str]:
         yield f"{opened(site)}bound"
 
 
+def _estimated(site: Site) -> Iterator[str]:
+    """The end of an argument with `ε` and `δ`: bounds on both sides, in place of distances."""
+    if (sides := _sides(site)) and sides[0].head == "abs":
+        lemmas = ["abs_lt", "abs_le", *["lt_min_iff", "le_min_iff"] * site.mentions("Min.min")]
+        start = f"simp only [{', '.join(lemmas)}] at *"
+        if _has_product(site):
+            yield f"{start}\nconstructor <;> nlinarith"
+        if laws(site):
+            yield f"{start}\n{site.tactics.grind()}"
+
+
 def _lifted(site: Site) -> Iterator[str]:
     """A claim about integers, in the field that the hypotheses cast them into."""
     target, sides = site.statements[-1], _sides(site)
@@ -233,6 +246,12 @@ RULES = (
             and s.head != "Exists"
         ),
         lambda s: 0 if _is_closed(s) else 0.5,
+    ),
+    Rule(
+        "estimate",
+        _estimated,
+        lambda s: _needs("nlinarith", *ORDER)(s) and "abs" in s.view.target.constants,
+        heartbeats=3500,
     ),
     Rule("nlinarith", _nonlinear, _needs("nlinarith", *_RELATIONS), 0.05),
     Rule(

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS, NoValueError
 from leanevolve.prover.laws import (
     Law,
     Linearisation,
@@ -24,7 +25,7 @@ from leanevolve.prover.rules.context import (
 )
 from leanevolve.prover.rules.rule import Option, Rule, Site
 from leanevolve.prover.rules.witnesses import solutions, thresholds
-from leanevolve.prover.valuation import FIELDS, INTEGERS, NoValueError
+from leanevolve.prover.valuation import FIELDS
 
 _MOST_INSTANCES = 8
 _MOST_CHOICES = 2
@@ -35,8 +36,8 @@ def _has_laws(site: Site) -> bool:
 
 
 def _defines(law: Law) -> str:
-    """The function that it gives a formula for, if it does."""
-    if law.conclusion.operator != "=" or law.conditions:
+    """The function that it gives a formula for, perhaps under conditions."""
+    if law.conclusion.operator != "=" or not law.variables:
         return ""
     call, formula = law.conclusion.operands
     is_general = sorted(c.text for c in call.children) == sorted(v.text for v in law.variables)
@@ -44,14 +45,22 @@ def _defines(law: Law) -> str:
 
 
 def _substituted(site: Site) -> Iterator[str]:
-    formulas = {law.name.removeprefix("@"): name for law in laws(site) if (name := _defines(law))}
+    defining = [law for law in laws(site) if _defines(law)]
+    formulas = {law.name.removeprefix("@"): _defines(law) for law in defining}
+    tactic = "simp only"
+    if any(law.conditions for law in defining):
+        tactic = "norm_num" if site.has("norm_num") else "simp"
     users = [
         shape.name or "⊢"
         for shape in (*site.view.hypotheses, site.view.target)
         if shape.name not in formulas and words(shape.text) & {*formulas.values()}
     ]
     if users:
-        yield f"simp only [{', '.join(formulas)}]" + f" at {' '.join(users)}" * (users != ["⊢"])
+        yield f"{tactic} [{', '.join(formulas)}]" + f" at {' '.join(users)}" * (users != ["⊢"])
+
+
+def _is_definition(law: Law) -> bool:
+    return bool(_defines(law)) and not law.conditions
 
 
 def _stated(instances: Sequence[str]) -> str:
@@ -60,7 +69,9 @@ def _stated(instances: Sequence[str]) -> str:
 
 def _solved(site: Site) -> Iterator[str | Option]:
     """The instances of equations that determine the target."""
-    equations = [law for law in laws(site) if law.conclusion.operator == "=" and not _defines(law)]
+    equations = [
+        law for law in laws(site) if law.conclusion.operator == "=" and not _is_definition(law)
+    ]
     targets = site.statements[-1].conjuncts()
     if not equations or any(target.operator not in ("=", "≤", "<") for target in targets):
         return
@@ -104,8 +115,10 @@ def _matching(site: Site) -> Iterator[str]:
     found = [
         law.at(points, "(by grind)", is_whole=False)
         for law in laws(site)
-        if law.variables and not (_defines(law) or law.conclusion.head == "Exists")
+        if law.variables and not (_is_definition(law) or law.conclusion.head == "Exists")
         for points in itertools.islice(matches(law, calls), _MOST_INSTANCES)
+        # A law that compares two points says nothing of one.
+        if not law.conditions or len(set(points)) == len(points)
     ]
     if found:
         yield _stated(found[:_MOST_INSTANCES])
@@ -116,12 +129,13 @@ def _at_likely_points(site: Site) -> Iterator[Option]:
     single = [
         law
         for law in laws(site)
-        if len(law.variables) == 1 and not _defines(law) and not _is_for_small(law)
+        if len(law.variables) == 1 and not _is_definition(law) and not _is_for_small(law)
     ]
     for kind in dict.fromkeys(law.variables[0].type for law in single):
         variables = [v.name for v in reversed(site.view.variables) if v.text == kind]
         numbers = ["0", "1"] * (kind in (*FIELDS, *INTEGERS))
-        beyond = list(thresholds(site, kind))
+        is_located = any(is_call(t) and t.children[0].type == kind for t in in_sight(site))
+        beyond = [] if is_located else list(thresholds(site, kind))
         for point in list(dict.fromkeys(beyond or [*variables[:2], *numbers]))[:3]:
             chosen = (law for law in single if law.variables[0].type == kind)
             stated = _stated([law.at([point], "(by grind)", is_whole=False) for law in chosen])
@@ -132,10 +146,13 @@ def _contraposed(site: Site) -> Iterator[str]:
     """A law about numbers alone becomes a search for the number at which it would fail."""
     for name, statement in hypotheses(site).items():
         law = Law.of(name, statement)
-        is_plain = law.variables and not any(map(is_call, statement.walk()))
-        if is_plain and all(variable.type in (*FIELDS, *INTEGERS) for variable in law.variables):
-            if law.conclusion.operator in ("≤", "<", "≠", "¬", "∣") and not _is_for_small(law):
-                yield f"contrapose! {name}"
+        kinds = {variable.type for variable in law.variables}
+        is_plain = (
+            kinds and kinds <= {*FIELDS, *INTEGERS} and not any(map(is_call, statement.walk()))
+        )
+        is_bound = law.conclusion.operator in ("≤", "<", "≠", "¬", "∣")
+        if is_plain and is_bound and not _is_for_small(law):
+            yield f"contrapose! {name}"
 
 
 def _is_for_small(law: Law) -> bool:
@@ -232,7 +249,13 @@ def _is_fresh(site: Site) -> bool:
 
 
 RULES = (
-    Rule("formula", _substituted, lambda s: _has_laws(s) and s.mentions("Eq"), share=8),
+    Rule(
+        "formula",
+        _substituted,
+        lambda s: _has_laws(s) and s.mentions("Eq") and s.count("formula") < 2,
+        share=8,
+        mark="formula",
+    ),
     Rule(
         "epsilon",
         _epsilons,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS, NoValueError
 from leanevolve.prover.printed_term import PrintedTerm, enclosed, fresh, words
 from leanevolve.prover.rules.context import (
     facts,
@@ -14,7 +15,7 @@ from leanevolve.prover.rules.context import (
     symbol,
 )
 from leanevolve.prover.rules.rule import Option, Rule, Site
-from leanevolve.prover.valuation import INTEGERS, Evaluator, NoValueError, elements, spelt
+from leanevolve.prover.valuation import Evaluator, elements, spelt
 
 _BY_DEFINITION = (
     *(f"Function.{name}" for name in ("Injective", "Surjective", "Involutive", "LeftInverse")),

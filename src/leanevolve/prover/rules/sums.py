@@ -116,8 +116,12 @@ def _written_out(site: Site) -> Iterator[str]:
         for term in in_sight(site)
         if (interval := _interval(term)) and not interval.variables
     }
-    if lemmas:
-        yield f"norm_num [{', '.join(lemmas)}]{places(site, *BIG)}"
+    at = places(site, *BIG)
+    if lemmas and all(lemma.endswith("range_succ") for lemma in lemmas):
+        both = (f"{lemma}, {lemma.removesuffix('succ')}zero" for lemma in lemmas)
+        yield f"simp only [{', '.join(both)}]{at}" + f"\npush_cast{at}" * site.mentions("Nat.cast")
+    elif lemmas:
+        yield f"norm_num [{', '.join(lemmas)}]{at}"
 
 
 def _may_recur(site: Site) -> bool:
@@ -145,6 +149,7 @@ RULES = (
         "every term",
         _written_out,
         lambda s: s.has("norm_num") and s.mentions(*BIG),
+        wait=0.05,
         share=5,
         heartbeats=3000,
     ),

@@ -5,8 +5,10 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 
+from leanevolve.prover.arithmetic.evaluation import INTEGERS, NoValueError
 from leanevolve.prover.invariants.loop_description import NUMBERS
-from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed
+from leanevolve.prover.laws import Law
+from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fresh
 from leanevolve.prover.rules.context import (
     COMPARISONS,
     facts,
@@ -14,10 +16,11 @@ from leanevolve.prover.rules.context import (
     is_mathematics,
     is_numeric,
     laws,
+    new_names,
 )
 from leanevolve.prover.rules.rule import Option, Rule, Site
 from leanevolve.prover.solving import isolated, quotient, tested
-from leanevolve.prover.valuation import FIELDS, INTEGERS, Evaluator, NoValueError, spelt
+from leanevolve.prover.valuation import FIELDS, Evaluator, spelt
 
 
 def _wants(site: Site, proof: bool) -> bool:
@@ -100,9 +103,20 @@ def _reasoned(site: Site) -> list[str]:
     return list(dict.fromkeys([*solved, *thresholds(site, kind), *_bounds(site, wanted)]))[:3]
 
 
+def _holes(site: Site) -> str:
+    """What is left to show of a witness. If it ends in `∀`, that is introduced in the same step."""
+    *parts, last = site.statements[-1].operands[-1].conjuncts()
+    law, proofs = Law.of("", last), new_names(site, "h")
+    taken = {entry.name for entry in site.view.locals}
+    names = [next(proofs) if p.type == "Prop" else fresh(p.text, taken) for p in law.parameters]
+    if not names or law.name:
+        return "?_"
+    return ", ".join([*["?_"] * len(parts), f"fun {' '.join(names)} => ?_"])
+
+
 def _by_reason(site: Site) -> Iterator[Option]:
     for rank, term in enumerate(_reasoned(site)):
-        yield Option(f"refine ⟨{term}, ?_⟩", rank * 0.4, 1 / (1 + rank))
+        yield Option(f"refine ⟨{term}, {_holes(site)}⟩", rank * 0.4, 1 / (1 + rank))
 
 
 def _cofactor(site: Site) -> Iterator[str]:
