@@ -139,19 +139,22 @@ def _trials(
         return spelt(number), (number,) * len(models)
 
     varying, numbers = dict[tuple[Fraction, ...], PrintedTerm](), list[Fraction]()
+    fixed: list[tuple[PrintedTerm, tuple[Fraction, ...]]] = []
     for term in terms:
         with suppress(NoValueError):
             values = tuple(evaluator.value(term, model) for model in models)
             if term.variables:
                 varying.setdefault(values, term)
             else:
+                fixed.append((term, values))
                 numbers += [values[0] + step for step in (0, 1, -1)]
     chosen = [(term, values) for values, term in varying.items()][:_MOST_TERMS]
     yield from ((term.text, values) for term, values in chosen)
     yield from map(constant, [*samples_of(kind)[:3], *numbers])
     for (form, one), (term, values) in itertools.product(_OF_ONE.items(), chosen):
         yield _filled(form, term), tuple(map(one, values))
-    for (form, two), pair in itertools.product(_OF_TWO.items(), itertools.combinations(chosen, 2)):
+    pairs = [*itertools.combinations(chosen, 2), *itertools.product(chosen[:2], fixed[:2])]
+    for pair, (form, two) in itertools.product(pairs, _OF_TWO.items()):
         (left, lefts), (right, rights) = pair
         yield (
             _filled(form, left, right),

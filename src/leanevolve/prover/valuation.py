@@ -20,7 +20,8 @@ _MOST_STEPS = 100_000
 _WHOLE = (0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 40)
 _RATIONAL = ("1/2", "1/3", "3/2", "1/10", "1000", "1/1000")
 _DRAWS = 150
-_MODELS = 10
+_MODELS = 14
+_NEAR = Fraction(1, 1000)
 _REACH = 1000
 # Those that need no whole numbers.
 _OPERATIONS: Mapping[str, Callable[..., Fraction | int]] = {
@@ -100,13 +101,17 @@ class Evaluator:
     def models(self, kinds: Mapping[str, str], hypotheses: Sequence[PrintedTerm]) -> list[Values]:
         """Values of the variables at which no hypothesis is known to fail."""
         draw, found = random.Random(0), list[Values]()
-        samples = {name: samples_of(kind) for name, kind in kinds.items()}
+        limits = {t.numeral for h in hypotheses for t in h.walk() if t.numeral is not None}
+        edges = [limit + side * _NEAR for limit in sorted(limits)[:4] for side in (1, -1)]
+        samples = {
+            name: samples_of(kind) + edges * (kind in FIELDS) for name, kind in kinds.items()
+        }
         parts = [part for hypothesis in hypotheses for part in hypothesis.conjuncts()]
         definitions = [p.operands for p in parts if p.operator == "=" and p.operands]
-        # The last samples are extreme ones, at which a wrong guess is most likely to fail.
+        # A wrong guess is most likely to fail at the last samples: the extremes and the edges.
         for turn in range(1, _DRAWS if kinds else 2):
             values = {
-                name: each[-turn] if turn < 5 else draw.choice(each)
+                name: each[-turn % len(each)] if turn <= 4 + len(edges) else draw.choice(each)
                 for name, each in samples.items()
             }
             for left, right in definitions:

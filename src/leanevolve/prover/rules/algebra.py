@@ -245,7 +245,7 @@ RULES = (
             and "OfNat.ofNat" in s.view.target.constants
             and s.head != "Exists"
         ),
-        lambda s: 0 if _is_closed(s) else 0.5,
+        lambda s: 0 if _is_closed(s) else 0.8,
     ),
     Rule(
         "estimate",

@@ -10,6 +10,8 @@ ARITHMETIC = ("HAdd.hAdd", "HSub.hSub", "HMul.hMul", "HDiv.hDiv", "HPow.hPow", "
 CONTINUA = ("Real", "Rat", "Complex", "NNReal")
 BIG = ("Finset.sum", "Finset.prod")
 COMPARISONS = ("=", "≠", "≤", "<")
+# The share of a step that is nearly always the right one. It outweighs `simp_all`.
+DECISIVE = 16
 _DATA = ("List", "Array", "String", "Char", "Option", "BitVec", "Vector", "GetElem?.getElem!")
 _SYMBOLS = {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ"}
 

@@ -15,6 +15,7 @@ from leanevolve.prover.laws import (
 )
 from leanevolve.prover.printed_term import PrintedTerm, enclosed, fresh, words
 from leanevolve.prover.rules.context import (
+    DECISIVE,
     facts,
     hypotheses,
     in_sight,
@@ -253,14 +254,14 @@ RULES = (
         "formula",
         _substituted,
         lambda s: _has_laws(s) and s.mentions("Eq") and s.count("formula") < 2,
-        share=8,
+        share=DECISIVE,
         mark="formula",
     ),
     Rule(
         "epsilon",
         _epsilons,
         lambda s: _has_laws(s) and s.has("linarith") and is_numeric(s) and not s.count("epsilon"),
-        share=6,
+        share=DECISIVE,
         mark="epsilon",
     ),
     Rule(
@@ -277,7 +278,7 @@ RULES = (
         _progression,
         lambda s: _has_laws(s) and s.has("linarith") and s.mentions("Nat") and is_numeric(s),
         wait=0.05,
-        share=6,
+        share=DECISIVE,
         heartbeats=2500,
     ),
     Rule(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from leanevolve.prover.arithmetic.evaluation import INTEGERS, NoValueError
 from leanevolve.prover.printed_term import PrintedTerm, enclosed, fresh, words
 from leanevolve.prover.rules.context import (
+    DECISIVE,
     facts,
     in_sight,
     is_mathematics,
@@ -49,7 +50,7 @@ def _unless_concrete(wait: float) -> Callable[[Site], float]:
 
 
 def _weighted(site: Site, script: str) -> Option:
-    return Option(script, weight=1 if is_numeric(site) else 0.4)
+    return Option(script, weight=1 if is_numeric(site) else 0.15)
 
 
 def _unfolded(site: Site) -> Iterator[Option]:
@@ -167,22 +168,28 @@ def _has_hypothesis(*heads: str) -> Callable[[Site], bool]:
 
 
 RULES = (
-    Rule("meaning", _unfolded, lambda s: s.mentions(*_MEANINGS), _unless_concrete(0.15), share=6),
+    Rule(
+        "meaning",
+        _unfolded,
+        lambda s: s.mentions(*_MEANINGS),
+        _unless_concrete(0.15),
+        share=DECISIVE,
+    ),
     Rule("equivalence", "constructor", lambda s: s.head == "Equivalence", share=6, mark="part"),
-    Rule("push Not", _negated, lambda s: s.head == "Not" and s.has("push"), share=5),
+    Rule("push Not", _negated, lambda s: s.head == "Not" and s.has("push"), share=10),
     Rule(
         "by members",
         _by_members,
         lambda s: s.mentions("Set", "Finset") and not s.count("members"),
         _unless_concrete(0.15),
-        share=5,
+        share=10,
         mark="members",
     ),
     Rule(
         "list the members",
         _listed,
         lambda s: s.mentions("Finset") and _has_hypothesis("Iff")(s) and s.mentions("OfNat.ofNat"),
-        share=8,
+        share=DECISIVE,
     ),
     Rule(
         "multiples",

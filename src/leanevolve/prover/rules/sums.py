@@ -6,6 +6,7 @@ from leanevolve.prover.laws import is_call
 from leanevolve.prover.printed_term import PrintedTerm
 from leanevolve.prover.rules.context import (
     BIG,
+    DECISIVE,
     hypotheses,
     in_sight,
     is_numeric,
@@ -63,6 +64,7 @@ def _inductions(site: Site) -> Iterator[Option]:
         extent = term.children[0] if is_call(term) and term.name in governed else _extent(term)
         counted |= extent.variables if extent else set()
     ih = next(new_names(site, "ih"))
+    weight = 1 if {*BIG} & {*site.view.target.constants} else 1 / 4
     for n in [v.name for v in site.view.variables if v.text == "Nat" and v.name in counted][:2]:
         bounds = [
             name
@@ -72,12 +74,17 @@ def _inductions(site: Site) -> Iterator[Option]:
         ]
         if bounds:
             start = f"induction {n}, {bounds[0]} using Nat.le_induction with\n| base =>\n  sorry"
-            yield Option(f"{start}\n| succ {n} {bounds[0]} {ih} =>\n  sorry")
+            yield Option(f"{start}\n| succ {n} {bounds[0]} {ih} =>\n  sorry", weight=weight)
         elif order == 2:
             start = f"induction {n} using Nat.twoStepInduction with\n| zero =>\n  sorry"
-            yield Option(f"{start}\n| one =>\n  sorry\n| more {n} {ih} {ih}' =>\n  sorry")
+            yield Option(
+                f"{start}\n| one =>\n  sorry\n| more {n} {ih} {ih}' =>\n  sorry", weight=weight
+            )
         else:
-            yield Option(f"induction {n} with\n| zero =>\n  sorry\n| succ {n} {ih} =>\n  sorry")
+            yield Option(
+                f"induction {n} with\n| zero =>\n  sorry\n| succ {n} {ih} =>\n  sorry",
+                weight=weight,
+            )
 
 
 def _last_terms(site: Site) -> Iterator[str]:
@@ -135,14 +142,14 @@ RULES = (
         "induction on a bound",
         _inductions,
         lambda s: _may_recur(s) and is_numeric(s) and not s.count("induction"),
-        share=5,
+        share=DECISIVE,
         mark="induction",
     ),
     Rule(
         "last term",
         _last_terms,
         lambda s: _may_recur(s) and s.node.marks[-1:] == ("induction",),
-        share=8,
+        share=DECISIVE,
         mark="last",
     ),
     Rule(
@@ -150,7 +157,7 @@ RULES = (
         _written_out,
         lambda s: s.has("norm_num") and s.mentions(*BIG),
         wait=0.05,
-        share=5,
+        share=DECISIVE,
         heartbeats=3000,
     ),
 )

@@ -11,6 +11,7 @@ from leanevolve.prover.laws import Law
 from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fresh
 from leanevolve.prover.rules.context import (
     COMPARISONS,
+    DECISIVE,
     facts,
     in_sight,
     is_mathematics,
@@ -183,7 +184,7 @@ RULES = (
         "cofactor", _cofactor, lambda s: s.head in ("Dvd.dvd", "Even", "Odd") and is_mathematics(s)
     ),
     Rule("witness by a law", _by_unification, lambda s: _wants(s, False) and is_mathematics(s)),
-    Rule("reasoned witness", _by_reason, lambda s: _wants(s, False), share=6, mark="part"),
+    Rule("reasoned witness", _by_reason, lambda s: _wants(s, False), share=DECISIVE, mark="part"),
     Rule("witness and grind", _finished, lambda s: _wants(s, False), _wait),
     Rule("witness", _chosen, lambda s: _wants(s, False), _wait, share=1.5, mark="part"),
 )
