@@ -110,10 +110,10 @@ class Evaluator:
         definitions = [p.operands for p in parts if p.operator == "=" and p.operands]
         # A wrong guess is most likely to fail at the last samples: the extremes and the edges.
         for turn in range(1, _DRAWS if kinds else 2):
-            values = {
-                name: each[-turn % len(each)] if turn <= 4 + len(edges) else draw.choice(each)
-                for name, each in samples.items()
-            }
+            values = {name: draw.choice(each) for name, each in samples.items()}
+            if kinds and turn <= 4 + len(edges):
+                name = draw.choice(list(kinds))
+                values[name] = samples[name][-turn % len(samples[name])]
             for left, right in definitions:
                 with suppress(NoValueError):
                     values |= {left.text: self.value(right, values)} if left.text in kinds else {}

@@ -72,19 +72,17 @@ def _inductions(site: Site) -> Iterator[Option]:
             if term.operator in ("≤", "<") and term.operands[1].text == n
             if not term.operands[0].children
         ]
+        start, cases = n, ["zero", f"succ {n} {ih}"]
         if bounds:
-            start = f"induction {n}, {bounds[0]} using Nat.le_induction with\n| base =>\n  sorry"
-            yield Option(f"{start}\n| succ {n} {bounds[0]} {ih} =>\n  sorry", weight=weight)
+            start = f"{n}, {bounds[0]} using Nat.le_induction"
+            cases = ["base", f"succ {n} {bounds[0]} {ih}"]
         elif order == 2:
-            start = f"induction {n} using Nat.twoStepInduction with\n| zero =>\n  sorry"
-            yield Option(
-                f"{start}\n| one =>\n  sorry\n| more {n} {ih} {ih}' =>\n  sorry", weight=weight
+            start, cases = (
+                f"{n} using Nat.twoStepInduction",
+                ["zero", "one", f"more {n} {ih} {ih}'"],
             )
-        else:
-            yield Option(
-                f"induction {n} with\n| zero =>\n  sorry\n| succ {n} {ih} =>\n  sorry",
-                weight=weight,
-            )
+        lines = [f"induction {start} with", *(f"| {case} =>\n  sorry" for case in cases)]
+        yield Option("\n".join(lines), weight=weight)
 
 
 def _last_terms(site: Site) -> Iterator[str]:
