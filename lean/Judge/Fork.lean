@@ -10,7 +10,7 @@ namespace Worker
 @[extern "waitpid"] opaque waitFor (child : UInt32) (status : USize) (options : UInt32) : BaseIO UInt32
 @[extern "pipe"] private opaque makePipe (descriptors : USize) : BaseIO UInt32
 @[extern "close"] private opaque closeDescriptor (descriptor : UInt32) : BaseIO UInt32
-@[extern c inline "(size_t)lean_sarray_cptr(#1)"] private opaque addressOf (bytes : @& ByteArray) : USize
+@[extern c inline "(size_t)lean_sarray_cptr(#1)"] opaque addressOf (bytes : @& ByteArray) : USize
 /-- A fork has none of its parent's threads. -/
 @[extern c inline "(lean_init_task_manager(), lean_box(0))"] private opaque restartTasks (_ : Unit) : BaseIO Unit
 

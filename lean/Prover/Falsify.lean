@@ -49,13 +49,17 @@ def connect (connective : String) (a b : Int) : Int :=
   else if connective == "↔" then min (max (-a) b) (max (-b) a)
   else max a b
 
+/-- Whether the left side's score decides the whole. -/
+def settles (connective : String) (left : Int) : Bool := connect connective left 3 == connect connective left (-3)
+
 unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
   | .leaf truth => { score := #[-3, 3, 0, 3][truth]!, tag := if truth == 3 then "empty" else "leaf" }
   | .join tag left right =>
     let a := self.run width left
+    if tag.startsWith "by " then { score := a.score, tag, parts := [a] } else
     -- The right side may rely on the left, and can crash where that is false.
     let guards := tag.endsWith "→" || tag.endsWith "∧"
-    if guards && a.score < 0 || tag.endsWith "→" && a.score == 0 || connect tag a.score 3 == connect tag a.score (-3) then
+    if guards && a.score < 0 || tag.endsWith "→" && a.score == 0 || settles tag a.score then
       { score := connect tag a.score 0, tag, parts := [a] }
     else
       let b := self.run width (right ())
@@ -80,14 +84,15 @@ unsafe def Round.run (self : Round) (width := self.width) : Test → Reason
 
 /-- The budget for testing one statement, and the literals that it and its definitions mention. -/
 structure Effort where
-  tests : Nat
-  milliseconds : Nat
+  tests : Nat := 0
+  /-- In thousands, as `maxHeartbeats` counts them. -/
+  heartbeats : Nat := 0
   /-- When the whole request must end, by `IO.monoMsNow`. -/
-  closing : Nat
+  closing : Nat := 0
   /-- Whether to keep searching for a more certain or smaller counterexample. -/
-  refine : Bool
-  numbers : Array Int
-  words : Array String
+  refine : Bool := false
+  numbers : Array Int := #[]
+  words : Array String := #[]
 
 def Effort.style (self : Effort) (round ceiling : Nat) : IO Style := do
   let size := min (round.log2 * 2 / 3 + 1) 7
@@ -106,28 +111,54 @@ def Effort.style (self : Effort) (round ceiling : Nat) : IO Style := do
     words := if hinted then self.words else #[]
     sorted := ← oneIn 4, distinct := ← oneIn 5 }
 
-def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) : IO (Array Value) := do
+def Catalog.domain (self : Catalog) (effort : Effort) (kind : Nat) (draws := 128) : IO (Array Value) := do
   match self.kinds[kind]! with
   | .nat => return (Array.range 256).map (.number <| .ofNat ·)
   | .int => return (Array.range 256).map fun (n : Nat) => .number (if n % 2 == 0 then -(n / 2) else n / 2 + 1)
   | _ =>
-    let drawn ← (Array.range 128).filterMapM fun round => do self.draw (← effort.style round 4) kind
+    let drawn ← (Array.range draws).filterMapM fun round => do self.draw (← effort.style (round * 128 / draws) 4) kind
     return drawn.toList.eraseDups.toArray.insertionSort (·.weight < ·.weight)
 
-@[extern "ualarm"] opaque dieAfter (microseconds interval : UInt32) : BaseIO UInt32
+@[extern "setitimer"] private opaque setTimer (timer : UInt32) (new old : USize) : BaseIO UInt32
+@[extern "clock"] opaque cpuMicroseconds : BaseIO USize
+
+/-- End this process after so much CPU time, or so much time on the `clock`. -/
+def dieAfter (milliseconds : Nat) (clock := false) : BaseIO Unit := do
+  let words := #[0, 0, milliseconds / 1000, milliseconds % 1000 * 1000 + 1]
+  let interval := ByteArray.mk <| words.flatMap fun word => (Array.range 8).map fun i => (word >>> (8 * i)).toUInt8
+  discard <| setTimer (if clock then 0 else 2) (addressOf interval) 0
+  discard <| unsafe Runtime.hold interval
+
+/-- The CPU time after which one sample is taken to hang. -/
+def hangMilliseconds := 400
+/-- About what the elaborator does, in thousands. -/
+def heartbeatsPerMillisecond := 3
+
+/-- The work done since the call, in thousands of heartbeats. Code that allocates
+nothing has none, so CPU time at a quarter of its worth is a lower bound. -/
+def workMeter : BaseIO (BaseIO Nat) := do
+  let (heartbeats, time) := (← IO.getNumHeartbeats, ← cpuMicroseconds)
+  return do
+    let counted := ((← IO.getNumHeartbeats) - heartbeats) / 1000
+    return max counted (((← cpuMicroseconds) - time).toNat * heartbeatsPerMillisecond / 4000)
+
 /-- A `panic!`, as from `a[i]!`, otherwise spends milliseconds on a backtrace. -/
 @[extern c inline "(lean_set_panic_messages(#1), lean_box(0))"] opaque reportPanics (report : Bool) : BaseIO Unit
 
 /-- Report each counterexample that improves on the last. Numbers stay within `ceiling`. -/
 unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (Array Value))
     (which ceiling : Nat) (report : Report → IO Unit) : IO Unit := do
-  let deadline := min effort.closing ((← IO.monoMsNow) + effort.milliseconds)
+  let work ← workMeter
   let kinds := self.sites.map fun site => site.kind.filter fun _ => site.leading
   let run (input : Input) (width : Nat) : IO Reason := do
-    discard <| dieAfter 400000 0
+    dieAfter hangMilliseconds
     let given := (kinds.zip input).flatMap fun | (some kind, some value) => self.catalog.within kind value | _ => #[]
     let domains := domains.mapIdx fun kind domain =>
-      let own := ((given.filter (·.1 == kind)).map (·.2)).filter (!(domain.take 6).contains ·)
+      if domain.isEmpty then domain else
+      let own := (given.filter (·.1 == kind)).map (·.2)
+      -- A hypothesis such as `∀ k, k ≤ n` must not pass because `n` is large.
+      let numbers := if self.catalog.kinds[kind]! matches .nat | .int then own.map (·.rank) ++ effort.numbers else #[]
+      let own := (own ++ (numbers.max?.filter (· ≥ 0)).toArray.map (Value.number <| · + 1)).filter (!(domain.take 6).contains ·)
       domain.take 6 ++ own.toList.eraseDups.toArray ++ domain.extract 6 width
     IO.lazyPure fun start => Round.run { program := self, input, domains, width, which } width (self.test start)
   let confirm (input : Input) : IO Reason := do
@@ -136,7 +167,7 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
   let mut (seen, best) := ((∅ : Std.HashSet Input), ((0 : Int), 0))
   let mut accepted : Array Input := #[]
   for round in [0:if kinds.any (·.isSome) then 10 * effort.tests else 1] do
-    if accepted.size ≥ effort.tests || best.1 == -3 || round > 16 && (← IO.monoMsNow) > deadline then break
+    if accepted.size ≥ effort.tests || best.1 == -3 || round > 16 && (← work) > effort.heartbeats then break
     let style ← effort.style round ceiling
     let mut input : Input := #[]
     for kind in kinds do
@@ -159,7 +190,7 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
     repeat
       report { which, reason }
       unless effort.refine do return
-      if (← IO.monoMsNow) > deadline + effort.milliseconds then break
+      if (← work) > 2 * effort.heartbeats then break
       let smaller := (kinds.zip input).zipIdx.flatMap fun
         | ((some kind, some value), i) => (self.catalog.smaller kind value).map (input.set! i <| some ·)
         | _ => #[]
@@ -171,7 +202,8 @@ unsafe def Program.search (self : Program) (effort : Effort) (domains : Array (A
 
 /--
 Compiled code cannot be interrupted, and may overflow the stack or exhaust memory. So it runs in a
-child process, which an alarm ends. If one dies, the next tries smaller numbers.
+child process, which an alarm ends. If one dies, the next tries smaller numbers. Their work is added
+to this thread's heartbeats.
 -/
 unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (ceilings : List Nat) :
     IO (Array Report) := IO.FS.withTempFile fun handle path => do
@@ -181,7 +213,9 @@ unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (
     if next == count || (← IO.monoMsNow) > effort.closing then break
     let child ← fork
     if child == 0 then
-      discard <| dieAfter 400000 0
+      dieAfter hangMilliseconds
+      dieAfter (effort.closing - (← IO.monoMsNow)) (clock := true)
+      let work ← workMeter
       reportPanics false
       IO.setRandSeed ceiling
       let program ← IO.lazyPure load
@@ -190,15 +224,18 @@ unsafe def reportsOf (load : Unit → Program) (effort : Effort) (count : Nat) (
           unless program.sites.any (fun site => !site.leading && site.kind == some kind) do return #[]
           program.catalog.domain effort kind
         for which in [next:count] do
-          if (← IO.monoMsNow) > effort.closing then break
           program.search effort domains which ceiling fun report => do
             handle.putStrLn (toJson report).compress
             handle.flush
       discard <| IO.lazyPure fun _ => program.inside fun _ => unsafeCast (unsafeIO search)
+      handle.putStrLn (toString (← work))
+      handle.flush
       exitAtOnce
     if child == -1 then throw <| .userError "no process could be started"
     discard <| waitFor child 0 0
-    reports := (← IO.FS.lines path).filterMap fun line => (Json.parse line >>= fromJson?).toOption
+    let lines ← IO.FS.lines path
+    IO.addHeartbeats <| 1000 * ((lines.back?.bind (·.toNat?)).getD (hangMilliseconds * heartbeatsPerMillisecond))
+    reports := lines.filterMap fun line => (Json.parse line >>= fromJson?).toOption
   return reports
 
 end Worker.Testing

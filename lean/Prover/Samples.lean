@@ -1,4 +1,4 @@
-import Compat
+import Prover.Numerals
 /-! Sample values of a type: generating, shrinking, and converting them to objects and terms. -/
 open Lean Meta
 namespace Worker.Testing
@@ -129,6 +129,8 @@ unsafe def Catalog.object (self : Catalog) (compiled : Array Object) (kind : Nat
   | .made maker _, _ =>
     parts.foldl (fun f part => (unsafeCast f : Object → Object) part) (compiled.getD maker (unsafeCast ()))
 
+def ratio (numerator : Int) (below : Nat) : Rat := mkRat numerator (below + 1)
+
 partial def Catalog.term (self : Catalog) (kind : Nat) (value : Value) : MetaM Expr := do
   let parts ← (self.parts kind value).mapM fun (kind, part) => self.term kind part
   match value, self.kinds[kind]! with
@@ -140,6 +142,7 @@ partial def Catalog.term (self : Catalog) (kind : Nat) (value : Value) : MetaM E
   | .made maker inner, _ =>
     if let (true, #[.list letters]) := (self.makers[maker]!.term.isConstOf stringOfName, inner) then
       return toExpr (stringOf (letters.toList.map (Char.ofNat ·.rank.toNat)))
+    if self.types[kind]!.isConstOf ``Rat then return ← fraction (ratio inner[0]!.rank inner[1]!.rank.toNat)
     return self.makers[maker]!.term.beta parts
 
 /-- Read a term, at a type if one is given. Nothing is logged, and no failure escapes. -/
@@ -154,6 +157,30 @@ def readTerm (text : String) (type : Option Expr) : Elab.TermElabM (Option Expr)
   if term.isNone then saved.restore
   return term
 
+/-- A term to try for a function, a predicate or a type. -/
+structure Entry where
+  text : String
+  /-- How many arguments it takes, and the sort of its result. These spare a vain elaboration. -/
+  arity : Nat
+  result : String
+  deriving FromJson
+
+abbrev Menu := Array Entry
+
+/-- The first `limit` terms of the menu that have this type. -/
+def Menu.termsOf (self : Menu) (type : Expr) (limit := self.size) : Elab.TermElabM (Array Expr) := do
+  let (arity, result) ← forallTelescopeReducing type (whnfType := true) fun xs result => do
+    let name := result.getAppFn.constName
+    return (xs.size, if result.isProp then "Prop" else if result.isSort then "Type"
+      else if [``Nat, ``Int, ``Rat, ``Fin].contains name then "number" else name.toString)
+  let fits (entry : Entry) := entry.arity == arity && (entry.result == result || entry.result == "any" && result != "Prop")
+  (self.filter fits).foldlM (init := #[]) fun terms entry => do
+    if terms.size == limit then pure terms else return terms ++ (← readTerm entry.text type).toArray
+
+/-- Whether this is a structure such as `Real` or `MonoidHom`, whose fields it is no use to sample. -/
+def isAbstract (env : Environment) (name : Name) : Bool :=
+  isStructure env name && isLibrary env name && !shipsWithLean env name
+
 def wordSize (type : Expr) : MetaM (Option Nat) := do
   match_expr type with
   | Fin size => return (← evalNat size |>.run).filter (· > 0)
@@ -161,8 +188,8 @@ def wordSize (type : Expr) : MetaM (Option Nat) := do
   | _ => return [8, 16, 32, 64].find? (fun bits =>
       [s!"UInt{bits}", s!"Int{bits}"].any (type.isConstOf <| .mkSimple ·)) |>.map (2 ^ ·)
 
-/-- The kind of a closed type, or an error. `functions` are the terms to try at a function type. -/
-partial def kindOf (functions : Array String) (type : Expr) : StateRefT Catalog Elab.TermElabM Nat := do
+/-- The kind of a closed type, or an error. -/
+partial def kindOf (menu : Menu) (type : Expr) : StateRefT Catalog Elab.TermElabM Nat := do
   let type ← whnfD type
   if let some known := (← get).types.idxOf? type then return known
   if type.hasFVar || type.isSort || (← isProp type) || (← get).types.size > 64 then failure
@@ -175,15 +202,18 @@ partial def kindOf (functions : Array String) (type : Expr) : StateRefT Catalog 
       (.made (Array.range' c.makers.size makers.size), { c with makers := c.makers ++ makers })
   let maker (term : Expr) : StateRefT Catalog Elab.TermElabM Maker := do
     let parts ← forallTelescope (← inferType term) fun fields _ => fields.mapM (inferType ·)
-    return { term, parts := ← parts.mapM (kindOf functions) }
+    return { term, parts := ← parts.mapM (kindOf menu) }
   let kind ← match_expr type with
     | Nat => pure .nat
     | Int => pure .int
     | Char => pure .char
-    | List element => .list <$> kindOf functions element
+    | List element => .list <$> kindOf menu element
     | String => made #[← maker (mkConst stringOfName)]
     | Array element => made #[← maker (.app (.const ``List.toArray type.getAppFn.constLevels!) element)]
-    | Rat => made #[← maker (mkConst ``mkRat)]
+    | Rat =>
+      -- The compiled test cannot call `ratio`.
+      let body := mkApp2 (mkConst ``mkRat) (.bvar 1) (mkNatSucc (.bvar 0))
+      made #[← maker (.lam `n (mkConst ``Int) (.lam `d Nat.mkType body .default) .default)]
     | _ =>
       if let some element := type.app1? `Finset then
         made #[← maker (← mkAppOptM `List.toFinset #[element, none])]
@@ -192,11 +222,11 @@ partial def kindOf (functions : Array String) (type : Expr) : StateRefT Catalog 
           mkLambdaFVars #[n] (← mkAppOptM ``OfNat.ofNat #[type, n, none])
         made #[{ term, parts := #[← add (mkRawNatLit size) (.below size)] }]
       else if type.isForall then
-        made <| (← functions.filterMapM (readTerm · type)).map ({ term := ·, parts := #[] })
+        made <| (← menu.termsOf type).map ({ term := ·, parts := #[] })
       else
         let .const name levels := type.getAppFn | failure
         let info ← getConstInfoInduct name
-        if info.numIndices > 0 then failure
+        if info.numIndices > 0 || isAbstract (← getEnv) name then failure
         made (← info.ctors.toArray.mapM fun c => maker (mkAppN (.const c levels) type.getAppArgs))
   modify fun c => { c with kinds := c.kinds.set! index kind }
   return index

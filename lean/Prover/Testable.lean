@@ -1,3 +1,4 @@
+import Prover.Definitions
 import Prover.Samples
 /-!
 Turns a proposition into a program that builds a `Test`. Decidable parts become leaves. The other
@@ -25,16 +26,16 @@ structure Site where
   witness : Option Expr
   deriving Inhabited
 
-/-- The terms to try for variables that stand for functions, and for types or predicates. -/
-structure Menus where
-  functions : Array String
-  families : Array String
-  deriving FromJson
+/-- Whether this is a predicate to test by its constructors, and not a comparison or a library's structure. -/
+def isDerivable (env : Environment) (info : InductiveVal) : Bool :=
+  !isLibrary env info.name || info.isRec && ![``Nat.le, ``Acc].contains info.name
 
 structure Translation where
-  menus : Menus
+  menu : Menu
   sites : IO.Ref (Array Site)
-  (leaf join bind fix : Expr)
+  /-- Set on meeting an inductive predicate, which is left unknown. -/
+  inductively : IO.Ref Bool
+  (leaf join bind fix same : Expr)
   /-- The recursive predicates being unfolded, and the variables for their tests. -/
   recursive : List (Expr × Expr) := []
 
@@ -49,10 +50,12 @@ def assumed (proposition : Expr) := Expr.app (mkConst ``lcProof) proposition
 
 def unknown : TranslateM Expr := return .app (← read).leaf (toExpr 2)
 
-def joined (connective : String) (left right : Expr) : TranslateM Expr :=
+def joined (connective : String) (left right : Expr) : TranslateM Expr := do
+  if left == (← unknown) && right == left then return left
   return mkApp3 (← read).join (toExpr connective) left (.lam `_ (mkConst ``Unit) right .default)
 
 def bound (site : Site) (body : Expr) : TranslateM Expr := do
+  if body.bindingBody! == (← unknown) then return ← unknown
   let index ← (← read).sites.modifyGet fun sites => (sites.size, sites.push site)
   return mkApp2 (← read).bind (toExpr index) (← recast body)
 
@@ -65,8 +68,11 @@ def attempt? (action : TranslateM α) : TranslateM (Option α) := do
   tryCatchRuntimeEx (some <$> action) fun _ => do set saved; pure none
 
 def decided (proposition : Expr) : TranslateM (Option Expr) := attempt? do
-  let decision ← mkDecide proposition
-  if (decision.find? (·.isConstOf ``Classical.propDecidable)).isSome then failure
+  -- The search for an instance that compares sets is long, and finds a classical one at best.
+  if let some (type, _, _) := proposition.eq? then
+    if !type.isProp && (← isTypeFormerType type) then failure
+  let (decision, env) := (← mkDecide proposition, ← getEnv)
+  if decision.appArg!.getUsedConstants.any fun name => isNoncomputable env name && !mentions name proposition then failure
   return .app (← read).leaf (.app (mkConst ``Bool.toNat) decision)
 
 /-- The term that a conjunct of `e` sets the bound variable `index` equal to. -/
@@ -82,23 +88,45 @@ def equatedByHypothesis (index : Nat) : Expr → Option Expr
 /-- A marker: `selected list p₀ p₁ …` says that `pᵢ` holds of every element, for `i := Round.which`. -/
 def selected := mkConst `_selected
 
+/-- Whether the instances that a statement asks for exist, of those that need no later variable. -/
+def hasInstances : Expr → MetaM Bool
+  | .forallE _ type body _ => do
+    let isMissing ← pure !type.hasLooseBVars <&&> Option.isSome <$> isClass? type <&&> Option.isNone <$> synthInstance? type
+    pure !isMissing <&&> hasInstances body
+  | .mdata _ body | .letE _ _ _ body _ => hasInstances body
+  | _ => pure true
+
+/-- Whether two values of the type are equal just when their representations are. -/
+partial def isPlain (type : Expr) (seen : List Expr := []) : MetaM Bool := do
+  let type ← whnfD type
+  if seen.contains type || [``Nat, ``Int, ``String].any type.isConstOf || (← isProp type) then return true
+  let .const name levels := type.getAppFn | return false
+  let some (.inductInfo info) := (← getEnv).find? name | return false
+  pure (info.numIndices == 0 && seen.length < 16 && name != ``_root_.Task) <&&> info.ctors.allM fun ctor => do
+    forallTelescope (← inferType (mkAppN (.const ctor levels) type.getAppArgs)) fun fields _ =>
+      fields.allM fun field => do isPlain (← inferType field) (type :: seen)
+
 /-- Translate a quantifier over `type`. A dependent structure is quantified field by field. -/
 partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type : Expr)
     (body : Expr → TranslateM Expr) : TranslateM Expr := do
   let fixed := pinned site body
+  if let some name ← isClass? type then
+    if let some found ← synthInstance? type then return ← fixed found
+    if isLibrary (← getEnv) name && !(← isProp type) then return ← unknown
   if ← isProp type then
     let tag := (if site.witness.isNone then "field " else "") ++ if site.existential then "∧" else "→"
-    return ← joined tag (← translate type) (← body (assumed type))
-  if (← isClass? type).isSome then
-    if let some found ← synthInstance? type then return ← fixed found
+    let hypothesis ← translate type
+    if hypothesis == (← unknown) && !site.existential then return hypothesis
+    let rest ← body (assumed type)
+    return ← if rest == (← unknown) && site.leading then pure rest else joined tag hypothesis rest
   if ← isTypeFormerType type then
-    let terms ← (← read).menus.families.filterMapM (readTerm · type)
     -- Each choice is compiled separately, so only the first few variables get several.
-    let terms := terms.take (if (← (← read).sites.get).size < 24 then 3 else 1)
-    let some first := terms[0]? | return ← unknown
-    return ← (terms.extract 1).foldlM (init := ← fixed first) fun tests term => do
+    let terms ← (← read).menu.termsOf type (if (← (← read).sites.get).size < 24 then 3 else 1)
+    let first ← terms[0]?.elim unknown fixed
+    if first == (← unknown) then return first
+    return ← (terms.extract 1).foldlM (init := first) fun tests term => do
       joined (if site.existential then "any" else "every") tests (← fixed term)
-  if let some kind ← attempt? (kindOf (← read).menus.functions type) then
+  if let some kind ← attempt? (kindOf (← read).menu type) then
     return ← withLocalDeclD site.name type fun x => do
       let site := { site with kind, drawn := x, witness := site.witness.map fun _ => x }
       bound site (← mkLambdaFVars #[x] (← body x))
@@ -106,6 +134,7 @@ partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type 
   let .const name levels := type.getAppFn | unknown
   let some (.inductInfo { ctors := [ctor], isRec := false, numIndices := 0, .. }) := (← getEnv).find? name
     | unknown
+  if isAbstract (← getEnv) name then return ← unknown
   let rec fields (term : Expr) : TranslateM Expr := do
     let .forallE _ field _ _ ← inferType term | fixed term
     quantify translate { site with witness := none } field fun value => fields (.app term value)
@@ -113,6 +142,10 @@ partial def quantify (translate : Expr → TranslateM Expr) (site : Site) (type 
 
 mutual
 partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRecDepth do
+  if (annotation? lawMark e).isSome then return .app (← read).leaf (toExpr 1)
+  if let some (.letE name _ value body _) := annotation? pinnedMark e then
+    return ← pinned { name, existential := false, leading, witness := e } (fun _ => translate leading body) value
+  let isHidden := (annotation? hiddenMark e).isSome
   let e := e.consumeMData.headBeta
   if let .letE name type value body _ := e then
     if ← isTypeFormerType type <||> isProp type then return ← translate leading (body.instantiate1 value)
@@ -121,11 +154,15 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
   unless leading && (e.isForall || (← whnfR e).isForall) do
     if let some test ← decided e then return test
   let over (existential : Bool) (name : Name) (type body : Expr) : TranslateM Expr := do
-    let site : Site := { name, existential, leading := leading && !existential, witness := e }
+    let site : Site := { name, existential, leading := leading && !existential, witness := if isHidden then none else e }
     let rest (term : Expr) := translate site.leading (body.instantiate1 term)
-    match if existential then equated body 0 else equatedByHypothesis 0 body with
-    | some term => pinned site rest term
-    | none => quantify (translate false) site type rest
+    if let some term := if existential then equated body 0 else equatedByHypothesis 0 body then
+      return ← pinned site rest term
+    if type.isSort && !type.isProp then
+      let types ← (← read).menu.termsOf type
+      let some chosen := (← types.findM? (hasInstances <| body.instantiate1 ·)) <|> types[0]? | return ← unknown
+      return ← pinned site rest chosen
+    quantify (translate false) site type rest
   if let .forallE name type body _ := e then return ← over false name type body
   let both (connective : String) (a b : Expr) := do joined connective (← translate false a) (← translate false b)
   let branch (f : Expr) (count : Nat) := lambdaBoundedTelescope f count fun xs body => do
@@ -135,6 +172,7 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
   | And a b => both "∧" a b
   | Or a b => both "∨" a b
   | Iff a b => both "↔" a b
+  | Eq type a b => equality (← whnfD type) a b
   | Exists type p => over true (if p.isLambda then p.bindingName! else `x) type (p.beta #[.bvar 0])
   | ite _ c decision a b =>
     return mkApp5 e.getAppFn objectType c decision (← translate false a) (← translate false b)
@@ -143,6 +181,23 @@ partial def translate (leading : Bool) (e : Expr) : TranslateM Expr := withIncRe
     let some cases ← matchMatcherApp? e | unfolded leading e
     let motive ← lambdaTelescope cases.motive fun xs _ => mkLambdaFVars xs objectType
     return { cases with motive, alts := ← (cases.alts.zip cases.altNumParams).mapM branch.uncurry }.toExpr
+
+/-- An equation with no `Decidable` instance. A connective `by f` says that `f` turns it into its part. -/
+partial def equality (type a b : Expr) : TranslateM Expr := do
+  let through (rule : String) (part : Expr) : TranslateM Expr := do joined s!"by {rule}" (← translate false part) (← unknown)
+  if type.isProp then return ← through "iff_of_eq" (mkIff a b)
+  if let .forallE _ domain _ _ := type then
+    if ← isTypeFormerType type then return ← unknown
+    return ← withLocalDeclD `x domain fun x => do through "congrFun" (← mkForallFVars #[x] (← mkEq (a.app x) (b.app x)))
+  if ← isPlain type then return .app (← read).same (← recast (← mkListLit type [a, b]))
+  let name := type.getAppFn.constName
+  let some info := getStructureInfo? (← getEnv) name | unknown
+  if isLibrary (← getEnv) name && name != ``Prod then return ← unknown
+  info.fieldNames.foldrM (init := .app (← read).leaf (toExpr 1)) fun field rest => do
+    let (x, y) := (← mkProjection a field, ← mkProjection b field)
+    if ← isProof x then return rest
+    unless (← inferType x) == (← inferType y) do return ← joined "every" rest (← unknown)
+    joined "every" (← through s!"congrArg (·.{field})" (← mkEq x y)) rest
 
 partial def selection (list : Expr) (predicates : Array Expr) : TranslateM Expr := do
   let element := (← whnfD (← inferType list)).appArg!
@@ -159,6 +214,8 @@ partial def selection (list : Expr) (predicates : Array Expr) : TranslateM Expr 
 
 partial def unfolded (leading : Bool) (e : Expr) : TranslateM Expr := do
   let name := e.getAppFn.constName
+  if let some (.inductInfo info) := (← getEnv).find? name then
+    if isDerivable (← getEnv) info then (← read).inductively.set true
   unless ← isRecursiveDefinition name do
     let next := (← unfoldDefinition? e).getD (← whnfCore e)
     return ← (if next == e then unknown else translate leading next)
@@ -186,28 +243,35 @@ structure Program where
 
 unsafe def fixpoint (step : (Object → Object) → Object → Object) (x : Object) : Object := step (fixpoint step) x
 
-/-- Compile the test of a closed proposition. None of it runs until the function is called. -/
-unsafe def compileTest (menus : Menus) (proposition : Expr) :
-    Elab.TermElabM (Catalog × Array Site × (Unit → Program)) := do
+/-- Whether the two items of a list have one representation. -/
+unsafe def areSame (pair : List Object) : Test :=
+  .leaf (if let [a, b] := ShareCommon.shareCommon' pair then (ptrEq a b).toNat else 2)
+
+/-- Compile the test of a closed proposition, unless it could tell nothing. None of it runs until the
+function is called. -/
+unsafe def compileTest (menu : Menu) (inductively : IO.Ref Bool) (proposition : Expr) :
+    Elab.TermElabM (Option (Catalog × Array Site × (Unit → Program))) := do
   let sites ← IO.mkRef #[]
   let arrow (types : List Expr) := types.foldr (.forallE `_ · · .default) objectType
   let thunk := arrow [mkConst ``Unit]
   let parameters := #[(`leaf, arrow [Nat.mkType]), (`join, arrow [mkConst ``String, objectType, thunk]),
-    (`bind, arrow [Nat.mkType, objectType]), (`fix, arrow [objectType])]
-  let (test, catalog) ← withLocalDeclsDND parameters fun xs => do
-    let translation := { menus, sites, leaf := xs[0]!, join := xs[1]!, bind := xs[2]!, fix := xs[3]! }
+    (`bind, arrow [Nat.mkType, objectType]), (`fix, arrow [objectType]), (`same, arrow [objectType])]
+  let (some test, catalog) ← withLocalDeclsDND parameters fun xs => do
+    let translation := { menu, sites, inductively, leaf := xs[0]!, join := xs[1]!, bind := xs[2]!, fix := xs[3]!, same := xs[4]! }
     let (test, catalog) ← translate true proposition translation |>.run {}
-    return (← mkLambdaFVars xs test, catalog)
+    return (← (Option.guard (· != xs[0]!.app (toExpr 2)) test).mapM (mkLambdaFVars xs ·), catalog)
+    | return none
   let inside := Expr.lam `k thunk (.app (.bvar 0) (mkConst ``Unit.unit)) .default
   let table ← mkListLit objectType (← ([test, inside] ++ catalog.makers.toList.map (·.term)).mapM (recast ·))
   let quickly (options : Options) := (debug.skipKernelTC.set options true).setBool `compiler.extract_closed false
   let table ← withOptions quickly <| evaluated (Unit → List Object) (.lam `_ (mkConst ``Unit) table .default)
   let sites ← sites.get
-  return (catalog, sites, ·) fun start =>
+  return some <| (catalog, sites, ·) fun start =>
     let table := (table start).toArray
     let test : (Nat → Test) → (String → Test → (Unit → Test) → Test) → (Nat → (Object → Test) → Test) →
-      (((Object → Object) → Object → Object) → Object → Object) → Test := unsafeCast (table[0]'lcProof)
+      (((Object → Object) → Object → Object) → Object → Object) → (List Object → Test) → Test :=
+        unsafeCast (table[0]'lcProof)
     { catalog, sites, makers := table.extract 2, inside := unsafeCast (table[1]'lcProof)
-      test := fun _ => test .leaf .join .bind fixpoint }
+      test := fun _ => test .leaf .join .bind fixpoint areSame }
 
 end Worker.Testing

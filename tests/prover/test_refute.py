@@ -50,7 +50,7 @@ FALSE = {
     "behind_definition": (": Claim", "n = 3"),
     "integer": ("(z : Int) : z ≤ z * z * z", "z = -2"),
     "literal": ("(n : Nat) (h : n > 4000) : n ≠ 77777", "n = 77777"),
-    "equation": ("(a n : Nat) (h : n = 1000 * a + 7) : n < 2000", "a = 2, n = 1000 * 2 + 7"),
+    "equation": ("(a n : Nat) (h : n = 1000 * a + 7) : n < 2000", "a = 2, n = 2007"),
     "polymorphic": ("{α : Type u} [DecidableEq α] (xs : List α) : xs.reverse = xs", None),
     "function": ("(f : Nat → Nat) (xs : List Nat) : xs.map f = xs", None),
     "propositions": ("(p q : Prop) (h : p ∨ q) : p", "p = False, q = True"),

@@ -30,6 +30,13 @@ def _by(reason: Reason) -> str:
     return f"(by {lines[0]})" if len(lines) == 1 else "\n    ".join(["(by", *lines]) + ")"
 
 
+def _scripted(reason: Reason) -> list[str]:
+    """A reason's own tactics. A true part proves its goal, and a false one refutes `h` there."""
+    parts = [_proof(part) if part.score > 0 else _absurdity(part) for part in reason.parts]
+    following = parts if len(parts) == 1 else map(_bullet, parts)
+    return [reason.witness, *(line for lines in following for line in lines)]
+
+
 def _absurdity(reason: Reason) -> list[str]:
     """Tactics that prove `False` from `h`, a hypothesis that `reason` shows to be false."""
     term, reason = "h", _settling(reason)
@@ -38,7 +45,7 @@ def _absurdity(reason: Reason) -> list[str]:
         if reason.tag == "∀":
             term = f"{'@h' if term == 'h' else term} {_argument(reason.witness)}"
         elif reason.tag == "→":
-            term = f"{term} {_by(parts[0])}"
+            term = f"{'@h' if term == 'h' else term} {_by(parts[0])}"
         elif reason.tag == "∧" and term == "h":
             first = parts[0].score == reason.score
             return [f"replace h := h.{1 if first else 2}", *_absurdity(parts[0 if first else 1])]
@@ -50,6 +57,8 @@ def _absurdity(reason: Reason) -> list[str]:
         reason = _settling(parts[-1])
     if term != "h":
         return [*f"replace h := {term}".split("\n"), *_absurdity(reason)]
+    if reason.tag == "script":
+        return _scripted(reason)
     if reason.tag == "∨":
         cases = (line for part in reason.parts for line in _bullet(_absurdity(part)))
         return ["rcases h with h | h", *cases]
@@ -63,6 +72,8 @@ def _proof(reason: Reason) -> list[str]:
     reason = _settling(reason)
     parts = reason.parts
     match reason.tag:
+        case "script":
+            return _scripted(reason)
         case "∃":
             return [f"refine ⟨{_argument(reason.witness)}, ?_⟩", *_proof(parts[0])]
         case "∧" | "↔":
@@ -88,7 +99,7 @@ def outline(reason: Reason) -> str:
 def _witnesses(reason: Reason) -> Iterator[str]:
     reason = _settling(reason)
     if reason.tag == "∀" and reason.witness != "_":
-        yield f"{reason.name} = {reason.witness}"
+        yield f"{reason.name} = {reason.shown or reason.witness}"
     if reason.tag in ("∀", "→"):
         yield from _witnesses(reason.parts[-1])
     if reason.tag == "∧":

@@ -1,20 +1,27 @@
 """Refute a goal: find a counterexample by evaluation, then use it to prove the negation."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from leanevolve.core.attempts import Attempt, Refutation
 from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
-from leanevolve.prover.counterexamples import counterexample_proof, samples
+from leanevolve.prover.counterexamples import counterexample_proof, linear, samples
 from leanevolve.prover.meter import Meter
 from leanevolve.syntax.edits import hanging
 
 # The time limit for an uncertain counterexample. It is short, since true goals have those too.
 DOUBTFUL_SECONDS = 1.5
 CLOSER_SECONDS = 3
+_DOUBTFUL_HEARTBEATS = 500
+# With fewer samples that meet its hypotheses, a goal has hardly been tested.
+_FEW_SAMPLES = 20
+# How many of the linear solver's solutions are tested.
+_CANDIDATES = 2
 _COMPUTE = "decide +kernel"
+_UNROLLING = ("Nat.fold", "Finset.sum_range_succ", "Finset.prod_range_succ")
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,14 @@ def _closers(finding: samples.TestOutcome) -> Iterator[str]:
     # The kernel cannot unfold all of Lean's library; `cbv` uses equations in place of it.
     deeply = "set_option maxRecDepth 20000 in"
     yield from (_COMPUTE, "omega", unfold + _COMPUTE, f"{_COMPUTE} +revert")
+    # For types with no decidable equality, and the laws of a function that was built from them.
+    yield from (
+        "intros; rfl",
+        "intro h; cases h",
+        "rintro (_ | _ | _ | n) _ <;> first | omega | rfl",
+    )
+    # For real numbers. It fails at once without Mathlib.
+    yield f"norm_num [{', '.join((*finding.definitions, *_UNROLLING))}]"
     yield from (f"{deeply} decide_cbv", f"{unfold}{deeply} decide_cbv", f"{deeply} cbv")
     yield f"intro h; ({deeply} cbv at h) <;> first | omega | grind"
     yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "omega", "grind"))
@@ -70,7 +85,9 @@ def _complete(
         )
         if not (tried and tried[-1].closes):
             return None
-        outline = outline[: gap.start] + tried[-1].proposal.proof + outline[gap.end :]
+        # The next hole is likely to be of the same kind.
+        closers = list(dict.fromkeys([tried[-1].proposal, *closers]))
+        outline = outline[: gap.start] + closers[0].proof + outline[gap.end :]
     return attempt.proposal
 
 
@@ -90,22 +107,45 @@ def _following(
     return _complete(workbench, goal, outline, finding, deadline)
 
 
-def _tested(workbench: Workbench, goal: Goal, seconds: float) -> samples.TestOutcome:
+def _tested(
+    workbench: Workbench, goal: Goal, deadline: Deadline, given: Mapping[int, str] | None = None
+) -> samples.TestOutcome:
     # Compiling the test takes a fixed time, however few samples follow.
-    meter = Meter(workbench, Deadline(max(seconds, 1)))
-    return samples.counterexamples(meter, goal, int(min(samples.THOROUGH, seconds * 250)))
+    meter = Meter(workbench, Deadline(max(deadline.left, 1)))
+    return samples.counterexamples(meter, goal, samples.THOROUGH, given)
+
+
+def _solved_for(
+    workbench: Workbench, goal: Goal, finding: samples.TestOutcome, deadline: Deadline
+) -> samples.TestOutcome:
+    """Test the inputs that a linear solver finds, where sampling is likely to have missed them."""
+    problem = linear.Problem(finding.constraints)
+    if not problem.has_large_numbers or not (problem.is_exact or finding.tested < _FEW_SAMPLES):
+        return finding
+    # Most such goals are true, and Lean shows that sooner than the solver loads.
+    unfold = f"simp only [{', '.join(finding.definitions)}] at *\n" if finding.definitions else ""
+    proofs = [Proposal(proof=f"intros\n{unfold}{closer}") for closer in ("omega", "grind")]
+    tried = workbench.try_each(goal, proofs, deadline.left, heartbeats=_DOUBTFUL_HEARTBEATS)
+    if any(attempt.closes for attempt in tried):
+        return samples.TestOutcome()
+    for given in itertools.islice(problem.solutions(), _CANDIDATES if deadline.left > 0 else 0):
+        if (found := _tested(workbench, goal, deadline, given)).reasons:
+            return found
+    return finding
 
 
 def examine(workbench: Workbench, goal: Goal, seconds: float) -> Refutation | Suspicion | None:
     """Look for a counterexample, and for a proof of the negation if there is one."""
     deadline = Deadline(seconds)
-    finding = _tested(workbench, goal, seconds)
+    finding = _tested(workbench, goal, deadline)
+    if finding.constraints:
+        finding = _solved_for(workbench, goal, finding, deadline)
     if not finding.reasons or not (negation := workbench.negation(goal)):
         return None
-    best = finding.reasons[0]
+    best, reasons = finding.reasons[0], finding.reasons
     if best.score > -samples.LIKELY:
-        deadline = Deadline(min(deadline.left, DOUBTFUL_SECONDS))
-    for reason in finding.reasons:
+        deadline, reasons = Deadline(min(deadline.left, DOUBTFUL_SECONDS)), (best,)
+    for reason in reasons:
         if proposal := _following(workbench, negation, reason, finding, deadline):
             return Refutation(negation, proposal, counterexample_proof.values(reason))
     return Suspicion(counterexample_proof.values(best)) if best.score == -samples.CERTAIN else None
@@ -121,7 +161,7 @@ def witnessed(workbench: Workbench, goal: Goal, seconds: float) -> Proposal | No
     deadline = Deadline(seconds)
     if not (negation := workbench.negation(goal)):
         return None
-    finding = _tested(workbench, negation, seconds)
+    finding = _tested(workbench, negation, deadline)
     reasons = (reason.parts[0] for reason in finding.reasons if reason.parts)
     proofs = (_following(workbench, goal, reason, finding, deadline) for reason in reasons)
     return next(filter(None, proofs), None)

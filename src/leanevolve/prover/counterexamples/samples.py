@@ -1,7 +1,8 @@
 """Test statements on small inputs. The results guide the search and prove nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from leanevolve.core.values import Goal, Json
 from leanevolve.prover.meter import Meter
@@ -10,27 +11,49 @@ from leanevolve.prover.meter import Meter
 # if only small numbers were tried for some quantifier.
 CERTAIN = 3
 LIKELY = 2
-# How many milliseconds the samples get: for a subgoal of a search, and for the user's own goal.
-GLANCE, THOROUGH = 25, 400
+# The samples' heartbeats, in thousands: for a subgoal of a search, for a conjecture, and for the
+# user's own goal.
+GLANCE, _SURVEY, THOROUGH = 100, 200, 1000
 
-# Sample terms for variables. Lean keeps those that have the variable's type.
-_FUNCTIONS = (
-    *(f"fun _ => {body}" for body in ("0", "1", "true", "false", "none", "[]", '""')),
-    *(f"fun x => {body}" for body in ("x", "x + 1", "2 * x", "x / 2", "x % 2", "3 - x", "x * x")),
-    *(f"fun x => {body}" for body in ("x == 0", "x % 2 == 1", "!x", "[x]", "[x, x]", "some x")),
-    *(f"fun x y => {body}" for body in ("x + y", "x - y", "2 * x + y", "x == y", "x :: y")),
-    *(f"fun x y => decide (x {relation} y)" for relation in "≤<"),
-    *("fun x _ => x", "fun _ y => y", "fun x => x.reverse", "fun x => x.length", "default"),
-)
-_FAMILIES = ("Nat", "True", "False", "(· = 0)", "(· ≠ 0)", "(· ≤ ·)", "(· ≠ ·)", "fun _ => False")
-_MENUS: Json = {"functions": _FUNCTIONS, "families": _FAMILIES}
+# Sample terms, by their number of arguments and their result. Lean keeps those that have the
+# variable's type.
+_TERMS = {
+    (0, "Type"): ("Nat", "Int", "Rat"),
+    (0, "Prop"): ("True", "False"),
+    (1, "Prop"): ("(· = 0)", "(· ≠ 0)", "fun _ => False", "fun _ => True"),
+    (2, "Prop"): (
+        *("(· ≤ ·)", "(· ≠ ·)", "fun x y => x = 0 ∧ y = 1", "fun x y => x = 0 ∧ y ≠ 0"),
+        *("fun x y => y = x + 1", "fun _ _ => True"),
+    ),
+    (1, "number"): tuple(
+        f"fun x => {body}"
+        for body in ("0", "1", "x + 1", "2 * x", "x / 2", "x % 2", "3 - x", "x * x", "x.length")
+    ),
+    (1, "Bool"): tuple(f"fun x => {body}" for body in ("true", "x == 0", "x % 2 == 1", "!x")),
+    (1, "List"): ("fun x => [x]", "fun x => [x, x]", "fun x => x.reverse"),
+    (1, "Option"): ("fun x => some x",),
+    (1, "any"): ("fun x => x", "fun _ => default"),
+    (2, "number"): tuple(f"fun x y => {body}" for body in ("x + y", "x - y", "2 * x + y")),
+    (2, "Bool"): tuple(f"fun x y => decide (x {relation} y)" for relation in "=≤<"),
+    (2, "List"): ("fun x y => x :: y",),
+    (2, "any"): ("fun x _ => x", "fun _ y => y", "fun _ _ => default"),
+    (3, "any"): ("fun _ _ _ => default",),
+}
+_MENU = [
+    {"text": text, "arity": arity, "result": result}
+    for (arity, result), texts in _TERMS.items()
+    for text in texts
+]
 # The largest number in a sample. After a timeout or a crash, the next limit is used.
 _CEILINGS = (2**64, 6, 2)
 
 
 @dataclass(frozen=True)
 class Reason:
-    """Why a test gave its result: a quantifier with its witness, a connective, or a leaf."""
+    """Why a test gave its result: a quantifier with its witness, a connective, or a leaf.
+
+    With the tag `script`, the witness is tactics, with a part for each goal that they leave.
+    """
 
     tag: str
     score: int
@@ -38,6 +61,8 @@ class Reason:
     name: str = ""
     # Empty for a field of a structure; the whole structure's witness follows.
     witness: str = ""
+    # The value for a reader, where that is not the witness.
+    shown: str = ""
 
     @classmethod
     def of(cls, found: Json) -> Reason:
@@ -52,18 +77,30 @@ class TestOutcome:
     # The user's definitions that it reaches, and those among them that are propositions.
     definitions: tuple[str, ...] = ()
     predicates: tuple[str, ...] = ()
+    # How many samples met the hypotheses.
+    tested: int = 0
+    # If none is likely to be a counterexample, what one must meet, as trees.
+    constraints: tuple[list[Any], ...] = ()
 
 
-def counterexamples(meter: Meter, goal: Goal, milliseconds: int = THOROUGH) -> TestOutcome:
-    """Test the goal, over all of its variables and hypotheses."""
-    effort = {"tests": 2000, "milliseconds": milliseconds}
-    found = meter.ask(goal, "falsify", **_MENUS, **effort, ceilings=_CEILINGS)
+def counterexamples(
+    meter: Meter, goal: Goal, heartbeats: int = THOROUGH, given: Mapping[int, str] | None = None
+) -> TestOutcome:
+    """Test the goal, over all of its variables and hypotheses, or with some `given` by position.
+
+    At a `GLANCE`, a reason has only its score.
+    """
+    effort = {"tests": 2000, "heartbeats": heartbeats, "thorough": heartbeats > GLANCE}
+    asked = {"ceilings": _CEILINGS, "given": [*(given or {}).items()]}
+    found = meter.ask(goal, "falsify", menu=_MENU, **effort, **asked)
     if not found:
         return TestOutcome()
     return TestOutcome(
         tuple(map(Reason.of, found["reasons"])),
         tuple(entry["name"] for entry in found["definitions"]),
         tuple(entry["name"] for entry in found["definitions"] if entry["predicate"]),
+        found["tested"],
+        tuple(found["constraints"]),
     )
 
 
@@ -75,7 +112,7 @@ def survives(
     With `states`, a list in the goal's context, each is a predicate that must hold of its elements.
     `None` is for one that does not elaborate, cannot be evaluated or was never exercised.
     """
-    effort = {"tests": 200, "milliseconds": 60, "ceilings": _CEILINGS[1:]}
+    effort = {"tests": 200, "heartbeats": _SURVEY, "ceilings": _CEILINGS[1:], "given": []}
     asked = {"statements": statements, "states": states or None}
-    found = meter.ask(goal, "survey", **_MENUS, **effort, **asked)
+    found = meter.ask(goal, "survey", menu=_MENU, **effort, **asked)
     return found["verdicts"] if found else [None] * len(statements)
