@@ -12,12 +12,22 @@ private def reachedFrom (roots : Array Name) (direct : NameSet) : MetaM (Array N
   while found.size < 400 do
     let name :: rest := pending | break
     (pending, found) := (rest, found.push name)
+    -- A rule may have another predicate as a premise.
+    for rule in (predicate? env name).filter (fun _ => isOwn env roots name) |>.elim [] (·.ctors) do
+      for next in (← getConstInfo rule).type.getUsedConstants do
+        if isOwnPredicate env roots next && !seen.contains next then (pending, seen) := (pending ++ [next], seen.insert next)
     unless isOwn env roots name && (← isUnfoldable name) do continue
     let equation ← if ← isRecursiveDefinition name then getUnfoldEqnFor? name else pure none
     let body ← equation.elim ((valueOf · |>.get!) <$> getConstInfo name) ((·.type) <$> getConstInfo ·)
     for next in body.getUsedConstants do
       if isOwn env roots next && !seen.contains next then (pending, seen) := (pending ++ [next], seen.insert next)
   return found
+
+/-- Whether a function's equations match on constructors. Its type may have just one. -/
+private def isByCases (name : Name) : MetaM Bool := do
+  let some #[equation] ← getEqnsFor? name | return true
+  forallTelescope (← getConstInfo equation).type fun _ statement =>
+    return statement.eq?.any fun (_, call, _) => call.getAppArgs.any (!·.isFVar)
 
 private def definitionOf (roots : Array Name) (direct : NameSet) (name : Name) : MetaM (Option Json) := do
   let env ← getEnv
@@ -27,7 +37,7 @@ private def definitionOf (roots : Array Name) (direct : NameSet) (name : Name) :
   if !own && isSealed env roots name.getPrefix && (name.getPrefix == ``Rat || !shipsWithLean env name) then return none
   let recursive ← isRecursiveDefinition name
   return some <| .mkObj [("name", ← spelling name), ("own", own), ("recursive", recursive),
-    ("by_cases", recursive && (← (if recursive && own then getEqnsFor? name else pure none)).all (·.size > 1)),
+    ("by_cases", toJson (← pure recursive <&&> (pure !own <||> isByCases name))),
     ("direct", direct.contains name), ("reducible", ← isReducible name),
     ("is_proposition", (← getConstInfo name).type.getForallBody.isProp)]
 
@@ -76,7 +86,7 @@ private def shapeOf (roots : Array Name) (type : Expr) : MetaM (List (String × 
     ("constructors", toJson (← (if let some (.inductInfo info) := info then info.ctors else []).mapM spelling)),
     ("sealed", info.any (isSealed env roots ·.name) && !(← isProp type)),
     ("constants", toJson (type.getUsedConstants.map toString)),
-    ("variables", toJson (← variablesOf type)),
+    ("variables", toJson (← variablesOf type)), ("takes_lambda", type.getAppArgs.any (·.isLambda)),
     ("witness", if let some (_, .lam name ..) := type.app2? ``Exists then name.eraseMacroScopes.toString else ""),
     ("branches", (type.find? fun e => !e.hasLooseBVars && e.isApp &&
       (e.isIte || e.isDIte || (isMatcherAppCore env e))).isSome)]

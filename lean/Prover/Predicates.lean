@@ -114,7 +114,7 @@ private def isSubstitution (e : Expr) : Bool :=
   e.eq?.any fun (_, a, b) => [(a, b), (b, a)].any fun (x, term) => x.isFVar && !term.containsFVar x.fvarId!
 
 /-- A proposition's connectives: `[head, parts…]`, where a leaf is a name to give it, or `rfl`. -/
-private partial def connectives (e : Expr) : MetaM Json := do
+partial def connectives (e : Expr) : MetaM Json := do
   match_expr e with
   | And a b => return .arr #["And", ← connectives a, ← connectives b]
   | Or a b => return .arr #["Or", ← connectives a, ← connectives b]
@@ -194,11 +194,11 @@ def motivesFor (goal : MVarId) (name : Name) : MetaM Json := do
     let found ← motives.filterMapM fun motive => do
       let other := (← inferType motive).bindingDomain!
       if ← isDefEq other type then return none
-      withLocalDeclD (← freshName (name.appendAfter "s")) other fun x => do
+      let guess ← withLocalDeclD (← freshName `x) other fun x => do
         let members := do
           mkForallFVars #[entry.toExpr] (← mkArrow (← mkAppM ``Membership.mem #[x, entry.toExpr]) target)
-        let statement ← restated entry.toExpr x target <|> members <|> pure (mkConst ``True)
-        return some (toString (← motive.fvarId!.getUserName), ← oneLine (← mkLambdaFVars #[x] statement))
+        mkLambdaFVars #[x] (← restated entry.toExpr x target <|> members <|> pure (mkConst ``True))
+      return some (toString (← motive.fvarId!.getUserName), ← oneLine guess)
     return .mkObj [("recursor", ← spelling recursor.name), ("motives", toJson found)]
 
 end Worker

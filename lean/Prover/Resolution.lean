@@ -200,6 +200,7 @@ private partial def written (e : Expr) : MetaM String := do
         else if body.isLambda && rest.startsWith "fun " then s!"fun {binder}{rest.drop 3}" else s!"fun {binder} => {rest}"
   let (function, arguments) := (e.getAppFn, e.getAppArgs)
   if function.isConstOf ``Eq.refl then return "rfl"
+  if function.isConstOf ``True.intro then return "trivial"
   if [``And.intro, ``Exists.intro, ``Iff.intro].any function.isConstOf then
     let last ← written arguments[3]!
     return s!"⟨{← written arguments[2]!}, " ++ if last.startsWith "⟨" && !function.isConstOf ``Iff.intro then s!"{last.drop 1}" else s!"{last}⟩"
@@ -247,6 +248,9 @@ private structure Found where
   head : String
   /-- Whether it starts with a lemma, as against a hypothesis or a constructor. -/
   is_lemma : Bool := false
+  /-- Whether some argument of a forward step is a guess, and the connectives of what it proves. -/
+  is_guess : Bool := false
+  tree : Json := .null
   conditions : Nat := 0
   goals : Nat := 0
   /-- For a nearby statement: 0 if it has the target's leaves in order, 1 if as often, or else 2. -/
@@ -305,20 +309,25 @@ private def forward (results : IO.Ref (Array Found)) : SearchM Unit := do
   let (program, before) := (← read, ← getMCtx)
   for clause in program.hypotheses.reverse ++ program.lemmas do
     let (isLemma, isDerivation) := (clause.source.isConst, clause.head.constName?.any (isOwnPredicate (← getEnv) program.roots))
-    if clause.isFact || clause.folded || isLemma && isDerivation || (← isSpent) then continue
+    let offersChoice := !isLemma && [``Exists, ``Or].any clause.head.isConstOf
+    if clause.isFact && !offersChoice || clause.folded || isLemma && isDerivation || (← isSpent) then continue
     setMCtx before
     let (proof, premises, conclusion) ← clause.instantiate program.roots
     discard <| discharging premises.toList do
-      let (proof, conclusion) := (← instantiateMVars proof, ← Core.betaReduce (← instantiateMVars conclusion))
-      let used ← premises.mapM instantiateMVars
-      if proof.hasExprMVar || used.toList.eraseDups.length < used.size && !conclusion.isFalse then return false
-      if isDerivation && !(← conclusion.getAppArgs.anyM (Option.isSome <$> constructed? ·)) then return false
-      let symmetric ← if conclusion.isEq then Array.singleton <$> mkEq conclusion.appArg! conclusion.appFn!.appArg! else pure #[]
-      let isKnown (statement : Expr) := withoutModifyingMCtx do
-        withReader (fun p => { p with hypotheses := p.hypotheses.filter (·.isFact), lemmas := #[] }) do
-          closes { goal := ← mkFreshExprMVar statement, depth := 1 }
-      unless ← (symmetric.push conclusion).anyM isKnown do record results proof #[conclusion] ({ · with is_lemma := isLemma })
-      return (← results.get).size ≥ 8
+      let (proof, used) := (← instantiateMVars proof, ← premises.mapM instantiateMVars)
+      if used.toList.eraseDups.length < used.size && !conclusion.isFalse then return false
+      if proof.isFVar || proof.hasExprMVar && !offersChoice then return false
+      guessing (← undetermined proof) do
+        let conclusion ← Core.betaReduce (← instantiateMVars conclusion)
+        if isDerivation && !(← conclusion.getAppArgs.anyM (Option.isSome <$> constructed? ·)) then return false
+        let symmetric ← if conclusion.isEq then Array.singleton <$> mkEq conclusion.appArg! conclusion.appFn!.appArg! else pure #[]
+        let isKnown (statement : Expr) := withoutModifyingMCtx do
+          withReader (fun p => { p with hypotheses := p.hypotheses.filter (·.isFact), lemmas := #[] }) do
+            closes { goal := ← mkFreshExprMVar statement, depth := 1 }
+        unless ← (symmetric.push conclusion).anyM isKnown do
+          let tree ← connectives conclusion
+          record results proof #[conclusion] ({ · with is_lemma := isLemma, is_guess := proof.hasExprMVar, tree })
+        return (← results.get).size ≥ 12
 
 /-- The variables and the user's constant constructors in a term, in order. -/
 private partial def leaves (e : Expr) : SearchM (Array Expr) := do
@@ -341,8 +350,12 @@ private def nearby (results : IO.Ref (Array Found)) (target : Expr) : SearchM Un
     let (given, wanted) := (← pairs.filterM fun (a, b) => not <$> unifies a b).unzip
     if given.isEmpty then continue
     let count := (← results.get).size
+    -- The term will have no expected type, so it has to spell out what no premise determines.
+    let stated ← premises.mapM (inferType ·)
+    let isOpen (argument : Expr) := !premises.contains argument && stated.all fun type => (type.find? (· == argument)).isNone
     discard <| solve .none (premises.toList.map ({ goal := ·, depth := 1, above := [target], isField := clause.source.isConst })) #[] fun _ => do
-      let proof ← instantiateMVars proof
+      let arguments ← proof.getAppArgs.mapM fun a => if isOpen a then pure a else instantiateMVars a
+      let proof := mkAppN (← instantiateMVars proof.getAppFn) arguments
       guessing (← undetermined proof) do
         let (xs, ys) := (← leavesIn given, ← leavesIn wanted)
         let distance := if xs == ys then 0 else if xs.toList.isPerm ys.toList then 1 else 2

@@ -37,6 +37,10 @@ class Index:
     weight: int
     variables: list[str]
 
+    @property
+    def is_computed(self) -> bool:
+        return not self.is_variable and not self.is_pattern
+
 
 @dataclass(frozen=True)
 class Alternative:

@@ -11,7 +11,7 @@ from typing import Any
 
 from leanevolve.core.values import Goal, Json, Proposal
 from leanevolve.prover.available import MATHLIB_TACTICS
-from leanevolve.prover.eliminations import Eliminations
+from leanevolve.prover.eliminations import Connectives, Eliminations
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
@@ -37,6 +37,8 @@ class Shape:
     constructors: Sequence[str] = ()
     # Its free variables.
     variables: Sequence[str] = ()
+    # Whether one of its arguments is a `fun`.
+    takes_lambda: bool = False
     # The name of the variable that an `∃` binds.
     witness: str = ""
     name: str = ""
@@ -74,9 +76,12 @@ class Resolution:
     """A proof term that resolution found (`lean/Prover/Resolution.lean`)."""
 
     term: str
-    # The head of what a forward step proves, and whether it starts with a lemma.
+    # For a forward step: what it proves, whether it starts with a lemma, and whether it has an
+    # argument that no premise determines.
     head: str
+    tree: Connectives
     is_lemma: bool
+    is_guess: bool
     # The holes that a backward step leaves: side conditions, and further derivations.
     conditions: int
     goals: int

@@ -7,7 +7,7 @@ nothing is then taken at once, and the goal's other rules wait.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from leanevolve.prover.eliminations import Eliminations, Names, Subject, pattern
+from leanevolve.prover.eliminations import Connectives, Eliminations, Names, Subject, pattern
 from leanevolve.prover.engine import Edge, Move
 from leanevolve.prover.goal_info import Resolution
 from leanevolve.prover.rules.rule import Option, Rule, Scripts, Site, Stage
@@ -15,7 +15,7 @@ from leanevolve.prover.rules.schemes import inversions
 
 _FIRST = -1
 _MAX_INVERSIONS = 3
-_MAX_FORWARD_STEPS = 5
+_MAX_FORWARD_STEPS = 6
 _MAX_BACKWARD_STEPS = 3
 # Heartbeats for resolution: at every goal, and at one that has resisted.
 _QUICK, _DEEP = 80, 800
@@ -44,7 +44,17 @@ def derivations(site: Site) -> list[Subject]:
 def grind(site: Site, rules: bool = False) -> str:
     """With `rules`, it applies the predicates' constructors and inverts their derivations."""
     hints = [*site.tactics.grindable, *(site.view.predicates.values() if rules else ())]
-    return site.tactics.grind(hints)
+    return site.tactics.grind([*hints, *(f"= {name}" for name in _equations(site))])
+
+
+def _equations(site: Site) -> list[str]:
+    """The user's lemmas about the functions in the goal."""
+    if not site.tactics.equations:
+        return []
+    theory = site.search.inspector.theory(site.node.goal, site.view.predicates)
+    known = {lemma.name for lemma in theory}
+    usable = (each for each in site.lemmas if each.own and "grind =" in each.uses)
+    return [lemma.name for lemma in usable if lemma.name not in known and not lemma.attributes][:3]
 
 
 def take(site: Site, scripts: Iterable[str], share: float, mark: str) -> Edge | None:
@@ -77,7 +87,7 @@ def focusing(spared: Iterable[str]) -> Rule:
     return _first("focus", focus)
 
 
-def _committing(scripts: Callable[[Site], Iterable[str]], mark: str = "") -> Scripts:
+def committing(scripts: Callable[[Site], Iterable[str]], mark: str = "") -> Scripts:
     """Take a step that loses nothing, and put off the rest of the goal's agenda.
 
     Without a mark the step only tidies the goal, and does not count towards its depth.
@@ -101,7 +111,7 @@ def _is_about(site: Site, constants: Iterable[str]) -> bool:
     return not site.view.predicates.keys().isdisjoint(constants)
 
 
-def _is_derived(site: Site) -> bool:
+def is_derived(site: Site) -> bool:
     """Whether the target asks for a derivation."""
     return _is_about(site, site.view.target.constants)
 
@@ -116,8 +126,8 @@ def _derived(site: Site, heartbeats: int = _QUICK) -> Iterator[str]:
     return (f"exact {found.term}" for found in _resolutions(site, "complete", heartbeats))
 
 
-def _patterns(site: Site, name: str, splits: bool) -> list[str]:
-    tree, taken = eliminations(site).compounds[name], site.view.names - {name}
+def _patterns(tree: Connectives, taken: set[str], splits: bool) -> list[str]:
+    """A pattern that substitutes with equations, and one for when that fails."""
     found = (pattern(tree, Names(taken), splits, substitutes) for substitutes in (True, False))
     return list(dict.fromkeys(found))
 
@@ -128,13 +138,26 @@ def _tidied(site: Site) -> Iterator[str]:
         yield f"intro {' '.join(view.binders) or Names(view.names).new('h')}"
     for name, tree in eliminations(site).compounds.items():
         if tree[0] != "Or":
-            yield from (f"obtain {each} := {name}" for each in _patterns(site, name, splits=False))
+            yield from (
+                f"obtain {each} := {name}"
+                for each in _patterns(tree, view.names - {name}, splits=False)
+            )
     for name, use in eliminations(site).equations.items():
         yield from {
             "substitution": [f"subst {name}"],
             "injection": [f"cases {name}", "injections"],
-            "simplification": [f"simp at {name}"],
+            "simplification": [
+                f"simp [List.append_eq_cons_iff, List.cons_eq_append_iff] at {name}"
+            ],
         }[use]
+    for entry in view.hypotheses if site.count("induction") else ():
+        # A structure, such as `Equivalence`.
+        if (
+            entry.cases == 1
+            and not entry.recursive
+            and entry.head not in (*view.predicates, "Eq", "HEq", "Iff", "True")
+        ):
+            yield f"cases {entry.name}"
     if site.tactics.unfolding:
         yield site.tactics.unfolding
 
@@ -142,7 +165,44 @@ def _tidied(site: Site) -> Iterator[str]:
 def _inverted(site: Site) -> Iterator[str]:
     safe = [each for each in derivations(site)[::-1] if each.is_concrete and each.shrinks]
     if safe:
-        yield from inversions(site.view, min(safe, key=lambda each: len(each.possible)))
+        subject = min(safe, key=lambda each: len(each.possible))
+        if subject.possible and len(safe) == 1 and not is_derived(site):
+            yield f"cases {subject.name} <;> {grind(site)}"
+        yield from inversions(site.view, subject)
+
+
+def _enumerated(site: Site) -> Iterator[str]:
+    """A predicate that is not recursive is a disjunction."""
+    for subject in derivations(site):
+        if not subject.recursive and _is_informed(site, subject):
+            if not is_derived(site):
+                yield f"cases {subject.name} <;> {grind(site)}"
+            yield from inversions(site.view, subject)
+
+
+def _canonical(site: Site) -> Iterator[str]:
+    """Which step a term can take depends on the forms of the values in it."""
+    yield from _enumerated(site)
+    for entry in site.view.variables:
+        if entry.head == "Bool" and entry.name in site.view.target.variables:
+            yield f"cases {entry.name}"
+
+
+def _by_condition(site: Site) -> Iterator[str]:
+    """Where rules differ in a side condition, each may hold in a case of its own."""
+    edges = [edge for edge in site.node.edges if edge.move.rule == "side conditions"]
+    if len(edges) > 1 and (condition := edges[0].children[0]):
+        view = site.search.view(condition)
+        if not view.binders:
+            yield f"by_cases {Names(site.view.names).new('h')} : {view.target.text}"
+
+
+def _is_informed(site: Site, subject: Subject) -> bool:
+    """Whether inverting it can tell anything."""
+    view = site.view
+    others = (h for h in view.hypotheses if h.name != subject.name and h.head not in ("∀", "→"))
+    shared = any(subject.variables.intersection(s.variables) for s in (*others, view.target))
+    return subject.is_concrete or shared
 
 
 def _computed(site: Site) -> Iterator[str]:
@@ -157,11 +217,12 @@ def _computed(site: Site) -> Iterator[str]:
 
 
 def _split(site: Site) -> Iterator[str]:
-    view, is_derived = site.view, _is_derived(site)
+    view, is_wanted = site.view, is_derived(site)
     for entry in view.hypotheses:
-        if entry.head == "Or" and (is_derived or _is_about(site, entry.constants)):
-            yield from (f"rcases {entry.name} with {p}" for p in _patterns(site, entry.name, True))
-    if is_derived:
+        if entry.head == "Or" and (is_wanted or _is_about(site, entry.constants)):
+            tree, taken = eliminations(site).compounds[entry.name], view.names - {entry.name}
+            yield from (f"rcases {entry.name} with {p}" for p in _patterns(tree, taken, True))
+    if is_wanted:
         if view.target.branches:
             yield "split"
         yield from (f"split at {h.name}" for h in view.hypotheses if h.branches)
@@ -171,23 +232,41 @@ def _split(site: Site) -> Iterator[str]:
             yield f"refine ⟨{', '.join(['?_'] * view.conjuncts)}⟩"
 
 
-def _forward(site: Site, by_lemma: bool = False) -> Iterator[str]:
-    if site.count("fact") >= _MAX_FORWARD_STEPS:
+def _stated(site: Site, fact: Resolution) -> Iterator[str]:
+    """Ways to bring in a consequence. A disjunction is split later, if at all."""
+    if fact.is_absurd:
+        yield f"exact {fact.term}" if site.head == "False" else f"exact ({fact.term}).elim"
         return
-    name = Names(site.view.names).new("h")
-    found = [
-        e for e in _resolutions(site, "forward") if (e.is_lemma and not e.is_absurd) == by_lemma
-    ]
-    for each in sorted(found, key=lambda e: (not e.is_absurd, not e.term.startswith("ih"))):
-        if not each.is_absurd:
-            yield f"have {name} := {each.term}"
-        else:
-            yield f"exact {each.term}" if site.head == "False" else f"exact ({each.term}).elim"
+    for each in _patterns(fact.tree, site.view.names, splits=False):
+        tactic = "have" if each.isidentifier() and each != "rfl" else "obtain"
+        yield f"{tactic} {each} := {fact.term}"
 
 
-def _by_lemma(site: Site) -> Iterator[Option]:
-    for rank, script in enumerate(list(_forward(site, by_lemma=True))[:3]):
-        yield Option(script, rank / 10, 1 / (1 + rank))
+def _consequences(site: Site) -> list[Resolution]:
+    found = _resolutions(site, "forward") if site.count("fact") < _MAX_FORWARD_STEPS else []
+    return sorted(found, key=lambda each: (not each.is_absurd, not each.term.startswith("ih")))
+
+
+def _forward(site: Site) -> Iterator[str]:
+    for fact in _consequences(site):
+        if fact.is_absurd or not (fact.is_lemma or fact.is_guess):
+            yield from _stated(site, fact)
+
+
+def _forward_freely(site: Site) -> Iterator[Rule]:
+    """The forward steps that may be of no use: those by a lemma, or at a guessed argument."""
+    facts = _consequences(site)
+    lemmas = [fact for fact in facts if fact.is_lemma and not fact.is_absurd]
+    for rank, fact in enumerate(lemmas[:2]):
+        share = (3 if fact.head in ("Exists", "Or") else 1.5) / (1 + rank)
+        yield step(
+            "forward by lemma", _stated(site, fact), share, "fact", site.node.below + rank / 5
+        )
+    # The hypotheses take turns, each at the oldest variable first.
+    sources = {fact.term.split()[0]: fact for fact in facts if fact.is_guess}
+    if sources:
+        fact = [*sources.values()][::-1][site.count("fact") % len(sources)]
+        yield step("forward by guess", _stated(site, fact), 4.5, "fact", 0)
 
 
 def _specialized(site: Site) -> Iterator[str]:
@@ -199,12 +278,14 @@ def _conditional(site: Site) -> Iterator[Option]:
     found = sorted(_resolutions(site, "conditional"), key=lambda e: (e.conditions, -e.uses))[:3]
     for rank, each in enumerate(found):
         yield Option(f"refine {each.term} <;> {grind(site)}", weight=0)
-        yield Option(f"refine {each.term}", _after_induction(site) + 1.05, 1 / (1 + rank))
+        yield Option(f"refine {each.term}", _after_induction(site) + 1, 1.5 / (1 + 2 * rank))
 
 
 def _nearby(site: Site) -> Iterator[str]:
-    found = sorted(_resolutions(site, "nearby"), key=lambda each: each.distance)
-    simpa = site.tactics.simp("simpa", site.tactics.equations)
+    found = sorted(_resolutions(site, "nearby", 3 * _QUICK), key=lambda each: each.distance)
+    simpa = site.tactics.simp(
+        "simpa", [*site.tactics.equations, *_equations(site)] if found else ()
+    )
     yield from (f"{simpa} using {each.term}" for each in found[:3])
     yield from (f"have := {each.term}\n{grind(site)}" for each in found[:2])
 
@@ -212,32 +293,25 @@ def _nearby(site: Site) -> Iterator[str]:
 def _backward(site: Site) -> Iterator[Option]:
     found = [each for each in _resolutions(site, "partial") if each.goals]
     for rank, each in enumerate(sorted(found, key=lambda e: (-e.uses, e.goals))[:4]):
-        yield Option(f"refine {each.term}", rank / 10, 1 / (1 + rank))
+        is_blind = not each.uses and site.head not in site.view.predicates
+        yield Option(f"refine {each.term}", rank / 10 + is_blind / 5, 1 / (1 + rank + 2 * is_blind))
 
 
 def _inverted_freely(site: Site) -> Iterator[Rule]:
     """Invert hypotheses where that may gain nothing. The latest is likeliest to matter."""
-    view = site.view
-
-    def is_informed(subject: Subject) -> bool:
-        others = (h for h in view.hypotheses if h.name != subject.name and h.head not in ("∀", "→"))
-        shared = any(subject.variables.intersection(s.variables) for s in (*others, view.target))
-        return subject.is_concrete or shared
-
-    def promise(subject: Subject) -> float:
-        return 1 if subject.is_concrete or not subject.recursive else 0.6
-
-    chosen = sorted(filter(is_informed, derivations(site)[::-1]), key=lambda each: -promise(each))
-    for rank, subject in enumerate(chosen[:3]):
-        share = 4.5 * promise(subject) / (1 + rank) / (1 + site.count("inversion"))
-        share /= 1 + 2 * is_untouched(site)
-        yield step(
-            "free inversion",
-            inversions(view, subject),
-            share,
-            "inversion",
-            site.node.below + rank / 8,
-        )
+    informed = [each for each in derivations(site)[::-1] if _is_informed(site, each)]
+    names = [entry.name for entry in site.view.hypotheses]
+    # The premises of a rule come before its induction hypotheses, which tell more of them.
+    last = max((place for place, name in enumerate(names) if name.startswith("ih")), default=0)
+    for rank, subject in enumerate(sorted(informed, key=lambda each: not each.is_concrete)[:3]):
+        if not rank and not is_derived(site):
+            script = f"cases {subject.name} <;> {grind(site)}"
+            yield Rule("inversion and grind", script, heartbeats=1000)
+        doubt = rank + site.count("inversion") + 2 * (is_untouched(site) + is_applied(site))
+        doubt += subject.name in names[:last] and not subject.is_concrete
+        share = (4.5 if subject.is_concrete else 3) / (1 + doubt)
+        scripts, wait = inversions(site.view, subject), site.node.below + doubt / 10
+        yield step("free inversion", scripts, share, "inversion", wait)
 
 
 def step(name: str, scripts: Iterable[str], share: float, mark: str, wait: float) -> Rule:
@@ -258,24 +332,50 @@ def _first(name: str, scripts: Scripts, when: Callable[[Site], object] = applies
     return Rule(name, scripts, when, _FIRST, stages=Stage)
 
 
-def _has_implication(site: Site) -> bool:
-    """Whether a forward step is worth its question: lemmas alone can only refute a hypothesis."""
+def _aims_at_progress(site: Site) -> bool:
+    is_wanted = is_derived(site) and "Exists" in site.view.target.constants
+    return is_wanted and not is_untouched(site)
+
+
+def is_applied(site: Site) -> bool:
+    return any(edge.move.mark == "applied" for edge in site.node.edges)
+
+
+def _has_hypotheses(site: Site) -> bool:
     return applies(site) and bool(site.view.hypotheses)
 
 
 RULES = (
     _first("resolution", _derived),
-    _first("tidy", _committing(_tidied)),
-    _first("specialize", _committing(_specialized)),
-    _first("safe inversion", _committing(_inverted, "inverted")),
-    _first("compute", _committing(_computed)),
-    _first("split derivation", _committing(_split, "split")),
-    _first("forward", _committing(_forward, "fact"), _has_implication),
-    Rule("side conditions", _conditional, _is_derived, _FIRST, 3, heartbeats=400, mark="applied"),
+    _first("tidy", committing(_tidied)),
+    _first("specialize", committing(_specialized)),
+    _first("safe inversion", committing(_inverted, "inverted")),
+    _first("compute", committing(_computed)),
+    _first("canonical forms", committing(_canonical, "inverted"), _aims_at_progress),
+    _first("split derivation", committing(_split, "split")),
+    _first("forward", committing(_forward, "fact"), _has_hypotheses),
+    Rule("side conditions", _conditional, is_derived, _FIRST, 3, heartbeats=400, mark="applied"),
     Rule(
         "nearby derivation", _nearby, lambda s: s.head in s.view.predicates, _FIRST, heartbeats=300
     ),
-    Rule("forward by lemma", _by_lemma, applies, _after_induction, share=3, mark="fact"),
+    Rule("enumerate", committing(_enumerated, "inverted"), applies),
+    Rule("free forward", _forward_freely, _has_hypotheses, _after_induction),
+    Rule(
+        "by condition",
+        _by_condition,
+        lambda s: is_derived(s) and s.count("condition") < 2,
+        lambda s: _after_induction(s) + 0.01,
+        share=4,
+        mark="condition",
+    ),
+    Rule(
+        "apply constructor",
+        _backward,
+        lambda s: is_derived(s) and s.count("applied") < _MAX_BACKWARD_STEPS,
+        _after_induction,
+        share=3,
+        mark="applied",
+    ),
     Rule(
         "free inversion",
         _inverted_freely,
@@ -283,16 +383,8 @@ RULES = (
         _after_induction,
     ),
     Rule(
-        "apply constructor",
-        _backward,
-        lambda s: _is_derived(s) and s.count("applied") < _MAX_BACKWARD_STEPS,
-        _after_induction,
-        share=3,
-        mark="applied",
-    ),
-    Rule(
         "grind rules",
-        lambda s: [grind(s, rules=True)],
+        lambda s: [Option(grind(s, rules=True), delay=is_applied(s))],
         applies,
         lambda s: 0.15 + 2 * _after_induction(s),
         heartbeats=600,
@@ -300,7 +392,7 @@ RULES = (
     Rule(
         "deep resolution",
         lambda s: _derived(s, _DEEP),
-        _is_derived,
+        is_derived,
         lambda s: 0.2 + 2 * _after_induction(s),
     ),
 )

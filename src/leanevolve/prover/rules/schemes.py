@@ -46,6 +46,8 @@ class Scheme:
     # Hypotheses to forget. That, like forgetting what an index was, states a more general lemma.
     cleared: Collection[str] = ()
     forgets: bool = False
+    # Whether to show that the hypotheses are absurd, whatever the target.
+    refutes: bool = False
 
     @cached_property
     def equations(self) -> list[tuple[str, str, str]]:
@@ -65,7 +67,9 @@ class Scheme:
     @property
     def opening(self) -> list[str]:
         stated = (f"{f'{name} : ' if name else ''}{text} = {x}" for name, text, x in self.equations)
-        lines = [f"clear {' '.join(self.cleared)}"] if self.cleared else []
+        lines = ["exfalso"] * (self.refutes and self.view.target.head != "False")
+        if self.cleared:
+            lines.append(f"clear {' '.join(self.cleared)}")
         if self.equations:
             lines.append(f"generalize {', '.join(stated)} at {self.subject.name}")
         return lines
@@ -79,7 +83,8 @@ class Scheme:
         view, subject = self.view, self.subject
         varying = subject.variables
         kept = [h for h in view.hypotheses if h.name not in (*self.cleared, subject.name)]
-        touched = [view.target, *(h for h in kept if varying.intersection(h.variables))]
+        touched = [h for h in kept if varying.intersection(h.variables)]
+        touched += [] if self.refutes else [view.target]
         wanted = varying.union(*(shape.variables for shape in touched))
         fixed = self._targets.union(
             subject.parameters, *(v.variables for v in view.variables if v.name in varying)
