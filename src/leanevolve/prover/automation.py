@@ -47,7 +47,7 @@ def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | Non
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
     """Try the library's schemas, if any is new to the goal; return whether the goal closed."""
     library, time = search.tools.library, Deadline(min(seconds, search.left))
-    if library and library.relevant(goal.state, 1):
+    if library and not search.closed(goal) and library.relevant(goal.state, 1):
         applicable = schemas.ApplicableSchemas(library, search.workbench, goal, time.left)
         transcript = search.transcripts.setdefault(goal.id, Transcript())
         if new := [s.name for s in applicable.schemas if s.name not in transcript.schemas]:
