@@ -132,6 +132,6 @@ def test_scripts_for_mathlib_name_only_what_is_needed(pool):
     goal = for_mathlib(pool, "(a b : Rat) (h : a = b + 1) (k : 0 < a) : a * a = a * b + a")
     assert list(goal.by_combination()) == ["linear_combination a * h"]
     goal = for_mathlib(pool, "(a b : Rat) (h : 0 < a ∧ 0 < b) : a / (a + b) < 1")
-    assert list(goal.by_clearing()) == ["have : 0 < a + b := by linarith\nfield_simp"]
+    assert list(goal.by_clearing(iter("de"))) == ["have : 0 < a + b := by linarith\nfield_simp"]
     [script] = for_mathlib(pool, "(x : Rat) (h : x * x = x + 6) : x < 4").by_factoring()
     assert {*re.findall(r"\(x . \d\)", script)} == {"(x - 3)", "(x + 2)"}

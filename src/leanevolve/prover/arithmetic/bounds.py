@@ -97,6 +97,10 @@ def _factorial(term: PrintedTerm, size: Range, facts: _Estimates) -> Range:
 
 def _interval(term: PrintedTerm, box: Box, facts: _Estimates) -> Range:
     if (number := constant(term)) is not None:
+        if any(part.head.startswith(("Nat.", "Int.")) for part in term.walk()):
+            # `omega` computes only with operators.
+            for side in (facts.lower, facts.upper):
+                side.append(f"{term.text} = {number} := by decide +kernel")
         return number, number
     if not term.operands:
         return box.get(term.name, _ANY)

@@ -42,9 +42,6 @@ class _Domain:
 
 def _interval(problem: Problem, name: str, low: int, high: int) -> _Domain:
     values = range(low, high + 1)
-    if problem.variables[name] == "Int" and problem.has_mathlib:
-        claim = f"{name} ∈ Finset.Icc {numeral(low)} {numeral(high)}"
-        return _Domain(values, claim, "Finset.mem_Icc.2 (by omega)")
     if problem.variables[name] == "Int":
         listed = f"(List.range {len(values)}).map fun k : Nat => {low} + (k : Int)"
         proof = f"List.mem_map.2 ⟨({name} - {numeral(low)}).toNat, by simp; omega, by omega⟩"

@@ -112,18 +112,27 @@ class PolynomialGoal:
         elif system.has_mathlib:
             yield "\n".join([*lines, f"replace {name} := eq_zero_of_pow_eq_zero {name}"])
 
-    def by_clearing(self) -> Iterator[str]:
+    def by_clearing(self, names: Iterator[str]) -> Iterator[str]:
         """State the sign of each denominator, so that `field_simp` can multiply it away."""
-        statements, lines = self._statements, []
-        below = {name: list(self._denominators(term)) for name, term in statements.items()}
+        below = {name: list(self._denominators(term)) for name, term in self._statements.items()}
         stated = {term.text for term in self._hypotheses.values()}
+        signs, hiding, restored = [], list[str](), []
         for term in {term.text: term for terms in below.values() for term in terms}.values():
             if stated.isdisjoint({f"0 < {term.text}", f"{term.text} > 0", f"{term.text} ≠ 0"}):
                 if not (found := self._definitions.nonzero(term)):
                     return
-                lines.append(f"have : {found.claim} := by {found.tactic}")
+                signs.append(f"have : {found.claim} := by {found.tactic}")
+            if self._is_regrouped(term):
+                restored.append(name := next(names))
+                hiding.insert(0, f"generalize h{name} : {term.text} = {name} at *")
         if places := [name for name, terms in below.items() if terms]:
-            yield "\n".join([*lines, f"field_simp{_at(places)}"])
+            ending = [f"subst {' '.join(restored)}"] * bool(restored)
+            yield "\n".join([*signs, *hiding, f"field_simp{_at(places)}", *ending])
+
+    def _is_regrouped(self, term: PrintedTerm) -> bool:
+        """Whether `field_simp` would take a factor out of some terms, and so lose the sign."""
+        terms = self._system.polynomial(term) if term.operator in ("+", "-") else ()
+        return any(sum(map(bool, powers)) > 1 for powers in zip(*terms, strict=True))
 
     def _denominators(self, term: PrintedTerm) -> Iterator[PrintedTerm]:
         if term.operator in (
@@ -147,6 +156,19 @@ class PolynomialGoal:
         is_quotient = term.operator in ("/", "⁻¹") and term.type == self._system.kind
         if is_quotient and term.type not in INTEGERS and term.operands[-1].symbols:
             yield term.operands[-1]
+
+    def by_substitution(self) -> Iterator[str]:
+        """Remove each variable that a hypothesis defines. The rules for integers do their own."""
+        defined = dict[str, str]()
+        for name, term in self._hypotheses.items():
+            if term.operator == "=" and term.operands[0].type not in INTEGERS:
+                for variable, body in (term.operands, term.operands[::-1]):
+                    is_variable = variable.name and not variable.children
+                    if is_variable and body.symbols.isdisjoint({variable.name, *defined}):
+                        defined.setdefault(variable.name, name)
+                        break
+        if defined:
+            yield f"subst {' '.join(defined.values())}"
 
     def by_unfolding_bounds(self) -> Iterator[str]:
         """Turn each upper bound on an absolute value into two comparisons."""

@@ -14,7 +14,7 @@ from leanevolve.prover.certificates.system import Fact, System
 
 MAX_FACTS = 14
 # `nlinarith` multiplies every pair of what it is given, which is slow for more than this.
-_MOST_FOR_NLINARITH = 7
+_MOST_FOR_NLINARITH = 6
 # The characters that it must save to be worth its time.
 _WORTH_SEARCHING = 60
 _WIDTH = 90

@@ -18,7 +18,7 @@ _NONLINEAR = ("HMul.hMul", "HPow.hPow", "HDiv.hDiv", "HMod.hMod", "Inv.inv", "Re
 _CORE_TYPES = ("Nat", "Int", "Rat")
 _ORDERED = (*_CORE_TYPES, "Real")
 _NO_RINGS = ("Prop", "Bool", "NNReal", "ENNReal", "ENat", "PNat", "Fin", "BitVec", "List", "Set")
-_HEARTBEATS = 4000
+_HEARTBEATS = 6000
 # The work to wait for before each higher degree.
 _DELAY = 0.2
 # A script with more characters waits too, since another rule may have a better one.
@@ -95,18 +95,24 @@ def _certificate(goal: PolynomialGoal, degrees: Sequence[int], wait: float) -> R
 def _methods(site: Site) -> Iterator[Rule]:
     if not (goal := _read(site)):
         return
-    simpler = []
+    simpler = list(goal.by_substitution())
     if site.has("linarith"):
-        yield Rule("combination", lambda _: goal.by_combination(), heartbeats=_HEARTBEATS)
-        simpler = list(goal.by_unfolding_bounds())
-        simpler = simpler or list(goal.by_clearing() if site.count("cleared") < 2 else ())
+        simpler = simpler or list(goal.by_unfolding_bounds())
+        if not simpler and site.count("cleared") < 4:
+            simpler = list(goal.by_clearing(new_names(site, "d")))
+        wait = _DELAY * (1 + 2 * len(simpler))
+        yield Rule(
+            "combination", lambda _: goal.by_combination(), wait=wait, heartbeats=_HEARTBEATS
+        )
     for script in simpler:
         yield Rule("make polynomial", script, share=6, heartbeats=_HEARTBEATS, mark="cleared")
-    if goal.degrees:
-        # The simpler goal has a shorter certificate.
-        yield _certificate(goal, goal.degrees, _DELAY * len(simpler))
     if site.count("factor") < 3:
-        yield Rule("factor", lambda _: goal.by_factoring(), wait=0.3, share=3, mark="factor")
+        # An equation is more often solved by factoring than by two inequalities.
+        wait = 0 if site.head in ("Eq", "Or") else 0.3
+        yield Rule("factor", lambda _: goal.by_factoring(), wait=wait, share=5, mark="factor")
+    if goal.degrees:
+        # A goal that has been made polynomial has a shorter certificate.
+        yield _certificate(goal, goal.degrees, _DELAY * (len(simpler) + (site.head == "Eq")))
     if site.has("linarith") and site.mentions(*_PIECEWISE) and site.count("sign") < 4:
         yield Rule("signs", lambda _: goal.by_cases(), wait=0.5, share=2, mark="sign")
 
