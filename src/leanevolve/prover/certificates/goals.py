@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from leanevolve.prover.arithmetic.evaluation import INTEGERS
+from leanevolve.prover.certificates import divisor_pairs
 from leanevolve.prover.certificates.definitions import Definitions
 from leanevolve.prover.certificates.equations import Ideal
 from leanevolve.prover.certificates.inequalities import MAX_FACTS, closers, degrees, refuted
@@ -16,6 +17,7 @@ from leanevolve.prover.printed_term import PrintedTerm
 from leanevolve.syntax.edits import bullet, hanging
 
 _MAX_ELIMINATED = 3
+_MAX_TERMS = 12
 _CASES = {"abs": "abs_cases", "Max.max": "max_cases", "Min.min": "min_cases"}
 
 
@@ -111,6 +113,15 @@ class PolynomialGoal:
             yield "\n".join([*lines, f"rcases {space}mul_eq_zero.1 {name} with {name} | {name}"])
         elif system.has_mathlib:
             yield "\n".join([*lines, f"replace {name} := eq_zero_of_pow_eq_zero {name}"])
+
+    def by_divisor_pairs(self, names: Iterator[str]) -> Iterator[str]:
+        """For the first nonlinear equation in two or more integers."""
+        given = (f.polynomial for f in self._related if f.sign == "=" and not f.hint)
+        curves = (
+            p for p in given if degree(p) > 1 and len(atoms_in(p)) > 1 and len(p) <= _MAX_TERMS
+        )
+        for equation in islice(curves, int(self._system.kind == "Int")):
+            yield from divisor_pairs.scripts(self._system, equation, names, self._charge)
 
     def by_clearing(self, names: Iterator[str]) -> Iterator[str]:
         """State the sign of each denominator, so that `field_simp` can multiply it away."""

@@ -28,6 +28,10 @@ _RANK_CUTS = (1e-3, 1e-5, 1e-7)
 _ROUNDING_ERRORS = (2e-2, 1e-3, 1e-5)
 _LARGEST_COEFFICIENT = 10**7
 _REWEIGHTINGS = 2
+# The simplex method is given no larger matrix, and no more steps.
+_MAX_NONZEROS = 25_000
+_MAX_PIVOTS = 600
+_MAX_ROWS = 130
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,10 @@ class Program:
         self._right = np.eye(1, len(rows))[0]
         charge(len(values) / 3e5 + len(blocks) / 5e3)
 
+    @property
+    def is_small(self) -> bool:
+        return self._matrix.shape[0] <= _MAX_ROWS and self._matrix.nnz <= _MAX_NONZEROS / 3
+
     def gram_matrices(self) -> list[Floats]:
         """A solution of the greatest rank, as interior-point methods find; or none."""
         (height, width), bound = self._matrix.shape, int(self._starts[-1])
@@ -150,9 +158,15 @@ class Program:
         matrix = sparse.hstack([bound @ sparse.block_diag(squares), free, -free], format="csc")
         prices = weights = np.concatenate([costs, np.full(2 * free.shape[1], 0.3)])
         best = np.zeros(0, dtype=int)
-        for _ in range(1 + _REWEIGHTINGS):
-            self._charge(0.004 + matrix.nnz / 2e5)
-            found = optimize.linprog(weights, A_eq=matrix, b_eq=self._right, method="highs-ds")
+        for _ in range(1 + _REWEIGHTINGS if matrix.nnz <= _MAX_NONZEROS else 0):
+            self._charge(0.004 + matrix.nnz / 1.5e5)
+            found = optimize.linprog(
+                weights,
+                A_eq=matrix,
+                b_eq=self._right,
+                method="highs-ds",
+                options={"maxiter": _MAX_PIVOTS},
+            )
             if not found.success:
                 break
             used = np.flatnonzero(found.x > 1e-10)

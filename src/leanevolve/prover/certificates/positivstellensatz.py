@@ -30,9 +30,10 @@ from leanevolve.prover.certificates.polynomials import (
 
 # These keep one search well under a second.
 _MAX_PRODUCTS = 400
-_MAX_MONOMIALS = 500
+_MAX_MONOMIALS = 350
 _MAX_BASIS = 21
-_MAX_ENTRIES = 2500
+_MAX_ENTRIES = 1200
+_MAX_ENTRIES_FOR_FINE = 400
 # A basis may start larger, since pruning often shrinks it.
 _MAX_UNPRUNED = 60
 # A certificate with no more products and squares than this is not worth improving.
@@ -175,7 +176,9 @@ class _Search:
         if not any(block.is_strict for block in blocks):
             return None
         program, found = Program(blocks, free, self._charge), list[Certificate]()
-        for stage, roots in enumerate(self._dictionaries(program, squares)):
+        for stage, roots in enumerate(
+            self._dictionaries(program, squares) if program.is_small else ()
+        ):
             pairs = zip(blocks, roots, strict=True)
             chosen, used = program.support(
                 roots, [self._cost(b, r) for b, own in pairs for r in own]
@@ -203,11 +206,12 @@ class _Search:
         yield list(map(list, roots))
         has_squares = any(block.entries > 1 for block in program.blocks)
         matrices = program.gram_matrices() if has_squares else []
-        for is_fine in (False, True) if matrices else ():
+        is_tiny = sum(block.entries for block in program.blocks) <= _MAX_ENTRIES_FOR_FINE
+        for is_fine in (False, True)[: 1 + is_tiny] if matrices else ():
             largest = max(np.abs(matrix).max() for matrix in matrices)
             for own, matrix in zip(roots, matrices, strict=True):
                 if len(matrix) > 1:
-                    self._charge(len(matrix) ** 3 / 2e5 + 1e-3)
+                    self._charge(len(matrix) ** 3 / 1e5 + 2e-3)
                     own.update(dict.fromkeys(gram.candidates(matrix, largest, is_fine)))
             yield list(map(list, roots))
 
@@ -215,6 +219,8 @@ class _Search:
         self, chosen: Sequence[tuple[Block, Root]], multiples: Sequence[tuple[int, Polynomial]]
     ) -> Certificate | None:
         """Solve for the coefficients again, in rationals."""
+        if len(chosen) > 2 * _LONGEST:
+            return None
         roots = [RING(dict(zip(block.basis, root, strict=True))) for block, root in chosen]
         columns = [self._equations[place] * monomial for place, monomial in multiples]
         columns += [block.product * root**2 for (block, _), root in zip(chosen, roots, strict=True)]

@@ -113,6 +113,11 @@ def _methods(site: Site) -> Iterator[Rule]:
     if goal.degrees:
         # A goal that has been made polynomial has a shorter certificate.
         yield _certificate(goal, goal.degrees, _DELAY * (len(simpler) + (site.head == "Eq")))
+    if site.depth < 4:
+        names = new_names(site, "h")
+        yield Rule(
+            "divisor pairs", lambda _: goal.by_divisor_pairs(names), wait=0.1, heartbeats=20_000
+        )
     if site.has("linarith") and site.mentions(*_PIECEWISE) and site.count("sign") < 4:
         yield Rule("signs", lambda _: goal.by_cases(), wait=0.5, share=2, mark="sign")
 
