@@ -43,6 +43,7 @@ PROVED = {
     "truncated": "(n : Nat) (h : 5 ≤ n) : 3 * n < (n - 1) * (n - 1)",
     "discriminant": "(a b c x : Int) (h : a * x ^ 2 + b * x + c = 0) : 4 * a * c ≤ b ^ 2",
     "equation": "(x y : Int) (h : x ^ 2 + y ^ 2 = 2 * x + 4 * y - 5) : x + y = 3",
+    "divisor_pairs": "(x y : Nat) (h : x ^ 2 = y ^ 2 + 21) : x = 5 ∨ x = 11",
     "indirect": "(r s n : Nat) (h : r * r ≤ n) (k : n < (s + 1) * (s + 1)) : r ≤ s",
 }
 

@@ -15,12 +15,12 @@ from leanevolve.prover.certificates.polynomials import (
     primitive,
     written,
 )
-from leanevolve.prover.certificates.system import System
+from leanevolve.prover.certificates.system import Fact, System
 
 # These keep the Gröbner basis quick.
 _MAX_DEGREE = 4
 _MAX_TERMS = 6
-_LARGEST = 20_000
+_LARGEST = 5000
 _MOST_DIVISORS = 16
 _PLANE, *_COORDINATES, _LEVEL = ring("x y t", QQ, lex)
 
@@ -51,29 +51,29 @@ def as_product(polynomial: Polynomial) -> tuple[Polynomial, Polynomial, int] | N
     return None
 
 
-def scripts(
-    system: System, equation: Polynomial, names: Iterator[str], charge: Charge
-) -> Iterator[str]:
+def scripts(system: System, equation: Fact, names: Iterator[str], charge: Charge) -> Iterator[str]:
     """Give the first factor each divisor of the constant in turn."""
     charge(0.02)
-    if not (found := as_product(equation)):
+    if not (found := as_product(equation.polynomial)):
         return
     (first, rest, total), (product, case) = found, (next(names), next(names))
     size, factor = abs(total), f"({written(first, system.names)} : {system.spelt('Int')})"
     if len(sizes := divisors(size)) > _MOST_DIVISORS:
         return
-    values = " ∨ ".join(f"d = {d} ∨ d = -{d}" for d in sizes)
+    is_lifted = any(system.atoms[i].type == "Nat" for i in atoms_in(equation.polynomial))
+    listed = f"∀ n ∈ List.range {size + 1}, n ∣ {size} → n ∈ {sizes}"
     lines = [
-        f"have {product} : {factor} * {system.text(rest)} = {total} := by grind",
-        f"have cases (d : {system.spelt('Int')}) (h : d ∣ {total}) : {values} := by",
-        f"  have table : ∀ n ∈ List.range' 1 {size}, n ∣ {size} → n ∈ {sizes} := by decide +kernel",
-        f"  have h : d.natAbs ∣ {size} := Int.natAbs_dvd_natAbs.2 h",
-        "  have := Nat.le_of_dvd (by decide) h",
-        "  have := Nat.pos_of_dvd_of_pos h (by decide)",
-        "  have := table _ (List.mem_range'_1.2 (by omega)) h",
-        "  simp only [List.mem_cons, List.not_mem_nil, or_false] at this",
-        "  omega",
-        f"rcases cases _ ⟨_, {product}.symm⟩ with {' | '.join([case] * 2 * len(sizes))}",
+        f"have {product} : {factor} * {system.text(rest)} = {total} := by",
+        f"  {f'have := {equation.proof}; ' * is_lifted}grind",
+        f"have divisors : {listed} := by",
+        f"  {'set_option maxRecDepth 200000 in ' * (size > 100)}decide +kernel",
+        f"have {case} := Int.natAbs_dvd_natAbs.2 ⟨_, {product}.symm⟩",
+        f"have bound := List.mem_range.2 (Nat.lt_succ_of_le (Nat.le_of_dvd (by decide) {case}))",
+        f"replace {case} := divisors _ bound {case}",
+        "clear divisors bound",
+        "simp only [List.mem_cons, List.not_mem_nil, or_false, Int.natAbs_eq_iff,",
+        f"  Int.cast_ofNat_Int] at {case}",
+        f"rcases {case} with {' | '.join([f'({case} | {case})'] * len(sizes))}",
     ]
     for closer in ("omega", "grind"):
         yield "\n".join([*lines, f"all_goals rw [{case}] at {product}; {closer}"])

@@ -116,9 +116,9 @@ class PolynomialGoal:
 
     def by_divisor_pairs(self, names: Iterator[str]) -> Iterator[str]:
         """For the first nonlinear equation in two or more integers."""
-        given = (f.polynomial for f in self._related if f.sign == "=" and not f.hint)
+        given = ((f, f.polynomial) for f in self._related if f.sign == "=" and not f.hint)
         curves = (
-            p for p in given if degree(p) > 1 and len(atoms_in(p)) > 1 and len(p) <= _MAX_TERMS
+            f for f, p in given if min(degree(p), len(atoms_in(p))) > 1 and len(p) <= _MAX_TERMS
         )
         for equation in islice(curves, int(self._system.kind == "Int")):
             yield from divisor_pairs.scripts(self._system, equation, names, self._charge)

@@ -166,6 +166,9 @@ class System:
             cast = f"({raised if is_tightened else left.text} : {self.spelt(self.kind)})"
             claim = f"{cast} {'≤' if is_tightened else relation} {right.text}"
             hint = proof = f"(by exact_mod_cast {proof} : {claim})"
+        elif is_lifted and sign == "=" and self._commutes(sides):
+            cast = f"({left.text} : {self.spelt(self.kind)})"
+            proof = f"(mod_cast {proof} : {cast} = {right.text})"
         elif is_lifted or is_tightened or not self.has_mathlib:
             is_linear = self.kind == "Int" and degree(gap) < 2 and self._are_plain(gap)
             tactic = "linarith" if self.has_mathlib and sign != "≠" else "grind"
@@ -182,11 +185,11 @@ class System:
         return all(self.atoms[place].name for place in atoms_in(polynomial))
 
     def _commutes(self, sides: Sequence[PrintedTerm]) -> bool:
-        """Whether a cast into a field can be moved down to the variables."""
+        """Whether a cast can be moved down to the variables."""
         operators = ("+", "*", "^", "") + ("-", "neg") * (sides[0].type == "Int")
         terms = (term for side in sides for term in side.walk())
         is_polynomial = all(t.numeral is not None or t.operator in operators for t in terms)
-        return self.has_mathlib and is_polynomial
+        return is_polynomial and (self.has_mathlib or self.kind == "Int")
 
     def bearing_on(self, polynomials: Sequence[Polynomial], most: int) -> list[Fact]:
         """The facts that a chain of shared atoms links to these, the nearest first."""
