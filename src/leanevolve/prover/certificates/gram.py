@@ -112,7 +112,7 @@ class Program:
 
     @property
     def is_small(self) -> bool:
-        return self._matrix.shape[0] <= _MAX_ROWS and self._matrix.nnz <= _MAX_NONZEROS / 5
+        return bool(self._matrix.shape[0] <= _MAX_ROWS and self._matrix.nnz <= _MAX_NONZEROS / 5)
 
     def gram_matrices(self) -> list[Floats]:
         """A solution of the greatest rank, as interior-point methods find; or none."""
