@@ -46,9 +46,10 @@ def _closers(finding: samples.TestOutcome) -> Iterator[str]:
     )
     # For real numbers. It fails at once without Mathlib.
     yield f"norm_num [{', '.join((*finding.definitions, *_UNROLLING))}]"
+    yield f"{simp} <;> omega"
     yield from (f"{deeply} decide_cbv", f"{unfold}{deeply} decide_cbv", f"{deeply} cbv")
     yield f"intro h; ({deeply} cbv at h) <;> first | omega | grind"
-    yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "omega", "grind"))
+    yield from (f"{simp} <;> {last}" for last in (_COMPUTE, "grind"))
     yield f"simp [{', '.join(finding.predicates)}] <;> {deeply} decide_cbv"
     yield f"simp +ground{simp.removeprefix('simp')} <;> grind"
     # For indices with no visible bound: compute the first few cases, use arithmetic for the rest.

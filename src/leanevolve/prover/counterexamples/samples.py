@@ -13,7 +13,7 @@ CERTAIN = 3
 LIKELY = 2
 # The samples' heartbeats, in thousands: for a subgoal of a search, for a conjecture, and for the
 # user's own goal.
-GLANCE, _SURVEY, THOROUGH = 100, 200, 1000
+GLANCE, _SURVEY, THOROUGH = 100, 200, 500
 
 # Sample terms, by their number of arguments and their result. Lean keeps those that have the
 # variable's type.
