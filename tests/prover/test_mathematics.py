@@ -33,20 +33,20 @@ OFFERS = {
     "delta": (
         "reasoned witness",
         "(e : Rat) (h : 0 < e) : ∃ d, 0 < d ∧ ∀ x, x < d → 5 * x < e",
-        "refine ⟨e / 5, ?_⟩",
+        "refine ⟨e / 5, ?_, fun x h₁ => ?_⟩",
     ),
     "solved": ("reasoned witness", "(y : Rat) : ∃ x, 7 - 3 * x = y", "refine ⟨(7 - y) / 3, ?_⟩"),
     "threshold": (
         "reasoned witness",
         "(p q : Nat → Prop) (M N : Nat) (h : ∀ n ≥ M, p n) (k : ∀ n ≥ N, q n) :"
         " ∃ K, ∀ n ≥ K, p n ∧ q n",
-        "refine ⟨max M N, ?_⟩",
+        "refine ⟨max M N, fun n h₁ => ?_⟩",
     ),
     "bounds": (
         "reasoned witness",
         "(f g : Int → Int) (a b : Int) (h : ∀ x, f x ≤ a) (k : ∀ x, g x ≤ b) :"
         " ∃ c, ∀ x, f x + 2 * g x ≤ c",
-        "refine ⟨a + 2 * b, ?_⟩",
+        "refine ⟨a + 2 * b, fun x => ?_⟩",
     ),
     "cofactor": ("cofactor", "(m k x y : Int) (h : x - y = m * k) : m ∣ y - x", "exact ⟨-k, "),
     "reflection": (
