@@ -7,21 +7,18 @@ import argparse
 import itertools
 import json
 import random
-import re
 import shlex
 import sys
 import tempfile
 import textwrap
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 import workloads
+from blanked import proofs_in
 from mathlib import Copies
 
-from leanevolve.kernel.declarations import Offsets
 from leanevolve.syntax.edits import Edit, apply_edits
-from leanevolve.syntax.names import last_part, mentioned
 from leanevolve.workers.pool import Pool
 
 MAX_LINES = 500
@@ -32,44 +29,6 @@ prompt = sys.stdin.read().rpartition("# The problem")[2]
 replies = json.load(open(sys.argv[1]))
 print(replies[max((key for key in replies if key in prompt), key=len)])
 """
-
-
-class Proof(NamedTuple):
-    name: str
-    style: str
-    start: int
-    value: int
-    end: int
-
-
-def style_of(name, value):
-    words = mentioned(value)
-    if "termination_by" in words:
-        return "termination_by"
-    if last_part(name) in re.findall(r"(?<![\w.'])[\w']+", value):
-        return "recursive"
-    if not value.startswith(":="):
-        return "alternatives" if value.startswith("|") else "where"
-    if "calc" in words:
-        return "calc"
-    return (
-        "tactics" if re.match(r":=\s*by\b", value) else "rfl" if words <= {":=", "rfl"} else "term"
-    )
-
-
-def proofs_in(pool, importer, text):
-    """Lean's parser finds them, so the draw does not depend on how we split a reply."""
-    request = importer.request("commands") | {"text": text}
-    offsets = Offsets(text)
-    for layout in pool.run(importer, lambda lane: lane.elaborator.ask(request, 120))["commands"]:
-        kind = text[slice(*offsets.span(layout["keyword"]))]
-        start, end = offsets.span(layout["command"])
-        names, values = layout["identifiers"], layout["values"]
-        if kind in ("theorem", "lemma") and len(names) == len(values) == 1:
-            name, (value, stop) = text[slice(*offsets.span(names[0]))], offsets.span(values[0])
-            # A command that stops short was read without some notation of its own file.
-            if stop == end and re.match(r"[ \t]*(--.*)?\n\s*?(\n|\Z)|\n\S", text[end:]):
-                yield Proof(name, style_of(name, text[value:end]), start, value, end)
 
 
 def drawn(copies, options):
