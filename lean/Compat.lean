@@ -118,10 +118,16 @@ open Meta
 /-- [4.28] -/
 def isGrindLemma (name : Name) : MetaM Bool := Grind.grindExt.isEMatchTheorem name
 
-/-- Fails unless `grind` can use the theorem, by its `leftSide` or by its own choice. [4.23] -/
-def findGrindPattern (name : Name) (leftSide : Bool) : MetaM Unit := do
-  discard <| Grind.mkEMatchTheoremForDecl name (if leftSide then .eqLhs false else .default false)
-    (← Grind.getGlobalSymbolPriorities)
+def grindKinds : List (String × Grind.EMatchTheoremKind) :=
+  [("=", .eqLhs false), ("=_", .eqRhs false), ("", .default false), ("→", .fwd)]
+
+/-- Fails unless `grind` can use the theorem in this way. [4.23] -/
+def findGrindPattern (name : Name) (kind : Grind.EMatchTheoremKind) : MetaM Unit := do
+  discard <| Grind.mkEMatchTheoremForDecl name kind (← Grind.getGlobalSymbolPriorities)
+
+/-- What the index of `exact?` has for a goal, the most specific first. -/
+def lemmasMatching (type : Expr) : MetaM (Array String) :=
+  (·.map (·.1.toString)) <$> LibrarySearch.libSearchFindDecls type
 
 /-- Whether no proof should be offered this lemma. [4.26, 4.28] -/
 def isDeniedLemma (env : Environment) (name : Name) : Bool :=

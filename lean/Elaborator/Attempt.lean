@@ -60,7 +60,7 @@ structure Trial where
   final : Bool
   /-- Report where the helpers are named. A helper may then hide an earlier declaration. -/
   references : Bool
-  /-- In thousands, as `maxHeartbeats` counts them. -/
+  /-- In thousands, as `maxHeartbeats` counts them. A search sets this, and gets terse errors. -/
   heartbeats : Option Nat
   seconds : Float
   deriving FromJson
@@ -100,9 +100,19 @@ def proveWith (frame : Frame) (trial : Trial) (premises : IO.Ref (Array Premise)
     withOptions (debug.skipKernelTC.set · true) <|
       addDecl (.thmDecl { name := `_step, levelParams, type := frame.type, value })
 
+/-- The message without its terms and goals, which can cost more to print than a tactic did to fail. -/
+partial def withoutTerms : MessageData → MessageData
+  | .ofLazy .. => "…"
+  | .ofGoal _ => "\n⊢ …"
+  | .compose left right => .compose (withoutTerms left) (withoutTerms right)
+  | .withContext _ inner | .withNamingContext _ inner | .nest _ inner | .group inner | .tagged _ inner => withoutTerms inner
+  | other => other
+
 /-- What a proposal has given so far. -/
 structure Progress where
   state : Command.State
+  /-- Whether errors are reported without their terms. -/
+  terse : Bool
   notes : Array Note := #[]
   blocks : Array (Array (Nat × Nat)) := #[]
   trees : Array InfoTree := #[]
@@ -117,7 +127,8 @@ def inScope (f : Command.Scope → Command.Scope) : Proposing Unit :=
   modify fun p => { p with state := withScope p.state f }
 
 def advance (after : Command.State) (stx : Syntax) : Proposing Unit := do
-  let notes ← notesOf after.messages
+  let shorten (message : Message) := if message.severity == .error then { message with data := withoutTerms message.data } else message
+  let notes ← notesOf <| if (← get).terse then after.messages.toArray.foldl (·.add <| shorten ·) {} else after.messages
   modify fun p => { p with
     state := { after with infoState := {} }, notes := p.notes ++ notes
     blocks := p.blocks ++ outline stx, trees := p.trees ++ after.infoState.trees.toArray }
@@ -177,8 +188,8 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
   let input := Parser.mkInputContext (trial.helpers ++ "\nby\n" ++ trial.proof) "proposal"
   let premises ← IO.mkRef #[]
   let state := withPremiseSyntax premises (withScope frame.state ({ · with currNamespace := frame.home }))
-  let outcome ← (runProposal input token policy frame trial premises |>.run { state }).run
-  let (_, { state, notes, blocks, trees, helpers, clashes }) ← match outcome with
+  let outcome ← (runProposal input token policy frame trial premises |>.run { state, terse := trial.heartbeats.isSome }).run
+  let (_, { state, notes, blocks, trees, helpers, clashes, .. }) ← match outcome with
     | .ok done => pure done
     | .error refusal => return .mkObj [("refusal", toJson refusal)]
   let written (helper : Helper) := slice input (byteRange helper.identifier)

@@ -137,6 +137,7 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     | "negate" => return { fields := [("goal", ← self.store.register token (hash (key, "not")) frame.negation)] }
     | "describe" => frame.describe token (← field (List String) request "hints")
     | "inspect" => frame.inspect token request
+    | "lemmas" => frame.lemmas token request
     | "falsify" => frame.falsify token request
     | "survey" => frame.survey token request
     | "terms" => frame.terms token

@@ -42,10 +42,12 @@ private def joined (names : Array Name) : PrintM String :=
   names.foldlM (init := "") fun text name => return text ++ (← nameText name) ++ "\x1d"
 
 /-- The fields of an `Entry`, each ended by a unit separator. -/
-private def entry (module : String) (info : ConstantInfo) : PrintM (Option String) := do
+def entry (module : String) (info : ConstantInfo) : PrintM (Option String) := do
   let (env, name) := (← getEnv, info.name)
   let isTheorem := info matches .thmInfo _
-  if name.isInternalDetail || isPrivateName name || info matches .recInfo _ then return none
+  -- The file in hand, which has no module here, may use its private names.
+  let isHidden := if module.isEmpty then (privateToUserName name).isInternalDetail else name.isInternalDetail || isPrivateName name
+  if isHidden || info matches .recInfo _ then return none
   -- Std's lemmas about its own implementation, a tenth of all text, are not for its users.
   if name.getRoot == `Std && name.anyS (· == "Internal") then return none
   -- No proof mentions parsers or the compiler's functions.

@@ -65,8 +65,7 @@ private def lemmasAbout (roots : Array Name) (predicates : Array String) : MetaM
     let constants ← reachedFrom roots (nameSet (← getConstInfo name).type.getUsedConstants)
     let mentioned := (constants.filter (isOwnPredicate env roots)).map toString
     unless mentioned.any predicates.contains do return none
-    return some <| Json.mkObj [("name", ← spelling name), ("full_name", fullName env name), ("own", true),
-      ("unfinished", ← restsOnSorry name), ("attributes", toJson (← attributesOf name)), ("uses", .arr #[])]
+    some <$> describeLemma roots name
 
 /-- Calls of recursive functions, outside binders. -/
 private def recursionsIn (goal : MVarId) : MetaM (Array String) := do
@@ -139,8 +138,7 @@ private def surroundings (roots : Array Name) (tactics : Array String) : MetaM J
   let implicit ← ((← unfinishedImports roots) ++ localConstants env).filterMapM fun name => do
     let attributes ← attributesOf name
     if attributes.isEmpty || !wasOriginallyTheorem env name || !(← restsOnSorry name) then return none
-    return some <| Json.mkObj [("name", ← spelling name), ("full_name", fullName env name),
-      ("own", true), ("unfinished", true), ("attributes", toJson attributes), ("uses", .arr #[])]
+    some <$> describeLemma roots name
   return .mkObj [("tactics", toJson (tactics.filter (Parser.runParserCategory env `tactic · |>.isOk))),
     ("implicit", toJson implicit)]
 
@@ -153,7 +151,6 @@ def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO
     goal.withContext <| withCoreNotation do
       match ← field String request "about", ← field (Option Bool) request "warm" with
       | "surroundings", some true => unfinishedImports roots *> pure Json.null
-      | "lemmas", some true => (toJson ·.size) <$> importedLemmas roots goal
       | "surroundings", _ => surroundings roots (← field (Array String) request "tactics")
       | "eliminations", _ => eliminationsIn roots goal
       | "motives", _ => motivesFor goal (← field String request "variable").toName
@@ -163,7 +160,6 @@ def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO
           (← field Nat request "heartbeats") goal
       | "calls", _ => callsIn roots goal
       | "statements", _ => toJson <$> (← statementsOf goal).mapM tree
-      | "lemmas", _ => lemmasFor roots (← field Nat request "count") goal
       | _, _ => viewOf roots hidden goal
   return { fields := [("answer", answer)] }
 

@@ -73,7 +73,6 @@ class Workbench:
         self.declarations = read_declarations(
             text, reply, self.module, lambda goal: self._freeze(goal, goal["key"]).goal
         )
-        # The open declaration whose proof would rid each of these of its `sorry`.
         self._sources = {name: found.id for found in self.declarations for name in found.beside}
         self._sources |= {found.id: found.id for found in self.declarations}
 
@@ -110,6 +109,10 @@ class Workbench:
     def owner(self, goal: Goal) -> Declaration | None:
         """The declaration that has this goal at a hole, or as its whole statement."""
         return next((d for d in self.declarations if goal == d.whole or goal in d.goals), None)
+
+    def source_of(self, unfinished: str) -> str:
+        """The open declaration whose proof would rid this one of its `sorry`."""
+        return self._sources.get(unfinished, unfinished)
 
     def block(self, declaration: Declaration) -> list[Declaration]:
         """The open declarations of its command: more than itself in a `mutual` block."""
@@ -362,7 +365,7 @@ class Workbench:
             premises=tuple(premise.id for premise in premises),
             gaps=attempt.gaps,
             rest=attempt.rest,
-            waits_on=tuple(sorted({self._sources.get(name, name) for name in waits_on})),
+            waits_on=tuple(sorted(set(map(self.source_of, waits_on)))),
             axioms=tuple(sorted([*axioms, *filter(native_tactic, found.declared)])),
         )
         return replace(attempt, premises=premises, step=step)

@@ -43,10 +43,12 @@ class Entry(NamedTuple):
         return self.kind in ("theorem", "schema")
 
     @property
+    def is_automatic(self) -> bool:
+        """Whether proofs get it from tactics and instance search alone."""
+        short_name = self.name.rpartition(".")[2]
+        return self.name.startswith(("Lean.", "Mathlib.")) or short_name.startswith("inst")
+
+    @property
     def is_plumbing(self) -> bool:
-        """Whether proofs get it from tactics and instance search, and people seldom cite it."""
-        return (
-            self.name.startswith(("Lean.", "Mathlib."))
-            or self.name.rpartition(".")[2].startswith("inst")
-            or _LOGIC.issuperset(self.constants)
-        )
+        """Whether people seldom cite it."""
+        return self.is_automatic or _LOGIC.issuperset(self.constants)

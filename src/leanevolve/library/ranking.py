@@ -240,15 +240,22 @@ def _network() -> tuple[Floats, ...]:
     return tuple(np.array(layers[name], np.float32) for name in ("hidden", "bias", "output"))
 
 
-def rank(
-    corpus: Corpus, text: str, k: int, constants: Iterable[str] = (), unlikely: bool = False
+def log_odds(
+    corpus: Corpus, text: str, constants: Iterable[str], k: int = 0
 ) -> tuple[Ints, Floats]:
-    """The best theorems, and their scores between 0 and 1. `unlikely` ones can be kept."""
+    """Candidate theorems, and for each the logarithm of the odds that a proof uses it."""
     chosen, measures, bonus = candidates(corpus, text, constants, k)
     hidden, bias, output = _network()
     # `einsum` stays on this thread, where `@` would wake a pool and wait for busy cores.
     logits = np.einsum("ij,j", np.maximum(np.einsum("ij,jk", measures, hidden) + bias, 0), output)
-    logits += bonus + PRIOR_LOGIT
+    return chosen, logits + bonus + PRIOR_LOGIT
+
+
+def rank(
+    corpus: Corpus, text: str, k: int, constants: Iterable[str] = (), unlikely: bool = False
+) -> tuple[Ints, Floats]:
+    """The best theorems, and their scores between 0 and 1. `unlikely` ones can be kept."""
+    chosen, logits = log_odds(corpus, text, constants, k)
     # The best lemma scores 1; a score halves as the odds of being used fall by a factor of 16.
     scores = np.exp((logits - logits.max(initial=-np.inf)) / 4)
     top = best(scores * ((logits > LEAST_LOGIT) | (scores > CLOSE) | unlikely), k)

@@ -14,8 +14,8 @@ _cached: dict[tuple[Hashable, ...], tuple[Arrays, Mask]] = {}
 _mutex = threading.Lock()
 
 
-def schema_part(entries: Iterable[Entry]) -> tuple[Arrays, Mask]:
-    return build_segment([SCHEMA_MODULE], list(entries)), np.array([True])
+def schema_part(entries: Iterable[Entry], module: str = SCHEMA_MODULE) -> tuple[Arrays, Mask]:
+    return build_segment([module], list(entries)), np.array([True])
 
 
 def schema_corpus(keys: Sequence[Hashable], load: Callable[[int, int], Iterable[Entry]]) -> Corpus:

@@ -9,7 +9,7 @@ from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.cleanup.proof_text import Writer
-from leanevolve.prover.engine import Engine, Node, Policy
+from leanevolve.prover.engine import Engine, Policy
 from leanevolve.prover.goal_info import Inspector
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
@@ -35,11 +35,9 @@ class Prover:
     ) -> None:
         """With the `transcript` of an earlier search, this one goes on from where that stopped."""
         self._workbench, self._usable = workbench, usable
-        self.root, self.meter = (
-            Node(goal),
-            Meter(workbench, Deadline(seconds), math.inf, transcript),
-        )
+        self.meter = Meter(workbench, Deadline(seconds), math.inf, transcript)
         self.engine = Engine(Inspector(self.meter, goal, usable), policy or table.policy())
+        self.root = self.engine.root
 
     def prove(self, work: float = math.inf) -> Proposal | None:
         """A proposal with no holes, not yet judged, or `None`."""

@@ -18,6 +18,9 @@ from leanevolve.core.values import Goal
 from leanevolve.prover.counterexamples import samples
 from leanevolve.prover.goal_info import GoalInfo, Inspector
 from leanevolve.prover.meter import HEARTBEATS_PER_SECOND
+from leanevolve.prover.neighbours.analogy import Analogy
+from leanevolve.prover.neighbours.sources import Theorem
+from leanevolve.prover.premises import Premises
 
 MAX_DEPTH = 16
 # The share of a move that keeps the goal provable. While one is open, other moves wait longer.
@@ -47,6 +50,8 @@ class Move:
     mark: str = ""
     # The name of the rule that it comes from.
     rule: str = ""
+    # Whether it is text from elsewhere, which may cite an open lemma that must not be used.
+    is_borrowed: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,7 @@ def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:
 class Engine:
     def __init__(self, inspector: Inspector, policy: Policy) -> None:
         self.inspector, self.meter, self._policy = inspector, inspector.meter, policy
+        self.root, self.premises = Node(inspector.root), Premises(inspector)
         self._nodes: dict[str, Node] = {}
         self._views: dict[str, GoalInfo] = {}
         self._path: list[Node] = []
@@ -118,6 +124,8 @@ class Engine:
         self._rule = ""
         # The functions that lemmas have been conjectured about, anywhere in the search.
         self.studied: set[str] = set()
+        # The theorems whose proofs it learns from, once a rule has looked for them.
+        self.neighbours: list[tuple[Theorem, Analogy]] | None = None
         # By rule, the work that it took, without that of the other rules that it ran.
         self.usage: defaultdict[str, float] = defaultdict(float)
         # Told of each attempt, for those who write rules.
@@ -237,6 +245,8 @@ class Engine:
     def edge(self, node: Node, move: Move, attempt: Attempt) -> Edge | None:
         """The step that an attempt makes, if it worked and left no more than the move may."""
         if attempt.failure or (attempt.premises and not (move.share and node.depth < MAX_DEPTH)):
+            return None
+        if move.is_borrowed and not self.inspector.permits(node.goal, attempt.proposal.proof):
             return None
         marks = (*node.marks, move.mark) if move.mark else node.marks
         for goal in attempt.premises:

@@ -17,7 +17,6 @@ from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
 
 _SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
-_DERIVED = re.compile(r"\.(eq_(def|unfold|\d+)|induct\w*|fun_cases\w*|sizeOf\w*|congr_simp)$")
 
 
 @dataclass(frozen=True)
@@ -60,15 +59,15 @@ class Definition:
 
 @dataclass(frozen=True)
 class LemmaInfo:
+    # As it is written at the goal, and in full.
     name: str
-    # Its module, which is empty for the file in hand, and its name there.
-    full_name: Sequence[str]
+    constant: str
     own: bool
-    unfinished: bool
+    # The open declarations that it rests on. Each is a module, empty for this file, and a name.
+    waits_on: list[Sequence[str]]
     # The tactics that use it unasked, and those that could use it at the goal.
     attributes: list[str]
     uses: list[str]
-    score: float = 0
 
 
 @dataclass(frozen=True)
@@ -202,9 +201,10 @@ class Call:
 
 class Inspector:
     def __init__(self, meter: Meter, root: Goal, usable: Collection[str]) -> None:
-        self.meter, self._workbench, self._usable = meter, meter.workbench, usable
+        self.meter, self._workbench, self.usable = meter, meter.workbench, usable
+        self.root = root
         project = meter.workbench.pool.project
-        self._roots = sorted(
+        self.roots = sorted(
             {
                 module.name.partition(".")[0]
                 for folder in project.search_path
@@ -220,21 +220,21 @@ class Inspector:
         self._barred = [lemma for lemma in implicit if not self.allows(lemma)]
 
     def _ask(self, goal: Goal, about: str, **arguments: object) -> Any:
-        indexed = about in ("surroundings", "lemmas")
+        indexed = about == "surroundings"
         reply = self.meter.ask(
-            goal, "inspect", indexed=indexed, about=about, roots=self._roots, **arguments
+            goal, "inspect", indexed=indexed, about=about, roots=self.roots, **arguments
         )
         return reply and reply["answer"]
 
     def allows(self, lemma: LemmaInfo) -> bool:
-        module, name = lemma.full_name
-        identity = qualified(module or self._workbench.module, name)
-        return not lemma.unfinished or identity in self._usable
+        workbench = self._workbench
+        needed = (qualified(module or workbench.module, name) for module, name in lemma.waits_on)
+        return all(workbench.source_of(name) in self.usable for name in needed)
 
     def permits(self, goal: Goal, script: str) -> bool:
         """Whether a proof that Lean came up with keeps clear of what must not be used."""
         step = self._workbench.submit(goal, Proposal(proof=script), self.meter.deadline.left).step
-        return bool(step and {*step.waits_on} <= {*self._usable})
+        return bool(step and {*step.waits_on} <= {*self.usable})
 
     def erased(self, tactic: str) -> list[str]:
         """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""
@@ -256,12 +256,6 @@ class Inspector:
     def statements(self, goal: Goal) -> list[PrintedTerm]:
         """The goal's hypotheses, then its target."""
         return list(map(PrintedTerm.of, self._ask(goal, "statements") or ()))
-
-    def lemmas(self, goal: Goal, count: int) -> list[LemmaInfo]:
-        found = self._ask(goal, "lemmas", count=count) or []
-        written = (LemmaInfo(**lemma) for lemma in found if not _DERIVED.search(lemma["name"]))
-        # A name that Lean made up, such as `_proof_1`, differs between a worker and a build.
-        return [lemma for lemma in written if self.allows(lemma) and "._" not in lemma.name]
 
     def theory(self, goal: Goal, predicates: Collection[str]) -> list[LemmaInfo]:
         """The user's theorems about inductive predicates."""

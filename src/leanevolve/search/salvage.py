@@ -96,7 +96,13 @@ def _with_cited_lemmas(fault: _Fault) -> list[Edit]:
     return [Edit(start, end, f"{tactic} [{names}]") for tactic in ("simp_all", "grind") if cited]
 
 
-def repairs(attempt: Attempt, context: str) -> list[Proposal]:
+def error_offset(attempt: Attempt) -> int | None:
+    """Where the first error is, counted from the start of the proof."""
+    fault = _first_fault(attempt)
+    return fault and fault.offset - len(fault.text) + len(attempt.proposal.proof)
+
+
+def repairs(attempt: Attempt, context: str, stand_ins: bool = True) -> list[Proposal]:
     """Small changes at the first failing tactic, likeliest first. `context` is the file's text."""
     fault = _first_fault(attempt)
     if fault is None or fault.message.startswith("unsolved goals"):
@@ -104,7 +110,7 @@ def repairs(attempt: Attempt, context: str) -> list[Proposal]:
     start, end = fault.tactics[0] if fault.tactics else _unparsed(fault)[0]
     tactic = fault.text[start:end]
     looser = (new + tactic.removeprefix(old) for old, new in _LOOSER if tactic.startswith(old))
-    edits = [Edit(start, end, stand_in) for stand_in in (*looser, *_STAND_INS)]
+    edits = [Edit(start, end, stand_in) for stand_in in (*looser, *_STAND_INS * stand_ins)]
     line_start = start - column_of(fault.text, start)
     if not fault.text[line_start:start].strip() and fault.text[end : end + 1] == "\n":
         edits.insert(0, Edit(line_start, end + 1, ""))
@@ -162,17 +168,20 @@ def _whole_helper(attempt: Attempt, fault: _Fault) -> Edit | None:
     return None
 
 
+def without_failure(attempt: Attempt) -> Proposal | None:
+    """The proof with its first failing part cut out."""
+    fault = _first_fault(attempt)
+    edit = fault and _cut(attempt, fault)
+    proposal = edit and edited_proposal(attempt.proposal, [edit])
+    return None if proposal == attempt.proposal else proposal
+
+
 def with_holes(
     workbench: Workbench, goal: Goal, attempt: Attempt, time: Deadline
 ) -> Proposal | None:
     """The proof with each failing part cut out, unless that leaves nothing of it."""
     for _ in range(MAX_CUTS):
-        fault = _first_fault(attempt)
-        edit = fault and _cut(attempt, fault)
-        if not fault or not edit or time.left <= 0:
-            return None
-        proposal = edited_proposal(attempt.proposal, [edit])
-        if proposal == attempt.proposal:
+        if not (proposal := without_failure(attempt)) or time.left <= 0:
             return None
         attempt = workbench.submit(goal, proposal, time.left)
         if attempt.step:

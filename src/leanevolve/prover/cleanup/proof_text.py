@@ -130,6 +130,9 @@ class Writer:
         proofs = [self.proof(child) for child in edge.children]
         for gap, proof in reversed(list(zip(gaps, proofs, strict=False))):
             margin = column_of(script, gap.start)
+            if gap.position == "term":
+                line = script[gap.start - margin :]
+                margin, proof = len(line) - len(line.lstrip(" ·")) + 2, f"by\n{proof}"
             script = script[: gap.start] + hanging(proof, margin) + script[gap.end :]
         script = _SAME_BULLETS.sub(r"\1 <;> \3", script.replace(QUIET, ""))
         rest = proofs[len(gaps) :]

@@ -10,8 +10,7 @@ from leanevolve.prover.goal_info import LemmaInfo
 from leanevolve.prover.printed_term import PrintedTerm
 from leanevolve.prover.rules.tactics import Tactics
 
-_LEMMAS_CONSIDERED = 40
-_LEAST_SCORE = 2
+_RANKED, _TRIED = 100, 24
 
 
 class Stage(Enum):
@@ -48,10 +47,14 @@ class Site:
         return self.search.inspector.statements(self.node.goal)
 
     @cached_property
-    def lemmas(self) -> list[LemmaInfo]:
+    def ranked(self) -> list[str]:
         """The theorems that bear on the goal, the best first."""
-        found = self.search.inspector.lemmas(self.node.goal, _LEMMAS_CONSIDERED)
-        return [lemma for lemma in found if lemma.score >= _LEAST_SCORE]
+        return self.search.premises.ranked(self.node.goal, self.view.constants, _RANKED)
+
+    @cached_property
+    def lemmas(self) -> list[LemmaInfo]:
+        """The best of them, with their uses at the goal."""
+        return self.search.premises.with_uses(self.node.goal, self.ranked[:_TRIED])
 
     def has(self, tactic: str) -> bool:
         """Whether the imports provide a tactic, of those that `Inspector` asks about."""
@@ -87,11 +90,12 @@ class Rule:
     scripts: str | Scripts
     # A quick test that needs no more than `site.view`.
     when: Callable[[Site], object] = lambda _: True
-    # These four are the fields of its moves: see `Move`.
+    # These are the fields of its moves: see `Move`.
     wait: float | Callable[[Site], float] = 0
     share: float = 0
     heartbeats: int = Move.heartbeats
     mark: str = ""
+    is_borrowed: bool = False
     stages: Collection[Stage] = (Stage.OPEN,)
 
     def applies(self, site: Site) -> bool:
@@ -108,9 +112,14 @@ class Rule:
         return MoveGenerator(lambda *_: self._moves(site, scripts, wait), wait, self.name)
 
     def _move(self, option: Option, wait: float) -> Move:
-        share = self.share * option.weight
         return Move(
-            option.script, wait + option.delay, share, self.heartbeats, self.mark, self.name
+            option.script,
+            wait + option.delay,
+            self.share * option.weight,
+            self.heartbeats,
+            self.mark,
+            self.name,
+            self.is_borrowed,
         )
 
     def _moves(self, site: Site, scripts: Scripts, wait: float) -> Iterator[Move | MoveGenerator]:

@@ -7,11 +7,13 @@ from leanevolve.prover.rules import (
     algebra,
     closing,
     conjectures,
+    definitions,
     induction,
     instances,
     laws,
     lemmas,
     logic,
+    neighbours,
     notions,
     numbers,
     polynomials,
@@ -39,7 +41,9 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
     "structures": structures.RULES,
     "instances": instances.RULES,
     "numbers": numbers.RULES,
+    "neighbours": neighbours.RULES,
     "lemmas": lemmas.RULES,
+    "definitions": definitions.RULES,
 }
 
 

@@ -1,0 +1,1 @@
+"""Proofs of similar theorems, adapted to a goal."""
