@@ -2,7 +2,6 @@ import Elaborator.Attempt
 import Index.Entries
 import Prover.Evaluate
 import Prover.Inspect
-import Prover.Trees
 import Elaborator.Reuse
 import Elaborator.Scan
 /-! The elaborator's requests. It turns text into declarations for the judge, and gives no verdict. -/
@@ -140,7 +139,6 @@ def Elaborator.answer (self : Elaborator) (alarm : Alarm) (token : IO.CancelToke
     | "lemmas" => frame.lemmas token request
     | "falsify" => frame.falsify token request
     | "survey" => frame.survey token request
-    | "terms" => frame.terms token
     | _ => throw <| .userError s!"unknown op {op}"
 
 def runElaborator : IO Unit := do

@@ -1,5 +1,5 @@
 import Prover.Terms
-/-! A goal as trees, for the prover's arithmetic. -/
+/-! Terms as trees, for the linear solver that looks for counterexamples. -/
 open Lean Meta
 namespace Worker
 
@@ -22,16 +22,5 @@ partial def treeOf (e : Expr) : MetaM Json := withIncRecDepth do
   | .const name _ => node s!"@{name}" explicit
   | .fvar id => node (toString (← id.getUserName)) explicit
   | _ => node "@" #[]
-
-/-- The goal's context and conclusion as trees. Inaccessible locals are given names. -/
-def Frame.terms (frame : Frame) (token : IO.CancelToken) : IO Reply := frame.ask token fun goal => do
-  let named ← goal.exposeNames
-  let renamed := (← named.getDecl).lctx.decls.toArray.filterMap (·.map (·.userName)) !=
-    (← getLCtx).decls.toArray.filterMap (·.map (·.userName))
-  named.withContext <| withCoreNotation do
-    let context ← (← getLCtx).decls.toArray.filterMap id |>.mapM fun entry => do
-      let proof ← isProp entry.type
-      return Json.arr #[toString entry.userName, proof, ← treeOf (if proof then entry.type else entry.toExpr)]
-    return { fields := [("context", toJson context), ("target", ← treeOf (← named.getType)), ("renamed", renamed)] }
 
 end Worker
