@@ -104,15 +104,6 @@ def report_fault(error: Exception) -> None:
     write_log("prover", "".join(traceback.format_exception(error)).encode(errors="replace"))
 
 
-def _guessing[T](work: Callable[[], Iterable[T]]) -> list[T]:
-    """Run a rule. If it raises on a goal of an unexpected shape, log that and return nothing."""
-    try:
-        return list(work())
-    except (LookupError, ValueError, ArithmeticError, RecursionError, re.error) as error:
-        report_fault(error)
-        return []
-
-
 class Engine:
     def __init__(self, inspector: Inspector, policy: Policy) -> None:
         self.inspector, self.meter, self._policy = inspector, inspector.meter, policy
@@ -164,11 +155,21 @@ class Engine:
             node.exhausted |= node.refuted
         return node.exhausted
 
+    def _guessing[T](self, work: Callable[[], Iterable[T]]) -> list[T]:
+        """Run a rule. If it raises on a goal of an unexpected shape, log that and go on."""
+        try:
+            return list(work())
+        except (LookupError, ValueError, ArithmeticError, RecursionError, re.error) as error:
+            # Past the limit Lean is not asked, and a rule may miss the answer.
+            if not self.meter.is_over:
+                report_fault(error)
+            return []
+
     def _advance(self, node: Node) -> None:
         before = self.meter.work
         self._path.append(node)
         if node.agenda is None:
-            moves = _guessing(lambda: self._policy(self, node))
+            moves = self._guessing(lambda: self._policy(self, node))
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
         live = [
             (edge.move.share, child)
@@ -201,7 +202,7 @@ class Engine:
         unaccounted = self.meter.work - sum(self.usage.values())
         self._rule = first.rule or outer
         if isinstance(first, MoveGenerator):
-            agenda[:0] = _guessing(lambda: first.run(self, node))
+            agenda[:0] = self._guessing(lambda: first.run(self, node))
         else:
             self._try_alike(node, first, agenda)
         agenda.sort(key=lambda move: move.wait)

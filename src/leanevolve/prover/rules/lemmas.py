@@ -1,10 +1,11 @@
 """Rules that bring in lemmas: the user's own, and those of the libraries."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from leanevolve.prover.goal_info import LemmaInfo
 from leanevolve.prover.rules.closing import by_depth, is_whole
+from leanevolve.prover.rules.context import CONTINUA, is_numeric
 from leanevolve.prover.rules.rule import Option, Rule, Scripts, Site, Stage
 
 _STEPS = {"apply": "apply {}", "rw": "rw [{}]", "rw ←": "rw [← {}]"}
@@ -108,21 +109,31 @@ def _is_shallow(site: Site) -> bool:
     return site.depth <= 1
 
 
+def _after(wait: float) -> Callable[[Site], float]:
+    """A goal about numbers is more often settled by arithmetic than by a lemma."""
+
+    def due(site: Site) -> float:
+        is_arithmetic = is_numeric(site) and site.mentions("Nat", "Int", *CONTINUA)
+        return (by_depth(site) + wait) * (3 if is_arithmetic else 1)
+
+    return due
+
+
 RULES = (
-    Rule("chain", _searching("chain", 250), is_whole, by_depth, stages=Stage),
-    Rule("rewrite", _searching("rewrite", 400), is_whole, by_depth, stages=_EVERYWHERE),
-    Rule("grind lemmas", _grinding(8), is_whole, by_depth, heartbeats=1000),
-    Rule("simp lemmas", _simp_with_several, is_whole, by_depth, heartbeats=500),
-    Rule("simp lemma", _simp_with_one, _may_step, by_depth, 1, heartbeats=400, mark="lemma"),
-    Rule("lemma step", _steps, _may_step, lambda s: by_depth(s) + 0.3, share=0.8, mark="lemma"),
-    Rule("long chain", _searching("chain", 2000), _is_shallow, 0.8, stages=_EVERYWHERE),
-    Rule("long rewrite", _searching("rewrite", 3000), _is_shallow, 0.8, stages=_EVERYWHERE),
-    Rule("grind many", _grinding(24), is_whole, lambda s: by_depth(s) + 1, heartbeats=2500),
+    Rule("chain", _searching("chain", 250), is_whole, _after(0), stages=Stage),
+    Rule("rewrite", _searching("rewrite", 400), is_whole, _after(0), stages=_EVERYWHERE),
+    Rule("grind lemmas", _grinding(8), is_whole, _after(0), heartbeats=1000),
+    Rule("simp lemmas", _simp_with_several, is_whole, _after(0), heartbeats=500),
+    Rule("simp lemma", _simp_with_one, _may_step, _after(0), 1, heartbeats=400, mark="lemma"),
+    Rule("lemma step", _steps, _may_step, _after(0.3), share=0.8, mark="lemma"),
+    Rule("long chain", _searching("chain", 2000), _is_shallow, _after(0.7), stages=_EVERYWHERE),
+    Rule("long rewrite", _searching("rewrite", 3000), _is_shallow, _after(0.7), stages=_EVERYWHERE),
+    Rule("grind many", _grinding(24), is_whole, _after(1), heartbeats=2500),
     Rule(
         "exact?",
         _library_search,
         lambda s: is_whole(s) and s.depth <= 3,
-        lambda s: by_depth(s) + 1 + s.depth,
+        lambda s: _after(1 + s.depth)(s),
         heartbeats=6000,
         is_borrowed=True,
         stages=_EVERYWHERE,
