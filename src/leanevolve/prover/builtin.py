@@ -15,8 +15,8 @@ from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
 from leanevolve.prover.rules import table
 
-# The most time for tidying a proof, and how far past the search's own limit that may go.
-_TIDYING_SECONDS, _OVERTIME_SECONDS = 5, 1
+# The most work for tidying a proof, and how far past the search's time limit that may go.
+_TIDYING_WORK, _OVERTIME_SECONDS = 3, 2
 _WORK_PER_PART = 0.5
 _CHECK_SECONDS = 10
 
@@ -48,9 +48,9 @@ class Prover:
         meter.transcript.exhausted = root.exhausted and not meter.has_spared
         if not root.proof:
             return None
-        seconds = min(max(meter.deadline.left, 0) + _OVERTIME_SECONDS, _TIDYING_SECONDS)
-        writer = Writer(self._workbench, Deadline(seconds), engine.inspector)
-        return Proposal(proof=writer.unbarred(root.goal, writer.proof(root), self._usable))
+        seconds = max(meter.deadline.left, 0) + _OVERTIME_SECONDS
+        tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK)
+        return Proposal(proof=Writer(tidying, engine.inspector).proof(root))
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""
@@ -62,7 +62,8 @@ class Prover:
             engine.solve(parts[0], _WORK_PER_PART)
         if not (partial := furthest(root)):
             return None
-        writer = Writer(self._workbench, Deadline(end.left / 2), engine.inspector, partial.steps)
+        tidying = Meter(self._workbench, Deadline(end.left / 2), _TIDYING_WORK)
+        writer = Writer(tidying, engine.inspector, partial.steps)
         return checked_reduction(self._workbench, root.goal, writer.proof(root), self._usable)
 
 

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from leanevolve.core.values import Json
 
-_WIDTH = 94
 _WORD = re.compile(r"(?<![\w.'!?])[^\W\d][\w'!?]*")
 _BRACKETED = re.compile(r"\([^()\[\]]*\)|#?\[[^()\[\]]*\]")
 _CHECKED_INDEX = "GetElem.getElem"
@@ -54,18 +53,6 @@ def _outline(text: str) -> str:
 def enclosed(text: str) -> str:
     """The text, in parentheses if it needs them as an argument."""
     return text if re.fullmatch(r"[\w.'!?]+", _outline(text)) else f"({text})"
-
-
-def wrapped(line: str) -> str:
-    """Break a long line after connectives, unless Lean is sensitive to its layout."""
-    if re.search(r'match |let |"| do ', line):
-        return line
-    margin, lines = " " * (len(line) - len(line.lstrip()) + 4), [""]
-    for piece in re.split(r"(?<= [∧→↔=] )", line):
-        if lines[-1] and len(lines[-1]) + len(piece) > _WIDTH:
-            lines.append(margin)
-        lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
 
 
 def argument_of(applied: str, function: str) -> str | None:

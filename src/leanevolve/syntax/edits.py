@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from leanevolve.core.values import Span
 
+MAX_COLUMNS = 100
 _LEAD = re.compile(r"[\s·.|]*")
 _NEXT_LINE = re.compile(r"[^\n]*\n(?:[ \t]*(?:--[^\n]*)?\n)*( *)")
 # Text that cannot swallow what follows it on its line.
@@ -71,7 +72,9 @@ def filling(
     column, next_column = len(before), len(following[1]) if following else -1
     lead = len(before) - len(before[_LEAD.match(before).end() :])  # type: ignore[union-attr]
     opens_block = re.search(r"(\bby|=>)\s*$" if position == "tactic" else r"(:=|=>)\s*$", before)
-    one_line = "\n" not in proof and "--" not in proof
+    too_long = column + len(proof) + len("by ") * (position == "term") > MAX_COLUMNS
+    goes_below = too_long and opens_block and ends_line and next_column <= lead
+    one_line = "\n" not in proof and "--" not in proof and not goes_below
     if "--" in proof.rpartition("\n")[2] and not ends_line:
         proof += "\n"  # or the comment would swallow the rest of the line
     below = f"\n{' ' * (lead + 2)}{hanging(proof, lead + 2)}"
@@ -83,7 +86,7 @@ def filling(
         if _SEALED.fullmatch(proof) and after[:1] in ",⟩)" and before.rstrip()[-1:] in ",⟨(":
             return Edit(start, end, f"by {proof}")
         return Edit(start, end, f"(by {hanging(proof, column + 4)})")
-    if _SEALED.fullmatch(proof):
+    if _SEALED.fullmatch(proof) and not goes_below:
         return Edit(start, end, proof)
     if alone and next_column == column and lead == column:
         # Other goals are waiting their turn, and the proof must not touch them.

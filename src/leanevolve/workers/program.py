@@ -28,7 +28,7 @@ def worker_program(toolchain: Toolchain, progress: Progress = silent) -> Path:
     program = home / f"worker-{hash_json([hash_file(file) for file in files])[:16]}"
     if program.exists():
         return program
-    progress(f"Compiling the Lean workers for Lean {toolchain.version} (once, about a minute)")
+    progress(f"Compiling the Lean workers for Lean {toolchain.version} (once, a few minutes)")
     with filelock.FileLock(home / "lock"):
         if program.exists():
             return program

@@ -1,99 +1,122 @@
-"""Turn a finished search into proof text, and drop the hints that it does not need."""
+"""Turn a finished search into proof text, without the steps and hints that it does not need."""
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from leanevolve.core.attempts import Attempt
-from leanevolve.core.deadline import Deadline
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.kernel.workbench import Workbench
+from leanevolve.prover.cleanup import hints, layout
 from leanevolve.prover.engine import Edge, Node
 from leanevolve.prover.goal_info import Inspector
+from leanevolve.prover.meter import Meter
 from leanevolve.prover.rules.tactics import QUIET
 from leanevolve.syntax.edits import bullet, column_of, hanging
 
-_SECONDS_PER_TRIM = 0.6
-_SECONDS_PER_JUDGEMENT = 3
-_HINTED = re.compile(
-    r"\b(simp_all|simp|grind|solve_by_elim)\b([^\[\n]*?) \[([^\[\]\n]*)\]([^\n]*)\Z"
-)
+_CHECK_SECONDS = 10
+# A shorter proof may take this many times the heartbeats of the longer, and so many more.
+_SLOWER, _GRACE = 1.5, 150
 _SAME_BULLETS = re.compile(r"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+)$(?:\n\2· \3$)+(?!\n\2[· ])")
-_NAME = re.compile(r"[^\s,\[\]←↓=]+")
+# Parts of a step that the proof below it may not need.
+_OPTIONAL = re.compile(r"(?m)^(?:have|replace) .*\n(?: .*\n)*| generalizing(?: (?!with\b)[\w']+)+")
 
 
-def _needed(hint: str, report: str) -> bool:
-    """Whether the report of `simp?` names a hint, or one of its equations."""
-    name = _NAME.findall(hint)[0].rpartition(".")[2]
-    return hint.startswith(("-", "show ")) or any(
-        name in used.split(".") for used in _NAME.findall(report)
-    )
+def _cost(node: Node) -> int:
+    edge = node.proof
+    return edge.attempt.heartbeats + sum(map(_cost, edge.children)) if edge else 0
+
+
+def _goals_left(attempt: Attempt) -> tuple[object, ...]:
+    return attempt.rest, [gap.goals for gap in sorted(attempt.gaps, key=lambda gap: gap.start)]
 
 
 class Writer:
-    def __init__(
-        self,
-        workbench: Workbench,
-        deadline: Deadline,
-        inspector: Inspector,
-        steps: Mapping[Node, Edge] = {},
-    ) -> None:
-        """An open goal is written as its step in `steps`, or else as `sorry`."""
-        self._workbench, self._deadline, self._steps = workbench, deadline, steps
-        self._written: dict[Node, str] = {}
+    def __init__(self, meter: Meter, inspector: Inspector, steps: Mapping[Node, Edge] = {}) -> None:
+        """An open goal is written as its step in `steps`, or else as `sorry`.
+
+        Once the meter is over, the rest of the proof is written as it was found.
+        """
+        self._meter, self._workbench, self._steps = meter, meter.workbench, steps
+        self._usable, self._written = inspector.usable, dict[Node, str]()
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
 
-    def _same(self, node: Node, edge: Edge, script: str) -> Attempt | None:
-        """Try another script, and return the attempt if it leaves the same goals as the edge."""
-        if (seconds := self._deadline.left) <= 0:
+    def _attempt(self, node: Node, script: str, heartbeats: int) -> Attempt | None:
+        # A report of the lemmas that were used takes extra.
+        allowed = (_SLOWER + 2 * ("? " in script)) * heartbeats + _GRACE
+        attempt = self._meter.attempt(node.goal, script, int(allowed))
+        return attempt if attempt and not attempt.failure else None
+
+    def _closes(self, node: Node, proof: str) -> bool:
+        attempt = self._attempt(node, proof, _cost(node))
+        return bool(attempt and attempt.closes)
+
+    def _trimmed(self, node: Node, edge: Edge) -> Attempt:
+        """The edge's step with as few hints as it can do with."""
+        attempts = {edge.attempt.proposal.proof: edge.attempt}
+
+        def check(script: str) -> Attempt | None:
+            attempt = self._attempt(node, script, edge.attempt.heartbeats)
+            if attempt and _goals_left(attempt) == _goals_left(edge.attempt):
+                return attempts.setdefault(script, attempt)
             return None
-        proposal, heartbeats = Proposal(proof=script), edge.move.heartbeats
-        attempts = self._workbench.try_each(node.goal, [proposal], seconds, None, heartbeats)
-        return next((a for a in attempts if not a.failure and a.rest == edge.attempt.rest), None)
 
-    def _fewest(self, hints: list[str], works: Callable[[list[str]], object]) -> list[str]:
-        """Minimise the hints by dropping ever smaller batches. This is cheaper than `grind?`."""
-        size, stop = len(hints), self._deadline.left - _SECONDS_PER_TRIM
-        while size and self._deadline.left > stop:
-            for run in itertools.batched(hints, size):
-                kept = [hint for hint in hints if hint not in run or hint in self._barred]
-                if kept != hints and self._deadline.left > stop and works(kept):
-                    hints = kept
-            size //= 2
-        return hints
-
-    def _trimmed(self, node: Node, edge: Edge) -> str:
         script = edge.attempt.proposal.proof
-        found = _HINTED.search(script)
-        if not found or edge.attempt.gaps:
-            return script
-        before, (tactic, options, listed, after) = script[: found.start()], found.groups()
+        rigid = edge.attempt.rest and hints.with_simp_only(script, check)
+        return attempts.get(
+            rigid or hints.without_unused(script, self._barred, check), edge.attempt
+        )
 
-        def written(hints: list[str], mark: str = "") -> str:
-            brackets = f" [{', '.join(hints)}]" if hints else ""
-            return f"{before}{tactic}{mark}{options}{brackets}{after}"
+    def _shortcuts(self, edge: Edge) -> Iterator[str]:
+        """Proofs of the step's subgoals that may prove its goal without it."""
+        proofs = [self._text(child) for child in edge.children]
+        if edge.attempt.gaps and edge.attempt.rest:
+            yield proofs[-1]
+        elif proofs and not re.match(r"(fun_)?induction", edge.move.script):
+            longest = max(proofs, key=len)
+            yield from [longest] if len(proofs) == 1 or "\n" not in longest else ()
 
-        hints = listed.split(", ")
-        barred = [hint for hint in hints if hint in self._barred]
-        if not tactic.startswith("simp"):
-            return written(self._fewest(hints, lambda kept: self._same(node, edge, written(kept))))
-        if not (reported := self._same(node, edge, written(hints, "?"))):
-            return script
-        report = " ".join(message.text for message in reported.messages)
-        used = [hint for hint in hints if _needed(hint, report)]
-        for kept in ([h for h in used if h in barred or not h.startswith("-")], used):
-            if kept == hints or self._same(node, edge, written(kept)):
-                return written(kept)
-        return script
+    def _assembled(self, node: Node, edge: Edge) -> str:
+        step = self._trimmed(node, edge)
+        script, gaps = step.proposal.proof, sorted(step.gaps, key=lambda gap: gap.start)
+        proofs = [self._text(child) for child in edge.children]
+        for gap, proof in reversed(list(zip(gaps, proofs, strict=False))):
+            margin = column_of(script, gap.start)
+            if gap.position == "term":
+                line = script[gap.start - margin :]
+                margin, proof = len(line) - len(line.lstrip(" ·")) + 2, f"by\n{proof}"
+            script = script[: gap.start] + hanging(proof, margin) + script[gap.end :]
+        script, rest = _SAME_BULLETS.sub(r"\1 <;> \3", script), proofs[len(gaps) :]
+        if len(rest) < 2:
+            return "\n".join([script, *rest])
+        is_shared = len(set(rest)) == 1 and node.proof and not gaps and "<;>" not in script
+        if is_shared and "\n" not in rest[0] and "<;>" not in rest[0]:
+            return f"{script} <;> {rest[0]}"
+        return "\n".join([script, *map(bullet, rest)])
 
-    def _closes(self, node: Node, script: str) -> bool:
-        seconds = min(self._deadline.left / 4, 3)
-        if seconds <= 0:
-            return False
-        attempts = self._workbench.try_each(node.goal, [Proposal(proof=script)], seconds)
-        return any(attempt.closes for attempt in attempts)
+    def _write(self, node: Node) -> str:
+        if not (edge := node.proof or self._steps.get(node)):
+            return "sorry"
+        if not node.proof:
+            return self._assembled(node, edge)
+        if shortcut := next((p for p in self._shortcuts(edge) if self._closes(node, p)), None):
+            return shortcut
+        proof = self._assembled(node, edge)
+        for part in reversed(_OPTIONAL.findall(edge.move.script + "\n")):
+            if part in proof and self._closes(node, shorter := proof.replace(part, "", 1)):
+                proof = shorter
+        return proof
 
-    def unbarred(self, goal: Goal, script: str, usable: Collection[str]) -> str:
+    def _text(self, node: Node) -> str:
+        if node not in self._written:
+            self._written[node] = self._write(node)
+        return self._written[node]
+
+    def _holds(self, goal: Goal, proof: str) -> bool:
+        """Whether the kernel accepts it, and it uses no open lemma that it must not."""
+        step = self._workbench.submit(goal, Proposal(proof=proof), _CHECK_SECONDS).step
+        return bool(step and not step.rest and {*step.waits_on} <= {*self._usable})
+
+    def _unbarred(self, goal: Goal, script: str) -> str:
         """Drop the `-lemma` arguments that are not needed to avoid an unproved lemma."""
 
         def written(kept: Collection[str]) -> str:
@@ -107,38 +130,22 @@ class Writer:
         halves = (itertools.batched(needed, -(-len(needed) // n)) for n in (1, 2, 4) if needed)
         for run in list(itertools.chain.from_iterable(halves)):
             kept = [hint for hint in needed if hint not in run]
-            if kept != needed:
-                seconds = max(self._deadline.left, _SECONDS_PER_JUDGEMENT)
-                step = self._workbench.submit(goal, Proposal(proof=written(kept)), seconds).step
-                if step and not step.premises and {*step.waits_on} <= {*usable}:
-                    needed = kept
+            if kept != needed and self._holds(goal, written(kept)):
+                needed = kept
         return written(needed)
 
-    def proof(self, node: Node) -> str:
-        if node not in self._written:
-            self._written[node] = self._write(node)
-        return self._written[node]
+    def _margin(self, goal: Goal) -> int:
+        """The column at which the proof will stand, if the goal is at a hole of the file."""
+        owner, text = self._workbench.owner(goal), self._workbench.source.text
+        for hole in owner.holes if owner else ():
+            if goal in hole.goals:
+                before = text[hole.span[0] - column_of(text, hole.span[0]) : hole.span[0]]
+                return len(before) - len(before.lstrip(" ·")) + 2 * bool(before.strip(" ·"))
+        return 2
 
-    def _write(self, node: Node) -> str:
-        if not (edge := node.proof or self._steps.get(node)):
-            return "sorry"
-        if edge.move.mark == "fact" and node.proof:
-            sequel = self.proof(edge.children[-1])
-            if self._closes(node, sequel):
-                return sequel
-        script, gaps = self._trimmed(node, edge), sorted(edge.attempt.gaps, key=lambda g: g.start)
-        proofs = [self.proof(child) for child in edge.children]
-        for gap, proof in reversed(list(zip(gaps, proofs, strict=False))):
-            margin = column_of(script, gap.start)
-            if gap.position == "term":
-                line = script[gap.start - margin :]
-                margin, proof = len(line) - len(line.lstrip(" ·")) + 2, f"by\n{proof}"
-            script = script[: gap.start] + hanging(proof, margin) + script[gap.end :]
-        script = _SAME_BULLETS.sub(r"\1 <;> \3", script.replace(QUIET, ""))
-        rest = proofs[len(gaps) :]
-        if len(rest) < 2:
-            return "\n".join([script, *rest])
-        is_shared = len(set(rest)) == 1 and node.proof and not gaps
-        if is_shared and "\n" not in rest[0] and "<;>" not in rest[0]:
-            return f"{script} <;> {rest[0]}"
-        return "\n".join([script, *map(bullet, rest)])
+    def proof(self, root: Node) -> str:
+        """The proof as it is to be shown. Each change of its text has been checked."""
+        found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
+        polished = (layout.idiomatic(found, self._workbench.source.text), found)
+        choices = dict.fromkeys(layout.wrapped(text, self._margin(root.goal)) for text in polished)
+        return next((p for p in choices if p == found or self._holds(root.goal, p)), found)

@@ -12,7 +12,6 @@ from leanevolve.prover.invariants.folds import Fold
 from leanevolve.prover.invariants.guesses import candidates, contents, history
 from leanevolve.prover.invariants.loop_description import Script
 from leanevolve.prover.invariants.recursions import Recursion
-from leanevolve.prover.printed_term import wrapped
 
 _MAX_GUESSES = 90
 _MAX_UNTESTED = 5
@@ -48,7 +47,7 @@ def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
 
 
 def _attempt(search: Engine, node: Node, script: Script) -> Edge | None:
-    text = "\n".join(map(wrapped, "\n".join(script.lines).splitlines()))
+    text = "\n".join(script.lines)
     edge = search.attempt(node, Move(text, share=10, heartbeats=20_000, mark="loop"))
     for about, child in zip(script.subjects, edge.children, strict=True) if edge else ():
         child.marks += ("tested",) * (about is not None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leanevolve.prover.engine import Edge, Engine, Move, Node
 from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.loop_description import size_of
-from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words, wrapped
+from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words
 
 _WORK_PER_LEMMA = 2.5
 _MAX_GUESSES = 40
@@ -167,7 +167,7 @@ def _lemma(search: Engine, node: Node, call: Call, statement: str) -> Edge | Non
     taken = search.view(node).names
     name = next(name for n in itertools.count(1) if (name := f"{stem}_fact{n}") not in taken)
     variables = " ".join(variable.text for variable in call.variables)
-    script = f"{wrapped(f'have {name} : {statement} := by')}\n  intro {variables}\n  sorry"
+    script = f"have {name} : {statement} := by\n  intro {variables}\n  sorry"
     if not (edge := search.attempt(node, Move(script, share=10, mark="fact"))):
         return None
     lemma, general = edge.children[0], call.phrase("general").text

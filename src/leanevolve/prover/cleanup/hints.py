@@ -1,0 +1,100 @@
+"""The lists of lemmas in a script: dropping those that it does not need, and `simp only`."""
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from leanevolve.core.attempts import Attempt
+from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import mentioned
+
+_OPTIONS = r"(?: [+-]\w+| \(\w+ := \w+\))*"
+_TACTICS = "simp_all|simpa?|grind|solve_by_elim|n?linarith|norm_num|field_simp"
+_HINTED = re.compile(rf"\b({_TACTICS}){_OPTIONS}(?: only)? \[")
+# A call that stands last in a script, and has the whole default set.
+_FLEXIBLE = re.compile(rf"(?m)^(simp_all|simp)\b(?!{_OPTIONS} only)(?=[^;\n]*\Z)")
+# These report the lemmas that they used when a `?` follows their name.
+_REPORTING = ("simp", "simp_all", "grind")
+# With no more hints than this, dropping each in turn is cheaper than a report.
+_FEW = 3
+
+# Tries another script for a step. The attempt, if it leaves the same goals.
+type Check = Callable[[str], Attempt | None]
+
+
+@dataclass(frozen=True)
+class HintList:
+    # The script up to the end of the tactic's name, from there to the list, and after the list.
+    before: str
+    options: str
+    after: str
+    tactic: str
+    hints: list[str]
+
+    def written(self, hints: list[str], mark: str = "") -> str:
+        is_needed = hints or self.options.endswith("only")
+        listed = f" [{', '.join(hints)}]" if is_needed else ""
+        return f"{self.before}{mark}{self.options}{listed}{self.after}"
+
+
+def hint_lists(script: str) -> Iterator[HintList]:
+    for found in _HINTED.finditer(script):
+        rest, depth, start, hints = script[found.end() :], 0, 0, []
+        for token in code_tokens(rest):
+            if depth == 0 and token.text in ",]":
+                hints += [hint] if (hint := rest[start : token.start].strip()) else []
+                start = token.end
+            depth += (token.text in "([{⟨") - (token.text in ")]}⟩")
+            if depth < 0:
+                options = script[found.end(1) : found.end() - len(" [")]
+                yield HintList(script[: found.end(1)], options, rest[start:], found[1], hints)
+                break
+
+
+def _reported(listed: HintList, kept: Collection[str], check: Check) -> list[str]:
+    """The hints that the tactic says it used, if they are enough."""
+    if not (attempt := check(listed.written(listed.hints, "?"))):
+        return listed.hints
+    used = mentioned(" ".join(message.text for message in attempt.messages))
+
+    def is_used(hint: str) -> bool:
+        names = [token.text for token in code_tokens(hint) if token.text[0].isalpha()]
+        return hint in kept or not names or names[0].rpartition(".")[2] in used
+
+    fewer = list(filter(is_used, listed.hints))
+    return fewer if fewer == listed.hints or check(listed.written(fewer)) else listed.hints
+
+
+def _fewest(listed: HintList, kept: Collection[str], check: Check) -> list[str]:
+    hints = listed.hints
+    if len(hints) > _FEW and listed.tactic in _REPORTING:
+        hints = _reported(listed, kept, check)
+    size = len(hints) if len(hints) > _FEW else min(len(hints), 1)
+    while size:
+        for run in itertools.batched(hints, size, strict=False):
+            fewer = [hint for hint in hints if hint not in run or hint in kept]
+            if fewer != hints and check(listed.written(fewer)):
+                hints = fewer
+        size //= 2
+    return hints
+
+
+def without_unused(script: str, kept: Collection[str], check: Check) -> str:
+    """The script with as few hints as `check` allows. Those in `kept` stay."""
+    for place in reversed(range(len([*hint_lists(script)]))):
+        listed = [*hint_lists(script)][place]
+        script = listed.written(_fewest(listed, kept, check))
+    return script
+
+
+def with_simp_only(script: str, check: Check) -> str | None:
+    """If the script ends in a plain `simp`: the same with only the lemmas that it uses."""
+    if not (call := _FLEXIBLE.search(script)):
+        return None
+    attempt = check(f"{script[: call.end()]}?{script[call.end() :]}")
+    for message in attempt.messages if attempt else ():
+        if suggested := re.search(rf"\b{call[1]}\b.* only\b.*", message.text, re.DOTALL):
+            rigid = script[: call.start()] + " ".join(suggested[0].split())
+            return rigid if check(rigid) else None
+    return None

@@ -1,0 +1,84 @@
+"""Writing a proof as a person would: joined steps, no idle names or brackets, and short lines.
+
+These are changes of text. The caller has Lean check the result.
+"""
+
+import re
+
+from leanevolve.syntax.edits import MAX_COLUMNS
+from leanevolve.syntax.lexer import code_tokens
+from leanevolve.syntax.names import mentioned
+
+# A line's indentation and bullets, and the same indentation on the next line.
+_THEN = r"(?m)^( *)(· )?{}\n\1(?(2)  ){}$"
+_LAST = r"(?!\n\1(?(2)  )[ ·\w])"
+_JOINS = [
+    (re.compile(_THEN.format(first, second) + ending), rf"\1\2{joined}")
+    for first, second, ending, joined in (
+        (r"rw \[(.*)\]", r"rw \[(.*)\]", "", r"rw [\3, \4]"),
+        (r"rw \[(.*)\]", "assumption", "", r"rwa [\3]"),
+        (r"intro ([\w' ]+)", r"intro ([\w' ]+)", "", r"intro \3 \4"),
+        (r"refine ⟨([^?\n]*), \?_⟩", r"refine ⟨(.*)⟩", "", r"refine ⟨\3, \4⟩"),
+        (r"refine ⟨([^?\n]*), \?_⟩", r"exact (.*)", _LAST, r"exact ⟨\3, \4⟩"),
+        (r"refine ⟨([^?\n]*), \?_⟩", r"(\w+)", _LAST, r"exact ⟨\3, by \4⟩"),
+    )
+]
+_SHORTER = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
+        (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
+        (r"\((\([^()]*\))\)", r"\1"),
+        # A case or a `have` whose proof is one short line.
+        (r"(?m)^( *)(\| .*=>|have .*:= by)\n\1  (\w.{0,40})$(?!\n\1 )", r"\1\2 \3"),
+    )
+]
+_FUNCTION = re.compile(r"\bfun ([\w' ]+?) (↦|=>)")
+# Where a line may end, the best first.
+_BREAKS = ((":=", ">"), (",",), ("→", "↔", "∧", "∨"), ("=", "≤", "<"), ("↦", "+"))
+
+
+def _with_plain_functions(proof: str, arrow: str) -> str:
+    def written(found: re.Match[str]) -> str:
+        later = mentioned(proof[found.end() :])
+        names = (name if name in later else "_" for name in found[1].split())
+        return f"fun {' '.join(names)} {arrow or found[2]}"
+
+    return _FUNCTION.sub(written, proof)
+
+
+def idiomatic(proof: str, file: str) -> str:
+    """`file` is the text around the proof, whose way of writing functions it follows."""
+    arrows = [found[2] for found in _FUNCTION.finditer(file)]
+    proof = _with_plain_functions(proof, max(("=>", "↦"), key=arrows.count) if arrows else "")
+    before = ""
+    while proof != before:
+        before = proof
+        for pattern, replacement in (*_JOINS, *_SHORTER):
+            proof = pattern.sub(replacement, proof)
+    return proof
+
+
+def _break_in(line: str, start: int, width: int) -> int | None:
+    """Where to end a long line: outside brackets if it can be, and not too early."""
+    places, depth = [], 0
+    for token in code_tokens(line):
+        depth += (token.text in "([{⟨") - (token.text in ")]}⟩")
+        if start < token.end <= width and line[token.end : token.end + 1] == " ":
+            kind = next((at for at, marks in enumerate(_BREAKS) if token.text in marks), 9)
+            places.append((token.end < width // 2, depth + 2 * (kind == 9), kind, -token.end))
+    return -min(places)[-1] if places else None
+
+
+def wrapped(proof: str, margin: int) -> str:
+    """The proof within the limit on columns, if it is to stand at this margin."""
+    lines, width = [], MAX_COLUMNS - margin
+    for line in map(str.rstrip, proof.split("\n")):
+        start = len(line) - len(line.lstrip(" ·"))
+        # What follows must not line up with a block that the line opens.
+        indent = start + (4 if line.endswith((" by", "=>", " with")) else 2)
+        while len(line) > width and (end := _break_in(line, indent + 1, width)):
+            lines.append(line[:end])
+            line = " " * indent + line[end + 1 :]
+        lines.append(line)
+    return "\n".join(lines)
