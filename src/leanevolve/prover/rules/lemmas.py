@@ -110,11 +110,11 @@ def _is_shallow(site: Site) -> bool:
 
 
 def _after(wait: float) -> Callable[[Site], float]:
-    """A goal about numbers is more often settled by arithmetic than by a lemma."""
+    """Goals about numbers or the user's predicates are more often settled by their own rules."""
 
     def due(site: Site) -> float:
         is_arithmetic = is_numeric(site) and site.mentions("Nat", "Int", *CONTINUA)
-        return (by_depth(site) + wait) * (3 if is_arithmetic else 1)
+        return (by_depth(site) + wait) * (5 if site.view.predicates else 3 if is_arithmetic else 1)
 
     return due
 
