@@ -16,6 +16,7 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("· rw [a]\nrw [b]", "· rw [a]\nrw [b]"),
         ("refine ⟨1, ?_⟩\nrefine ⟨(n), ?_⟩\nomega", "exact ⟨1, n, by omega⟩"),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
+        ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
         ("cases h with\n| nil =>\n  rfl\n| cons =>\n  skip\n  rfl", None),
     ],
 )

@@ -47,6 +47,7 @@ def reduction(search: GoalSearch, goal: Goal, seconds: float) -> Reduction | Non
 def by_library(search: GoalSearch, goal: Goal, seconds: float) -> bool:
     """Try the library's schemas, if any is new to the goal; return whether the goal closed."""
     library, time = search.tools.library, Deadline(min(seconds, search.left))
+    search.add_goal(goal)
     if library and not search.closed(goal) and library.relevant(goal.state, 1):
         applicable = schemas.ApplicableSchemas(library, search.workbench, goal, time.left)
         transcript = search.transcripts.setdefault(goal.id, Transcript())

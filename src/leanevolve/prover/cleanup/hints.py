@@ -96,5 +96,8 @@ def with_simp_only(script: str, check: Check) -> str | None:
     for message in attempt.messages if attempt else ():
         if suggested := re.search(rf"\b{call[1]}\b.* only\b.*", message.text, re.DOTALL):
             rigid = script[: call.start()] + " ".join(suggested[0].split())
+            # Among fewer lemmas, one that was used may be unused, and a linter would say so.
+            for listed in [*hint_lists(rigid)][-1:]:
+                rigid = listed.written(_reported(listed, (), check))
             return rigid if check(rigid) else None
     return None

@@ -23,12 +23,18 @@ _JOINS = [
         (r"refine ⟨([^?\n]*), \?_⟩", r"(\w+)", _LAST, r"exact ⟨\3, by \4⟩"),
     )
 ]
+_OPERATORS = ",:=≠≤<∈∉→↔∧∨+*"
+_APPLICATION = (
+    r"(?!(?:fun|by|if|match|let|show|do) )[\w.']+(?: (?:[\w.']+|\((?:[^()]|\([^()]*\))*\)))+"
+)
 _SHORTER = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
         (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),
+        # An application binds tighter than any of these operators.
+        (rf"(?m)((?:^ *|[{_OPERATORS}] ))\(({_APPLICATION})\)(?= [{_OPERATORS}]| :=|$)", r"\1\2"),
         # A case or a `have` whose proof is one short line.
         (r"(?m)^( *)(\| .*=>|have .*:= by)\n\1  (\w.{0,40})$(?!\n\1 )", r"\1\2 \3"),
     )

@@ -16,7 +16,9 @@ from leanevolve.syntax.edits import bullet, column_of, hanging
 _CHECK_SECONDS = 10
 # A shorter proof may take this many times the heartbeats of the longer, and so many more.
 _SLOWER, _GRACE = 1.5, 150
-_SAME_BULLETS = re.compile(r"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+)$(?:\n\2· \3$)+(?!\n\2[· ])")
+_SAME_BULLETS = re.compile(
+    rf"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+(?:{QUIET})?)$(?:\n\2· \3$)+(?!\n\2[· ])"
+)
 # Parts of a step that the proof below it may not need.
 _OPTIONAL = re.compile(r"(?m)^(?:have|replace) .*\n(?: .*\n)*| generalizing(?: (?!with\b)[\w']+)+")
 
