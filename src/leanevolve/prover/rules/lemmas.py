@@ -105,8 +105,13 @@ def _may_step(site: Site) -> bool:
     return is_whole(site) and site.count("lemma") < 3
 
 
+def _may_chain(site: Site) -> bool:
+    """At the user's own predicates, the rule `resolution` does the same."""
+    return is_whole(site) and not site.view.predicates
+
+
 def _is_shallow(site: Site) -> bool:
-    return site.depth <= 1
+    return site.depth <= 1 and not site.view.predicates
 
 
 def _after(wait: float) -> Callable[[Site], float]:
@@ -120,7 +125,7 @@ def _after(wait: float) -> Callable[[Site], float]:
 
 
 RULES = (
-    Rule("chain", _searching("chain", 250), is_whole, _after(0), stages=Stage),
+    Rule("chain", _searching("chain", 250), _may_chain, _after(0), stages=Stage),
     Rule("rewrite", _searching("rewrite", 400), is_whole, _after(0), stages=_EVERYWHERE),
     Rule("grind lemmas", _grinding(8), is_whole, _after(0), heartbeats=1000),
     Rule("simp lemmas", _simp_with_several, is_whole, _after(0), heartbeats=500),
