@@ -2,18 +2,20 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from leanevolve.core.attempts import Attempt
+from leanevolve.core.attempts import Attempt, laid_out
+from leanevolve.core.values import Message, Proposal
 from leanevolve.syntax.lexer import code_tokens
-from leanevolve.syntax.names import mentioned
+from leanevolve.syntax.names import last_part, mentioned
 
 _OPTIONS = r"(?: [+-]\w+| \(\w+ := \w+\))*"
 _TACTICS = "simp_all|simpa?|grind|solve_by_elim|n?linarith|norm_num|field_simp"
 _HINTED = re.compile(rf"\b({_TACTICS}){_OPTIONS}(?: only)? \[")
 # A call that stands last in a script, and has the whole default set.
 _FLEXIBLE = re.compile(rf"(?m)^(simp_all|simp)\b(?!{_OPTIONS} only)(?=[^;\n]*\Z)")
+_RIGID = re.compile(rf"\b(simp_all|simp)(?={_OPTIONS} only \[)")
 # These report the lemmas that they used when a `?` follows their name.
 _REPORTING = ("simp", "simp_all", "grind")
 # With no more hints than this, dropping each in turn is cheaper than a report.
@@ -52,17 +54,21 @@ def hint_lists(script: str) -> Iterator[HintList]:
                 break
 
 
+def _named_in(report: Iterable[Message], hints: list[str], kept: Collection[str] = ()) -> list[str]:
+    used = mentioned(" ".join(message.text for message in report))
+
+    def is_used(hint: str) -> bool:
+        names = [token.text for token in code_tokens(hint) if token.text[0].isalpha()]
+        return hint in kept or not names or last_part(names[0]) in used
+
+    return list(filter(is_used, hints))
+
+
 def _reported(listed: HintList, kept: Collection[str], check: Check) -> list[str]:
     """The hints that the tactic says it used, if they are enough."""
     if not (attempt := check(listed.written(listed.hints, "?"))):
         return listed.hints
-    used = mentioned(" ".join(message.text for message in attempt.messages))
-
-    def is_used(hint: str) -> bool:
-        names = [token.text for token in code_tokens(hint) if token.text[0].isalpha()]
-        return hint in kept or not names or names[0].rpartition(".")[2] in used
-
-    fewer = list(filter(is_used, listed.hints))
+    fewer = _named_in(attempt.messages, listed.hints, kept)
     return fewer if fewer == listed.hints or check(listed.written(fewer)) else listed.hints
 
 
@@ -96,8 +102,22 @@ def with_simp_only(script: str, check: Check) -> str | None:
     for message in attempt.messages if attempt else ():
         if suggested := re.search(rf"\b{call[1]}\b.* only\b.*", message.text, re.DOTALL):
             rigid = script[: call.start()] + " ".join(suggested[0].split())
-            # Among fewer lemmas, one that was used may be unused, and a linter would say so.
-            for listed in [*hint_lists(rigid)][-1:]:
-                rigid = listed.written(_reported(listed, (), check))
             return rigid if check(rigid) else None
     return None
+
+
+def without_unreported(proof: str, check: Check) -> str:
+    """A whole proof, with each `simp only` cut to what it uses there, as Lean's linter asks.
+
+    A lemma may have served a fact that has been dropped since. The result has not been checked.
+    """
+    if not _RIGID.search(proof) or not (attempt := check(_RIGID.sub(r"\1?", proof))):
+        return proof
+    first_line = laid_out(Proposal(proof="")).count("\n") + 1
+    for place in reversed(range(len([*hint_lists(proof)]))):
+        listed = [*hint_lists(proof)][place]
+        line = first_line + listed.before.count("\n")
+        report = [message for message in attempt.messages if message.line == line]
+        if report and listed.options.endswith("only"):
+            proof = listed.written(_named_in(report, listed.hints))
+    return proof

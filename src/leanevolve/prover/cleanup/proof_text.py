@@ -148,6 +148,12 @@ class Writer:
     def proof(self, root: Node) -> str:
         """The proof as it is to be shown. Each change of its text has been checked."""
         found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
-        polished = (layout.idiomatic(found, self._workbench.source.text), found)
+
+        def run(proof: str) -> Attempt | None:
+            tried = self._workbench.try_each(root.goal, [Proposal(proof=proof)], _CHECK_SECONDS)
+            return next((attempt for attempt in tried if not attempt.failure), None)
+
+        trimmed = hints.without_unreported(found, run)
+        polished = (layout.idiomatic(trimmed, self._workbench.source.text), trimmed, found)
         choices = dict.fromkeys(layout.wrapped(text, self._margin(root.goal)) for text in polished)
         return next((p for p in choices if p == found or self._holds(root.goal, p)), found)
