@@ -96,6 +96,11 @@ class Node:
     exhausted: bool = False
     proof: Edge | None = None
 
+    @property
+    def closing_edge(self) -> Edge | None:
+        """A step with no open premise. It becomes `proof` when the search next leaves the goal."""
+        return next((edge for edge in self.edges if not edge.open), None)
+
 
 type Policy = Callable[[Engine, Node], Iterable[Move | MoveGenerator]]
 
@@ -179,7 +184,7 @@ class Engine:
             and not any(other.exhausted for other in edge.children)
         ]
         patience = _PATIENCE if any(share >= SAFE for share, _ in live) else 1
-        if any(not edge.open for edge in node.edges):
+        if node.closing_edge:
             pass  # Its premises were proved on another path.
         elif node.agenda and (node.agenda[0].wait * patience <= max(node.below, 0) or not live):
             self._release(node, node.agenda)
@@ -189,7 +194,7 @@ class Engine:
             node.below += self.meter.work - before
         else:
             node.exhausted = True
-        node.proof = next((edge for edge in node.edges if not edge.open), None)
+        node.proof = node.closing_edge
         node.spent += self.meter.work - before
         self._path.pop()
         for ancestor in self._path if node.proof else ():

@@ -52,6 +52,12 @@ def _imported(project: Project, modules: tuple[str, ...], build: str) -> Corpus 
         return None
 
 
+def _words_of(name: str) -> set[str]:
+    from leanevolve.library.text import name_words
+
+    return {*name_words(last_part(name))}
+
+
 def _may_bear_on(entry: Entry, constants: Collection[str]) -> bool:
     subject = entry.name.partition(".")[0]
     is_foreign = subject in _CONCRETE and subject in entry.constants and subject not in constants
@@ -97,18 +103,17 @@ class Premises:
             own = schema_part(sorted(usable, key=lambda entry: (entry.line, entry.name)), "")
             return Corpus([*(imported.parts if imported else ()), own])
 
-    def _bonus(self, number: int, entry: Entry) -> float:
-        from leanevolve.library.text import name_words
-
+    def _bonus(self, number: int, entry: Entry, ours: set[str]) -> float:
+        """`ours` are the words of the goal's own name."""
         distance = len(self.corpus.visible) - 1 - number
         bonus = 0 if entry.module else _SAME_FILE + _JUST_ABOVE * math.exp(-distance / _REACH)
-        ours = {*name_words(last_part(self.owner.name))} if self.owner else set()
-        theirs = {*name_words(last_part(entry.name))}
+        theirs = _words_of(entry.name)
         return bonus + _SAME_WORDS * math.pow(len(ours & theirs) / max(len(ours | theirs), 1), 1.5)
 
     def _ordered(self, scores: dict[int, float], constants: Collection[str]) -> list[Entry]:
         entries = {n: e for n in scores if _may_bear_on(e := self.corpus.entry(n), constants)}
-        total = {n: scores[n] + self._bonus(n, entry) for n, entry in entries.items()}
+        ours = _words_of(self.owner.name) if self.owner else set()
+        total = {n: scores[n] + self._bonus(n, entry, ours) for n, entry in entries.items()}
         return [entries[n] for n in sorted(total, key=lambda number: -total[number])]
 
     def _just_above(self, count: int) -> range:

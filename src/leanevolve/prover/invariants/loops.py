@@ -85,7 +85,7 @@ def _prove(search: Engine, node: Node, subject: LoopShape) -> None:
     for few in modest:
         _round(search, node, subject, few, thorough=False)
     for _ in range(_ROUNDS):
-        if any(not edge.open for edge in node.edges):
+        if node.closing_edge:
             return
         if not (failing := _round(search, node, subject, invariants, thorough=True)):
             return

@@ -56,6 +56,9 @@ class Analogy:
         edits = (Edit(t.start, t.end, self._renamed(t.text)) for t in code_tokens(proof))
         return [edit for edit in edits if edit.text != proof[edit.start : edit.end]]
 
+    def applied(self, proof: str) -> str:
+        return apply_edits(proof, self.renamings(proof))
+
 
 def edit_at(proof: str, edits: Sequence[Edit], offset: int) -> Edit | None:
     """The edit whose new text holds an offset into the edited proof."""

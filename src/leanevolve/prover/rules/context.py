@@ -38,15 +38,7 @@ def hypotheses(site: Site) -> dict[str, PrintedTerm]:
 
 def facts(site: Site) -> dict[str, PrintedTerm]:
     """The hypotheses and their conjuncts, by the terms that prove them."""
-
-    def parts(proof: str, term: PrintedTerm) -> Iterator[tuple[str, PrintedTerm]]:
-        if term.operator != "∧":
-            yield proof, term
-            return
-        for place, part in enumerate(term.operands, 1):
-            yield from parts(f"{proof}.{place}", part)
-
-    return dict(part for entry in hypotheses(site).items() for part in parts(*entry))
+    return dict(part for name, term in hypotheses(site).items() for part in term.projections(name))
 
 
 def laws(site: Site) -> list[Law]:

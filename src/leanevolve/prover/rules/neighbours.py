@@ -42,9 +42,7 @@ def _neighbours(site: Site) -> list[tuple[Theorem, Analogy]]:
         pairs = ((old, Analogy.between(old, own) if own else Analogy()) for old in found)
         distinct: dict[str, tuple[Theorem, Analogy]] = {}
         for old, analogy in pairs:
-            distinct.setdefault(
-                apply_edits(old.proof, analogy.renamings(old.proof)), (old, analogy)
-            )
+            distinct.setdefault(analogy.applied(old.proof), (old, analogy))
         search.neighbours = list(distinct.values())
     return search.neighbours
 
@@ -60,10 +58,6 @@ def _tried(site: Site, script: str) -> Attempt | None:
     if edge and node not in edge.children:
         search.adopt(node, edge)
     return attempt
-
-
-def _is_proved(site: Site) -> bool:
-    return any(not edge.open for edge in site.node.edges)
 
 
 def _adapted(site: Site, old: Theorem, analogy: Analogy) -> Attempt | None:
@@ -82,7 +76,7 @@ def _mend(site: Site, attempt: Attempt) -> None:
     """Try small changes at the failing step, and then keep what comes before it."""
     context = site.search.meter.workbench.source.text
     for proposal in salvage.repairs(attempt, context, stand_ins=False)[:_MAX_REPAIRS]:
-        if proposal.proof != "skip" and _tried(site, proposal.proof) and _is_proved(site):
+        if proposal.proof != "skip" and _tried(site, proposal.proof) and site.node.closing_edge:
             return
     shorter: Attempt | None = attempt
     for _ in range(_MAX_REPAIRS):
@@ -95,12 +89,14 @@ def _whole_proofs(site: Site) -> Iterator[Rule]:
     failures = []
     for old, analogy in _neighbours(site)[:_FOLLOWED]:
         attempt = _adapted(site, old, analogy)
-        if _is_proved(site):
+        if site.node.closing_edge:
             return
         failures += [attempt] if attempt and attempt.failure == "error" else []
 
     def mended(site: Site) -> list[str]:
-        for attempt in itertools.takewhile(lambda _: not _is_proved(site), failures[:_MENDED]):
+        for attempt in itertools.takewhile(
+            lambda _: not site.node.closing_edge, failures[:_MENDED]
+        ):
             _mend(site, attempt)
         return []
 
@@ -117,8 +113,7 @@ def _steps_of(proof: str) -> Iterator[str]:
 
 
 def _steps(site: Site) -> Iterator[Option]:
-    proofs = (apply_edits(old.proof, a.renamings(old.proof)) for old, a in _neighbours(site))
-    pairs = zip(proofs, (old.proof for old, _ in _neighbours(site)), strict=True)
+    pairs = ((analogy.applied(old.proof), old.proof) for old, analogy in _neighbours(site))
     steps = dict.fromkeys(step for pair in pairs for proof in pair for step in _steps_of(proof))
     # The table has the bare tactics already.
     for rank, step in enumerate([s for s in steps if " " in s and "sorry" not in s][:_MAX_STEPS]):
