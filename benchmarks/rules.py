@@ -50,7 +50,7 @@ def rules_of(node):
 
 def show(node, move, attempt):
     outcome = attempt.failure or f"{len(attempt.premises)} left"
-    script = " ; ".join(move.script.split("\n"))[:200]
+    script = " ; ".join(move.script.split("\n"))[:600]
     print(f"{'  ' * node.depth}{node.goal.id[:4]} [{move.rule}] {script}", end=" => ")
     print(f"{outcome}, {attempt.heartbeats} hb, {attempt.seconds:.2f} s")
     for goal in attempt.premises:

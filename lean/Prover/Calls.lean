@@ -108,7 +108,8 @@ where
       let entry := Json.mkObj ([("function", toJson (← spelling name)), ("post", post)] ++ fields)
       found.modify fun all => (all.filter (·.1 != call)).push (call, entry)
     let fold (list initial step : Expr) (order : Array Expr → Array Expr) : MetaM Unit := do
-      let some elementType := (← whnfR (← inferType list)).app1? ``List | return
+      let type ← whnfR (← inferType list)
+      let some elementType := if type.isConstOf ``Loop then some (mkConst ``Unit) else type.app1? ``List | return
       withLocalDeclD (← freshName `acc) (← inferType initial) fun state => do
       withLocalDeclD (← freshName `item) elementType fun element => do
         report [("variables", toJson #[← variableJson state initial]), ("element", ← tree element),

@@ -132,15 +132,24 @@ private def unfinishedImports (roots : Array Name) : MetaM (Array Name) := do
   importedUnfinished.set found
   return found
 
+/-- Whether the goal reaches definitions of the user's, and no theorem of theirs speaks of one. -/
+private def isUnstudied (roots : Array Name) (goal : MVarId) : MetaM Bool := do
+  let env ← getEnv
+  let reached ← reachedFrom roots (nameSet ((← statementsOf goal).flatMap (·.getUsedConstants)))
+  let own ← reached.filterM fun name => pure (isOwn env roots name) <&&> isUnfoldable name
+  pure !own.isEmpty <&&> (localConstants env ++ importedUnder env (roots.erase `Mathlib)).allM fun name => do
+    unless wasOriginallyTheorem env name && (← getConstVal name).type.getUsedConstants.any own.contains do return true
+    return (← findDeclarationRanges? name).isNone || isReservedName env name || (privateToUserName name).isInternalDetail
+
 /-- Which of `tactics` exist here, and the unfinished theorems that `simp` or `grind` use unasked. -/
-private def surroundings (roots : Array Name) (tactics : Array String) : MetaM Json := do
+private def surroundings (roots : Array Name) (tactics : Array String) (goal : MVarId) : MetaM Json := do
   let env ← getEnv
   let implicit ← ((← unfinishedImports roots) ++ localConstants env).filterMapM fun name => do
     let attributes ← attributesOf name
     if attributes.isEmpty || !wasOriginallyTheorem env name || !(← restsOnSorry name) then return none
     some <$> describeLemma roots name
   return .mkObj [("tactics", toJson (tactics.filter (Parser.runParserCategory env `tactic · |>.isOk))),
-    ("implicit", toJson implicit)]
+    ("implicit", toJson implicit), ("unstudied", ← isUnstudied roots goal)]
 
 /-- With `warm`, only build the indexes that the question needs, which cannot be cancelled. -/
 def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO Reply := do
@@ -151,7 +160,7 @@ def Frame.inspect (frame : Frame) (token : IO.CancelToken) (request : Json) : IO
     goal.withContext <| withCoreNotation do
       match ← field String request "about", ← field (Option Bool) request "warm" with
       | "surroundings", some true => unfinishedImports roots *> pure Json.null
-      | "surroundings", _ => surroundings roots (← field (Array String) request "tactics")
+      | "surroundings", _ => surroundings roots (← field (Array String) request "tactics") goal
       | "eliminations", _ => eliminationsIn roots goal
       | "motives", _ => motivesFor goal (← field String request "variable").toName
       | "theory", _ => lemmasAbout roots (← field (Array String) request "predicates")

@@ -8,6 +8,8 @@ private structure Rewritten where
   /-- Each fact, and the instance of it that was used. -/
   steps : Array (Fact × Expr) := #[]
   cost : Nat := 0
+  /-- The lowest is taken first. -/
+  priority : Nat := 0
   deriving Inhabited
 
 /-- The number of explicit pieces of a term, roughly: instances and types are not counted. -/
@@ -41,16 +43,17 @@ private def factsFor (index : FactIndex) (target : Expr) : MetaM (Array Fact) :=
 private partial def search (index : FactIndex) (waiting : Array Rewritten) (seen : Std.HashSet Expr) :
     ChainM (Option (Rewritten × Expr)) := do
   checkSystem "rewriting"
-  let waiting := waiting.qsort fun a b => 4 * a.cost + weight a.target > 4 * b.cost + weight b.target
   let some state := waiting.back? | return none
   let mut (waiting, seen) := (waiting.pop, seen)
   for fact in ← factsFor index state.target do
     let some (target, used) ← try rewritten index fact state.target catch _ => pure none | continue
     if seen.contains target then continue
-    let next := { target, steps := state.steps.push (fact, used), cost := state.cost + max fact.cost 1 + fact.path.length }
+    let cost := state.cost + max fact.cost 1 + fact.path.length
+    let next : Rewritten := { target, steps := state.steps.push (fact, used), cost, priority := 4 * cost + weight target }
     let proof ← mkFreshExprSyntheticOpaqueMVar target
     if ← chainsWithin index proof.mvarId! (if state.steps.isEmpty then 3 else 2) then return some (next, proof)
-    (waiting, seen) := (waiting.push next, seen.insert target)
+    let place := (waiting.findIdx? (·.priority ≤ next.priority)).getD waiting.size
+    (waiting, seen) := (waiting.insertIdx! place next, seen.insert target)
   search index waiting seen
 
 /-- Scripts for one proof of the goal, the shortest first, if `heartbeats` are enough to find one. -/

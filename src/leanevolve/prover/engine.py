@@ -116,6 +116,7 @@ class Engine:
         self._nodes: dict[str, Node] = {}
         self._views: dict[str, GoalInfo] = {}
         self._path: list[Node] = []
+        self._refunded = 0.0
         # The rule whose generator is running. It answers for the moves that it attempts.
         self._rule = ""
         # The functions that lemmas have been conjectured about, anywhere in the search.
@@ -170,8 +171,13 @@ class Engine:
                 report_fault(error)
             return []
 
+    @property
+    def _charged(self) -> float:
+        """The work so far, less refunds. Each goal on the path is charged with its increase."""
+        return self.meter.work - self._refunded
+
     def _advance(self, node: Node) -> None:
-        before = self.meter.work
+        before = self._charged
         self._path.append(node)
         if node.agenda is None:
             moves = self._guessing(lambda: self._policy(self, node))
@@ -191,15 +197,14 @@ class Engine:
         elif live:
             _, child = min(live, key=lambda way: (way[1].spent + _HANDICAP) / way[0] ** _GREED)
             self._advance(child)
-            node.below += self.meter.work - before
+            node.below += self._charged - before
         else:
             node.exhausted = True
         node.proof = node.closing_edge
-        node.spent += self.meter.work - before
+        node.spent += self._charged - before
         self._path.pop()
-        for ancestor in self._path if node.proof else ():
-            ancestor.spent -= _REFUND * node.spent
-            ancestor.below -= _REFUND * node.spent * (ancestor.below > 0)
+        if node.proof:
+            self._refunded += _REFUND * max(node.spent, 0)
 
     def _release(self, node: Node, agenda: list[Move | MoveGenerator]) -> None:
         """Run the first entry of a goal's agenda, and charge its rule."""

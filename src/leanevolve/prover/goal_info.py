@@ -214,6 +214,8 @@ class Inspector:
         )
         found = self._ask(root, "surroundings", tactics=MATHLIB_TACTICS) or {}
         self.tactics = {call.split()[0] for call in found.get("tactics", ())}
+        # Whether the goal is about definitions of the user's that no theorem speaks of yet.
+        self.is_unstudied: bool = found.get("unstudied", False)
         self._theories: dict[frozenset[str], list[LemmaInfo]] = {}
         self._eliminations: dict[str, Eliminations] = {}
         implicit = (LemmaInfo(**lemma) for lemma in found.get("implicit", ()))

@@ -111,15 +111,16 @@ def _may_chain(site: Site) -> bool:
 
 
 def _is_shallow(site: Site) -> bool:
-    return site.depth <= 1 and not site.view.predicates
+    return site.depth <= 1 and not (site.view.predicates or site.is_unstudied)
 
 
 def _after(wait: float) -> Callable[[Site], float]:
-    """Goals about numbers or the user's predicates are more often settled by their own rules."""
+    """Goals about numbers, programs or the user's predicates have likelier rules of their own."""
 
     def due(site: Site) -> float:
         is_arithmetic = is_numeric(site) and site.mentions("Nat", "Int", *CONTINUA)
-        return (by_depth(site) + wait) * (5 if site.view.predicates else 3 if is_arithmetic else 1)
+        factor = 5 if site.view.predicates else 3 if is_arithmetic or site.is_unstudied else 1
+        return (by_depth(site) + wait) * factor
 
     return due
 

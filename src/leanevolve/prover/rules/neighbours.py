@@ -120,12 +120,17 @@ def _steps(site: Site) -> Iterator[Option]:
         yield Option(step, rank // 5 * 0.3, 1 / (1 + rank / 5))
 
 
+def _may_follow(site: Site, depth: int) -> bool:
+    """The first theorem about a definition has no neighbour to learn from."""
+    return site.depth <= depth and not site.is_unstudied
+
+
 RULES = (
-    Rule("neighbour's proof", _whole_proofs, lambda s: s.depth == 0, 0.05, stages=Stage),
+    Rule("neighbour's proof", _whole_proofs, lambda s: _may_follow(s, 0), 0.05, stages=Stage),
     Rule(
         "neighbour's step",
         _steps,
-        lambda s: s.depth <= 3 and s.count("neighbour") < 3,
+        lambda s: _may_follow(s, 3) and s.count("neighbour") < 3,
         lambda s: 0.5 + s.depth / 4,
         share=0.8,
         heartbeats=_HEARTBEATS,

@@ -28,7 +28,9 @@ class Stage(Enum):
 class Site:
     """A goal of the search, as the rules see it. Lean is asked for each part once, on demand."""
 
-    def __init__(self, search: Engine, node: Node) -> None:
+    def __init__(self, search: Engine, node: Node, without: Collection[str] = ()) -> None:
+        """`without` names the rules to leave out, for measuring what they win."""
+        self.without, self.is_unstudied = without, search.inspector.is_unstudied
         self.search, self.node, self.view = search, node, search.view(node)
         self.tactics = Tactics(search.inspector, self.view)
         self.depth, self.head = node.depth, self.view.target.head
@@ -124,7 +126,7 @@ class Rule:
 
     def _moves(self, site: Site, scripts: Scripts, wait: float) -> Iterator[Move | MoveGenerator]:
         for found in scripts(site):
-            if isinstance(found, Rule):
-                yield found.scheduled(site)
-            else:
+            if not isinstance(found, Rule):
                 yield self._move(Option(found) if isinstance(found, str) else found, wait)
+            elif found.name not in site.without:
+                yield found.scheduled(site)

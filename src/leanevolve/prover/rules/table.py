@@ -49,15 +49,11 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
 
 def policy(without: Collection[str] = ()) -> Policy:
     """The rules that apply at a goal, apart from the rules and families that are named."""
-    rules = [
-        rule
-        for family, rows in FAMILIES.items()
-        for rule in rows
-        if family not in without and rule.name not in without
-    ]
+    names = {*without, *(rule.name for family in without for rule in FAMILIES.get(family, ()))}
+    rules = [rule for rows in FAMILIES.values() for rule in rows if rule.name not in names]
 
     def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
-        site = Site(search, node)
+        site = Site(search, node, names)
         return (rule.scheduled(site) for rule in rules if rule.applies(site))
 
     return moves
