@@ -177,17 +177,24 @@ class Call:
         self.branches = [Branch.of(branch) for branch in found.get("branches", ())]
         self.is_fold = "folder" in found
         self.may_exit: bool = found.get("may_exit", False)
-        # The target, with the call as a variable. Absent when the target does not make the call.
-        self.post: PrintedTerm | None = found["post"] and PrintedTerm.of(found["post"]["target"])
-        self.result: str = PrintedTerm.of(found["post"]["result"]).text if self.post else ""
+        # The variable that stands for it in `post`. Empty when the target does not make the call.
+        self.result: str = PrintedTerm.of(found["post"]["result"]).text if found["post"] else ""
+
+    @cached_property
+    def post(self) -> PrintedTerm:
+        """The target, with the call as a variable."""
+        return PrintedTerm.of(self._found["post"]["target"])
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is a fold, or recurses only by tail calls."""
+        is_tail = all(len(branch.calls) == branch.continues for branch in self.branches)
+        return self.is_fold or (is_tail and any(branch.continues for branch in self.branches))
 
     @property
     def is_loop(self) -> bool:
-        """Whether the target speaks of its result, and it recurses only by tail calls."""
-        repeats = self.is_fold or any(branch.continues for branch in self.branches)
-        return (
-            bool(self.post) and repeats and all(len(b.calls) == b.continues for b in self.branches)
-        )
+        """Whether it repeats, and the target speaks of its result."""
+        return self.repeats and bool(self.result)
 
     def phrase(self, key: str) -> PrintedTerm:
         """A function's `general` call, or a fold's `element`, `list` or `step`."""

@@ -48,36 +48,48 @@ def _turns(state: str, step: PrintedTerm, conditions: list[PrintedTerm]) -> Iter
         yield Turn(conditions, dict(_components(state, step)))
 
 
+def _end(start: str, count: PrintedTerm) -> str:
+    """The end of a range. `for i in [a:b]` runs over `b - a` numbers from `a`."""
+    if start == "0":
+        return count.text
+    is_difference = count.operator == "-" and count.operands[1].argument == start
+    return count.operands[0].text if is_difference else f"{start} + {count.argument}"
+
+
+def loop_of(call: Call, view: GoalInfo) -> Loop:
+    """What a fold, a `for` and a `while` have in common: one state, which may be a tuple."""
+    [state], [first], step = call.variables, call.initial, call.phrase("step")
+    return Loop(
+        state=[
+            (PrintedTerm((path,), "", value.type), value.text)
+            for path, value in _components(state.text, first)
+            if "Unit" not in value.type
+        ],
+        turns=list(_turns(state.text, step, [])),
+        results=[state],
+        post=call.post,
+        result=call.result,
+        context={entry.name for entry in view.locals},
+        taken=view.names | words(call.post.text) | words(step.text),
+    )
+
+
 class Fold:
     """`List.foldl` or a `for` loop, with ghosts for the position and the elements before it."""
 
-    def __init__(self, call: Call, post: PrintedTerm, view: GoalInfo) -> None:
+    def __init__(self, call: Call, view: GoalInfo) -> None:
         self._call, self._list, self._element = call, call.phrase("list"), call.phrase("element")
         [self._state], [self._first], step = call.variables, call.initial, call.phrase("step")
-        self._step, taken = step, view.names | words(post.text) | words(step.text)
-        self._index, name = fresh("i", taken), self._state.text
-        self._seen = fresh("seen", taken)
-        self.loop = loop = Loop(
-            state=[
-                (PrintedTerm((path,), "", first.type), first.text)
-                for path, first in _components(name, self._first)
-                if "Unit" not in first.type
-            ],
-            turns=list(_turns(name, step, [])),
-            results=[self._state],
-            post=post,
-            result=call.result,
-            context={entry.name for entry in view.locals},
-            taken=taken | {self._index},
-            counter=self._index,
-            seen=self._seen,
-        )
+        self._step, self.loop = step, (loop := loop_of(call, view))
+        loop.counter = self._index = fresh("i", loop.taken)
+        loop.seen = self._seen = fresh("seen", loop.taken)
+        loop.taken.add(self._index)
         arguments = self._list.children
         if self._list.head in ("List.range", "List.range'"):
             # Over a range, the element is the counter.
             loop.counter = self._element.text
             loop.start = arguments[0].argument if len(arguments) > 1 else "0"
-            loop.limits = [arguments[-1].text] * (loop.start == "0")
+            loop.limits = [_end(loop.start, arguments[-1])]
             for read in (part for part in step.walk() if part.head in INDEXING):
                 source = read.children[0]
                 if loop.is_fixed(source) and (size := size_of(source.text, source.type)):
@@ -118,7 +130,7 @@ class Fold:
         conjunction = " ∧\n      ".join(claims)
         binders = " ".join(x if x in words(conjunction) else "_" for x in (i, self._seen, state))
         name, bound, link, later, turn = (
-            fresh(wanted, loop.taken) for wanted in ("by_invariant", "hi", "hseen", "next", "hnext")
+            fresh(wanted, loop.taken) for wanted in ("loop_rule", "hi", "hseen", "next", "hnext")
         )
         types = {"α": enclosed(self._element.type), "β": enclosed(self._state.type)}
         script = Script(

@@ -1,4 +1,4 @@
-"""Guess loop invariants from the loop's code and from its postcondition.
+"""Guess loop invariants from the loop's code.
 
 Most guesses are wrong. They are filtered by testing them on states that the loop reaches.
 """
@@ -7,8 +7,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from leanevolve.prover.invariants.expectations import expectations
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER, Loop, size_of, typed
-from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, words
+from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fresh, words
 
 _WRITES = ("Array.set!", "Array.set", "Array.setIfInBounds", "List.set")
 
@@ -64,13 +65,17 @@ def history(loop: Loop) -> Iterator[str]:
     k = loop.index
     positions = [v.text for v, _ in loop.state if v.type == "Nat" and v.text != loop.counter]
     for turn in loop.turns:
-        for condition in turn.conditions:
+        # Of the largest element so far, it holds that no earlier one would replace it.
+        choices = (part for update in turn.updates.values() for part in update.walk())
+        declined = [part.children[-3].negated() for part in choices if part.head == "ite"]
+        for condition in (*turn.conditions, *declined):
             condition = condition.unchecked()
             if loop.element in condition.variables:
                 yield f"∀ {k} ∈ {loop.seen}, {condition.replace({loop.element: k}).text}"
                 if any(part.head in INDEXING for part in loop.post.walk()):
                     yield loop.earlier(condition.replace({loop.element: loop.passed}).text)
-            if loop.counter in condition.variables and not loop.is_guard(condition):
+            is_counted = any(part.text == loop.counter for part in condition.walk())
+            if is_counted and not loop.is_guard(condition):
                 yield loop.earlier(condition.replace({**_in_step(loop), loop.counter: k}).text)
             # In a search that narrows a range, it holds of the part that was discarded.
             read = next((p for p in condition.walk() if p.head in INDEXING), None)
@@ -78,7 +83,7 @@ def history(loop: Loop) -> Iterator[str]:
                 collection, at = read.children[:2]
                 claim = condition.replace({read.text: f"{collection.argument}[{k}]!"}).text
                 size = size_of(collection.text, collection.type)
-                for x in set(positions) & at.variables:
+                for x in sorted({*positions} & {part.text for part in at.walk()}):
                     yield f"∀ {k}, {k} < {x} → {claim}"
                     yield from (f"∀ {k}, {x} {r} {k} → {k} < {size} → {claim}" for r in "≤<")
 
@@ -96,6 +101,14 @@ def _in_step(loop: Loop) -> dict[str, str]:
     }
 
 
+def _tests(condition: PrintedTerm) -> list[str]:
+    """The conjuncts of a condition, which may be `(a && b) = true`."""
+    left = condition.children[0] if condition.text.endswith(" = true") else condition
+    if left.head == "Bool.and":
+        return [f"({part.text} = true)" for part in left.children]
+    return [part.argument for part in condition.conjuncts()]
+
+
 def _leaves(
     value: PrintedTerm, guards: tuple[str, ...], changes: dict[str, str]
 ) -> Iterator[tuple[PrintedTerm, tuple[str, ...]]]:
@@ -103,9 +116,9 @@ def _leaves(
         yield value, guards
         return
     condition, yes, no = value.children[-3:]
-    guard = condition.replace(changes).argument
-    yield from _leaves(yes, (*guards, guard), changes)
-    yield from _leaves(no, (*guards, f"¬{guard}"), changes)
+    guard = condition.replace(changes)
+    yield from _leaves(yes, (*guards, *_tests(guard)), changes)
+    yield from _leaves(no, (*guards, f"¬{guard.argument}"), changes)
 
 
 def contents(loop: Loop) -> Iterator[str]:
@@ -160,28 +173,62 @@ def _overwritten(
         yield f"∀ {k}, {low} ≤ {k} → {k} ≤ {high} → {k} < {size} → {unchanged}"
 
 
-def extremes(loop: Loop) -> Iterator[str]:
-    """Guess that a number is the minimum or maximum so far, or that a list has all seen items."""
-    if not loop.whole:
-        return
-    k, by_index = loop.index, any(part.head in INDEXING for part in loop.post.walk())
-    every = f"∀ {k}, {k} < {loop.counter} →" if by_index else f"∀ {k} ∈ {loop.seen},"
-    item = loop.passed if by_index else k
-    for variable, _ in loop.state:
-        if variable.type == f"List {enclosed(loop.element_type)}":
-            yield f"∀ {k}, {k} ∈ {variable.text} ↔ {k} ∈ {loop.seen}"
-        if (
-            variable.type in NUMBERS
-            and variable.type == loop.element_type
-            and variable.text != loop.counter
-        ):
-            x = variable.text
-            yield from (f"{every} {x} ≤ {item}", f"{every} {item} ≤ {x}")
-            yield (
-                f"∃ {k}, {k} < {loop.limits[0]} ∧ {x} = {item}"
-                if by_index
-                else f"{x} ∈ {loop.whole}"
-            )
+def _assignments(loop: Loop) -> Iterator[tuple[PrintedTerm, str, str, list[str]]]:
+    """Each value that a variable takes from the input alone, at the earlier turn `loop.index`.
+
+    With the variable and its first value come that value, and the conditions on the input.
+    """
+    back = {loop.counter: loop.index, loop.element: loop.passed}
+    for (variable, first), turn in itertools.product(loop.state, loop.turns):
+        chosen = (c.unchecked().replace(back) for c in turn.conditions if not loop.is_guard(c))
+        update = turn.updates.get(variable.text, variable).unchecked()
+        for value, guards in _leaves(update, tuple(itertools.chain(*map(_tests, chosen))), back):
+            others = [child for child in value.children if child.text != variable.text]
+            is_extreme = value.head.endswith((".max", ".min")) and len(others) == 1
+            text = (others[0] if is_extreme else value).replace(back).text
+            if variable.text != loop.counter and loop.moving.isdisjoint(words(text)):
+                given = [guard for guard in guards if loop.moving.isdisjoint(words(guard))]
+                yield variable, first, text, given
+
+
+def records(loop: Loop) -> Iterator[list[str]]:
+    """Guess that a variable holds the largest, the least, the first or any of its values so far."""
+    k, j = loop.index, fresh("j", loop.taken)
+    by_index = any(part.head in INDEXING for part in loop.post.walk())
+    for variable, first, value, given in _assignments(loop) if loop.counter else ():
+        x, tests = variable.text, "".join(f"{guard} ∧ " for guard in given)
+        taken, any_ = f"{tests}{x} = {value}", " ∧ ".join(given)
+        every = [f"∀ {k}, {k} < {loop.counter} → {{}}", loop.earlier("{}")]
+        some = [f"∃ {k}, {k} < {limit} ∧ {taken}" for limit in (loop.counter, *loop.limits[:1])]
+        is_of_element = k not in words(taken.replace(loop.passed, "")) and loop.element
+        if is_of_element and not by_index:
+            value, taken, any_ = (text.replace(loop.passed, k) for text in (value, taken, any_))
+            every = [f"∀ {k} ∈ {loop.seen}, {{}}"]
+            some = [f"∃ {k} ∈ {part}, {taken}" for part in (loop.seen, loop.whole)]
+        elif given:
+            none_before = f"∀ {j}, {j} < {k} → ¬{enclosed(PrintedTerm((any_,), '').replace({k: j}).text)}"
+            some.insert(0, f"{some[0]} ∧ {none_before}")
+        if k not in words(taken):
+            continue
+        yield [*some, *(f"{x} = {first} ∨ {claim}" for claim in some)]
+        if any_:
+            yield [f"{x} = {first} → {e.format(f'¬{enclosed(any_)}')}" for e in every]
+        for claim in (f"{x} ≤ {value}", f"{value} ≤ {x}") if variable.type in NUMBERS else ():
+            yield [e.format(f"{any_} → {claim}" if any_ else claim) for e in every]
+
+
+def collections(loop: Loop) -> Iterator[str]:
+    """Guess that a collection has the elements so far, once each, or that a map counts them."""
+    k, element = loop.index, enclosed(loop.element_type)
+    for variable, _ in loop.state if loop.whole else ():
+        x, (kind, _, arguments) = variable.text, variable.type.partition(" ")
+        if arguments == element and kind.endswith(("List", "Array", "Set")):
+            yield f"∀ {k}, {k} ∈ {x} ↔ {k} ∈ {loop.seen}"
+            is_sought = any(x in words(c.text) for turn in loop.turns for c in turn.conditions)
+            yield from [f"{x}.Nodup"] * (kind == "List" and is_sought)
+        if arguments == f"{element} Nat" and kind.endswith("Map"):
+            yield f"∀ {k}, {x}.getD {k} 0 = {loop.seen}.count {k}"
+            yield f"∀ {k}, {k} ∈ {x} ↔ {k} ∈ {loop.seen}"
 
 
 def summaries(loop: Loop) -> Iterator[list[str]]:
@@ -218,56 +265,23 @@ def summaries(loop: Loop) -> Iterator[list[str]]:
                 yield [f"{x} = {items}", f"{x} = {enclosed(first)} ++ {items}"]
 
 
-def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
-    """Substitutions that restrict a claim about the whole input to the part already processed."""
-    counted = dict.fromkeys(loop.limits, loop.counter)
-    parts = list(claim.walk())
-    if any(part.text in counted for part in parts):
-        yield counted
-    if loop.whole.endswith(".toList"):
-        yield {**counted, loop.whole: loop.seen}
-    if loop.whole and not any(part.head in INDEXING for part in parts):
-        array = loop.whole.removesuffix(".toList")
-        yield {**counted, array: f"{loop.seen}.toArray", loop.whole: loop.seen}
-
-
-def expectations(loop: Loop) -> Iterator[list[str]]:
-    """Guess that each conjunct of the postcondition holds of the current state."""
-    post = loop.post.unchecked()
-    kinds = {part.type for part in post.walk() if part.text == loop.result}
-    alike = [variable.text for variable, _ in loop.state if variable.type in kinds]
-    values = [value for value in alike if value != loop.counter]
-    names = words(" ".join(variable.text for variable, _ in loop.state))
-    endings = [r for r in loop.results if loop.is_fixed(r, *names) and r.text != loop.counter]
-    # A result that mentions no state is still useful if the loop runs to the end of its input.
-    values += [r.text for r in endings if not loop.is_fixed(r) or (loop.element and not values)]
-    if len(alike) == 2 and not loop.counter and kinds <= {*NUMBERS}:
-        values.append(" + ".join(alike))
-    for claim, value in itertools.product(post.conjuncts(), dict.fromkeys(values)):
-        if loop.result in claim.variables:
-            ways = [*_so_far(loop, claim), {}]
-            yield [claim.replace({**way, loop.result: value}).text for way in ways]
-    for part, (variable, _) in itertools.product(post.walk(), loop.state):
-        is_term = part.children and part.variables and loop.is_fixed(part)
-        if is_term and variable.type == part.type and variable.text != loop.counter:
-            partials = {part.replace(way).text: None for way in _so_far(loop, part)}
-            partials.pop(part.text, None)
-            shape = "{0} = {1}" if loop.rising else "{0} + {1} = {2}"
-            yield [shape.format(variable.text, partial, part.text) for partial in partials]
-            ahead = part.replace(dict.fromkeys(loop.limits, f"{loop.counter} + 1")).text
-            yield [f"{variable.text} = {ahead}"] * (ahead != part.text and len(loop.state) > 2)
-
-
 def candidates(loop: Loop) -> tuple[Groups, Groups, Groups]:
     """Basic guesses, those from the code, and those from the goal."""
-    moving = {loop.seen, *words(" ".join([loop.counter, *(v.text for v, _ in loop.state)]))}
-    written = list(contents(loop))
-    frames = [claim for claim in written if f"{loop.index} < {loop.counter} " not in claim]
+    written, relations = list(contents(loop)), list(bounds(loop))
+    # What is still unchanged matters only to a loop that reads what it writes.
+    terms = (term for turn in loop.turns for term in (*turn.conditions, *turn.updates.values()))
+    reads = (part.children[0] for term in terms for part in term.walk() if part.head in INDEXING)
+    is_reread = not all(map(loop.is_fixed, reads))
+    frames = [[c] for c in written if is_reread and f"{loop.index} < {loop.counter} " not in c]
+    # Each invariant slows the proofs of the others, and few proofs need a bound on mere data.
+    data = [v.text for v, _ in loop.state if v.type in NUMBERS and v.text != loop.counter]
+    minor = [g for g in relations if loop.counter and any(x in " ".join(g).split() for x in data)]
+    single = (*history(loop), *written, *collections(loop))
     basic, from_code, from_goal = (
-        [[claim for claim in group if words(claim) & moving] for group in groups]
+        [[claim for claim in group if words(claim) & loop.moving] for group in groups]
         for groups in (
-            [*bounds(loop), *([claim] for claim in frames)],
-            [*([claim] for claim in (*history(loop), *written, *extremes(loop))), *summaries(loop)],
+            [*(group for group in relations if group not in minor), *frames],
+            [*minor, *([claim] for claim in single), *records(loop), *summaries(loop)],
             expectations(loop),
         )
     )

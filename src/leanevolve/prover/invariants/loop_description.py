@@ -8,6 +8,17 @@ from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fres
 
 ORDER = ("LT.lt", "LE.le", "GT.gt", "GE.ge")
 NUMBERS = ("Nat", "Int")
+# By type, the ways in which an accumulator `a` combines with what is still to come, `t`.
+JOINS = {
+    "Nat": ("{a} + {t}", "{a} * {t}", "max {a} {t}"),
+    "Int": ("{a} + {t}", "{a} * {t}", "max {a} {t}", "min {a} {t}"),
+    "List": ("{a} ++ {t}", "{t} ++ {a}", "{a}.reverse ++ {t}"),
+    "Array": ("{a} ++ {t}",),
+    "String": ("{a} ++ {t}",),
+    "Bool": ("({a} && {t})", "({a} || {t})"),
+}
+# How many turns are tested, of a loop whose length is not known beforehand.
+TRACED_TURNS = 12
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,10 @@ class Loop:
     element_type: str = ""
     # The counter's upper bounds.
     limits: list[str] = field(default_factory=list)
+    # The functions of the goal's other loops, which will get invariants of their own.
+    others: set[str] = field(default_factory=set)
+    # Whether its body has a loop.
+    is_nested: bool = False
 
     def is_fixed(self, phrase: PrintedTerm, *apart_from: str) -> bool:
         return phrase.variables <= {*self.context, *apart_from}
@@ -52,9 +67,18 @@ class Loop:
         return fresh("k", self.taken)
 
     @property
+    def moving(self) -> set[str]:
+        """The names whose values change from turn to turn."""
+        names = words(" ".join([self.counter, self.element, *(v.text for v, _ in self.state)]))
+        return names | words(self.seen) - self.context
+
+    def item(self, position: str) -> str:
+        return f"{enclosed(self.whole.removesuffix('.toList'))}[{position}]!"
+
+    @property
     def passed(self) -> str:
         """The element at an earlier position."""
-        return f"{enclosed(self.whole.removesuffix('.toList'))}[{self.index}]!"
+        return self.item(self.index)
 
     def is_guard(self, condition: PrintedTerm) -> bool:
         """Whether it only keeps the counter in range."""

@@ -1,26 +1,30 @@
 """Proving a claim about a loop's result through invariants.
 
-A loop is a tail-recursive function or a fold. Guessed invariants are tested on samples. Those whose
-preservation cannot be proved are then dropped, and the rest are tried again.
+A loop is a tail-recursive function, a fold, a `for` or a `while`. Guessed invariants are tested on
+samples. Those that cannot be proved are then dropped, and the rest are tried again.
 """
 
+import itertools
+import math
 import re
 from collections.abc import Iterator
 
 from leanevolve.prover.engine import Edge, Engine, Move, MoveGenerator, Node
+from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.folds import Fold
 from leanevolve.prover.invariants.guesses import candidates, contents, history
-from leanevolve.prover.invariants.loop_description import Script
 from leanevolve.prover.invariants.recursions import Recursion
+from leanevolve.prover.invariants.whiles import While
 
 _MAX_GUESSES = 90
 _MAX_UNTESTED = 5
 _ROUNDS = 3
+_SHORT = 24
 _SLIMMING_WORK = 1
 _WORK_PER_OBLIGATION = 1.2
 _WORK_PER_RECHECK = 0.15
 
-type LoopShape = Recursion | Fold
+type LoopShape = Recursion | Fold | While
 
 
 def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
@@ -46,50 +50,67 @@ def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
     return [few, every] if firsts(from_goal) and few != every else [every]
 
 
-def _attempt(search: Engine, node: Node, script: Script) -> Edge | None:
-    text = "\n".join(script.lines)
-    edge = search.attempt(node, Move(text, share=10, heartbeats=20_000, mark="loop"))
-    for about, child in zip(script.subjects, edge.children, strict=True) if edge else ():
-        child.marks += ("tested",) * (about is not None)
-    return edge
+def _is_measured(search: Engine, node: Node, subject: While) -> bool:
+    """Choose the first measure that falls in tests."""
+    measures = list(dict.fromkeys(subject.measures()))
+    claims = [subject.predicate(subject.falls(measure)) for measure in measures]
+    verdicts = search.survivors(node, claims, subject.states)
+    subject.measure = next(itertools.compress(measures, verdicts), "")
+    return bool(subject.measure)
+
+
+def _obligations(
+    search: Engine, node: Node, subject: LoopShape, invariants: list[str]
+) -> tuple[Edge | None, list[tuple[str | None, Node]]]:
+    """The step, and what it leaves: first the endings, then the invariants likeliest to fail."""
+    script = subject.script(invariants)
+    move = Move("\n".join(script.lines), share=10, heartbeats=20_000, mark="loop")
+    if not (edge := search.attempt(node, move)):
+        return None, []
+    pairs = list(zip(script.subjects, edge.children, strict=True))
+    for about, child in pairs:
+        if about is not None and child.agenda is None:
+            child.marks += ("nested",) if subject.loop.is_nested else ("tested",)
+    return edge, sorted(pairs, key=lambda pair: -math.inf if pair[0] is None else -len(pair[0]))
 
 
 def _round(
     search: Engine, node: Node, subject: LoopShape, invariants: list[str], thorough: bool
 ) -> set[str]:
     """Try one set of invariants. Return those that could not be proved."""
-    patience = _WORK_PER_OBLIGATION
-    script = subject.script(invariants)
-    if not (edge := _attempt(search, node, script)):
-        return set()
-    obligations = list(zip(script.subjects, edge.children, strict=True))
+    edge, obligations = _obligations(search, node, subject, invariants)
     endings = [child for about, child in obligations if about is None]
     # Invariants too weak for the result are not worth proving.
-    sufficient = all(search.solve(child, patience / 2) for child in endings)
-    if any(child.exhausted for child in endings) or not (sufficient or thorough):
+    sufficient = all(search.solve(child, _WORK_PER_OBLIGATION / 2) for child in endings)
+    if not edge or any(child.exhausted for child in endings) or not (sufficient or thorough):
         return set()
     search.adopt(node, edge)
     failing: set[str] = set()
     for about, child in obligations:
-        if about is not None and about not in failing and not search.solve(child, patience):
+        if about is None or about in failing:
+            continue
+        # The short ones seldom fail, and would have to be proved again in the next round.
+        if failing and (not thorough or len(about) < _SHORT):
+            break
+        if not search.solve(child, _WORK_PER_OBLIGATION):
             failing.add(about)
-            if not thorough:
-                break
     if sufficient and not failing:
         node.edges = [_slimmed(search, node, subject, invariants) or edge]
     return failing - {""}
 
 
 def _prove(search: Engine, node: Node, subject: LoopShape) -> None:
-    *modest, invariants = _tested(search, node, subject)
-    for few in modest:
-        _round(search, node, subject, few, thorough=False)
-    for _ in range(_ROUNDS):
-        if node.closing_edge:
-            return
-        if not (failing := _round(search, node, subject, invariants, thorough=True)):
-            return
-        invariants = [invariant for invariant in invariants if invariant not in failing]
+    if isinstance(subject, While) and not _is_measured(search, node, subject):
+        return
+    choices = _tested(search, node, subject)
+    for invariants in choices:
+        thorough = invariants is choices[-1]
+        for _ in range(_ROUNDS if thorough else 2):
+            if node.closing_edge:
+                return
+            if not (failing := _round(search, node, subject, invariants, thorough)):
+                break
+            invariants = [invariant for invariant in invariants if invariant not in failing]
 
 
 def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[str]) -> Edge | None:
@@ -99,14 +120,22 @@ def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[st
         if search.meter.work > stop:
             break
         fewer = [invariant for invariant in invariants if invariant != spare]
-        script = subject.script(fewer)
-        if edge := _attempt(search, node, script):
-            obligations = sorted(
-                zip(script.subjects, edge.children, strict=True), key=lambda o: o[0] is not None
-            )
-            if all(search.solve(child, _WORK_PER_RECHECK) for _, child in obligations):
-                best, invariants = edge, fewer
+        edge, obligations = _obligations(search, node, subject, fewer)
+        if edge and all(search.solve(child, _WORK_PER_RECHECK) for _, child in obligations):
+            best, invariants = edge, fewer
     return best
+
+
+def _shape(call: Call, calls: list[Call], view: GoalInfo) -> LoopShape:
+    is_while = call.is_fold and call.phrase("list").type.endswith("Loop")
+    shape = (While if is_while else Fold if call.is_fold else Recursion)(call, view)
+    functions = (other.phrase("general") for other in calls if other.repeats and not other.is_fold)
+    own = call.phrase("step" if call.is_fold else "general")
+    shape.loop.others = {f.head for f in functions if f.type != "Bool"} - {own.head}
+    body = [own] if call.is_fold else [t for b in call.branches for t in (*b.conditions, b.result)]
+    inner = {*shape.loop.others, "List.foldl", "ForIn.forIn"}
+    shape.loop.is_nested = any(part.head in inner for term in body for part in term.walk())
+    return shape
 
 
 def conjecture(search: Engine, node: Node) -> Iterator[Move]:
@@ -117,13 +146,15 @@ def conjecture(search: Engine, node: Node) -> Iterator[Move]:
     view, calls = search.view(node), search.inspector.calls(node.goal)[0]
     names = {"foldl", "forIn", *(call.function.rpartition(".")[2] for call in calls)}
     facts = [h for h in view.hypotheses if h.head != "∀" and names & {*re.split(r"\W", h.text)}]
-    if facts and not any(call.post for call in calls) and "loop" not in node.marks:
+    # In a loop's own obligations, the hypotheses are invariants, unless it has an inner loop.
+    is_first = node.marks.count("loop") == node.marks.count("nested")
+    if facts and not any(call.result for call in calls) and is_first:
         reverting = Move(f"revert {' '.join(fact.name for fact in facts)}", share=10, mark="loop")
         if edge := search.attempt(node, reverting):
             # Use a new node, since the search may already have this goal from before an `intro`.
             [goal] = edge.attempt.premises
             edge.children = [
-                Node(goal, node.depth + 1, ("loop",), agenda=[MoveGenerator(conjecture)])
+                Node(goal, node.depth + 1, (*node.marks, "loop"), agenda=[MoveGenerator(conjecture)])
             ]
             search.adopt(node, edge)
     # Try the user's functions first: a fold is likely their specification, unless it is an input.
@@ -131,7 +162,7 @@ def conjecture(search: Engine, node: Node) -> Iterator[Move]:
     for call in sorted(calls, key=lambda call: call.is_fold and call.text("folder") not in fed):
         # A fold that an invariant mentions is part of the specification.
         is_known = call.is_fold and any(call.text("folder") in fact.text for fact in facts)
-        if call.post and call.is_loop and not (is_known and "loop" in node.marks):
-            _prove(search, node, (Fold if call.is_fold else Recursion)(call, call.post, view))
+        if call.is_loop and (is_first or not is_known):
+            _prove(search, node, _shape(call, calls, view))
             break
     return iter(())

@@ -1,27 +1,23 @@
 """A tail-recursive function as a loop: its states, and the proof by functional induction."""
 
-import itertools
-
 from leanevolve.prover.goal_info import Branch, Call, GoalInfo
+from leanevolve.prover.invariants.counters import find_counter
 from leanevolve.prover.invariants.loop_description import (
+    TRACED_TURNS,
     Loop,
     Script,
     Turn,
     guarded,
     hypothesis_names,
     on_tuple,
-    size_of,
 )
 from leanevolve.prover.printed_term import (
-    INDEXING,
     PrintedTerm,
     argument_of,
     enclosed,
     fresh,
     words,
 )
-
-_TRACED_TURNS = 12
 
 
 def _statement(binders: str, invariants: list[str], conclusion: str) -> list[str]:
@@ -36,8 +32,8 @@ def _statement(binders: str, invariants: list[str], conclusion: str) -> list[str
 class Recursion:
     """A tail-recursive function, with a ghost variable for the elements that it has seen."""
 
-    def __init__(self, call: Call, post: PrintedTerm, view: GoalInfo) -> None:
-        self._call = call
+    def __init__(self, call: Call, view: GoalInfo) -> None:
+        self._call, post = call, call.post
         self._names = [variable.text for variable in call.variables]
         going = [branch for branch in call.branches if branch.continues]
         taken = view.names | words(post.text) | {n for b in call.branches for n in b.names}
@@ -74,49 +70,11 @@ class Recursion:
         return Turn(conditions, {name: value.replace(less) for name, value in updates})
 
     def _find_counter(self, going: list[Branch]) -> None:
-        loop = self.loop
-        for rising, (position, variable) in itertools.product(
-            (True, False), enumerate(self._call.variables)
-        ):
-            x = variable.text
-            moves = {(b.patterns[position].text, b.calls[-1][position].text) for b in going}
-            falls = all((a, b) == (x, f"{x} - 1") or a == f"{b} + 1" for a, b in moves)
-            if variable.type == "Nat" and (moves == {(x, f"{x} + 1")} if rising else falls):
-                loop.counter, loop.rising = x, rising
-                loop.start = self._call.initial[position].argument
-                break
-        if not loop.rising:
-            loop.limits = [self._call.initial[self._names.index(loop.counter)].text]
-            return
-        parts = [
-            p
-            for t in loop.turns
-            for top in (*t.conditions, *t.updates.values())
-            for p in top.walk()
-        ]
-        for part in parts:
-            if len(part.children) < 2:
-                continue
-            left, right = part.children[:2]
-            if part.head in INDEXING and right.text == loop.counter and loop.is_fixed(left):
-                loop.limits.append(size_of(left.text, left.type) or "")
-                if not loop.whole:
-                    loop.whole = left.argument + (
-                        ".toList" if left.type.startswith("Array") else ""
-                    )
-                    self.loop.element_type = part.type
-                    self._value = f"{loop.whole}.take {loop.counter}"
-                    self._link = f"{loop.seen} = {self._value}"
-                    self._passed = {id(b): f"{left.argument}[{loop.counter}]!" for b in going}
-            for low, high in ((left, right), (right, left)):
-                if (
-                    part.type == "Prop"
-                    and low.text == loop.counter
-                    and loop.is_fixed(high)
-                    and high.variables
-                ):
-                    loop.limits.append(high.text)
-        loop.limits = list(dict.fromkeys(filter(None, loop.limits)))
+        find_counter(loop := self.loop)
+        if loop.whole:
+            self._value = f"{loop.whole}.take {loop.counter}"
+            self._link = f"{loop.seen} = {self._value}"
+            self._passed = {id(branch): loop.item(loop.counter) for branch in going}
 
     def _find_list(self, going: list[Branch]) -> None:
         loop = self.loop
@@ -144,7 +102,7 @@ class Recursion:
     def states(self) -> str:
         firsts = " ".join(first.argument for first in self._call.initial)
         stop = f"(fun {'_ ' * len(self._names)}=> [])"
-        return f"Nat.repeat ({self._call.text('tracer')}) {_TRACED_TURNS} {stop} {firsts}"
+        return f"Nat.repeat ({self._call.text('tracer')}) {TRACED_TURNS} {stop} {firsts}"
 
     def predicate(self, claim: str) -> str:
         if self.loop.seen in words(claim):

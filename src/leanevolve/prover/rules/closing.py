@@ -42,14 +42,14 @@ RULES = (
     Rule("omega first", "omega", _is_root, stages=Stage),
     Rule("simp", lambda s: [s.tactics.simp("simp")], _is_root, stages=Stage),
     Rule("decide", "decide", lambda s: not s.view.variables, stages=Stage),
-    Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
-    Rule("grind tested", _grind, _is_tested, heartbeats=5000, stages=Stage),
     Rule(
         "omega",
         "omega",
         lambda s: s.depth and (s.head in ORDER or s.view.inner_head in NUMBERS),
         stages=Stage,
     ),
+    Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
+    Rule("grind tested", _grind, _is_tested, heartbeats=3000, stages=Stage),
     Rule(
         "solve_by_elim",
         "solve_by_elim",

@@ -6,20 +6,12 @@ from collections.abc import Iterator
 
 from leanevolve.prover.engine import Edge, Engine, Move, Node
 from leanevolve.prover.goal_info import Call, GoalInfo
-from leanevolve.prover.invariants.loop_description import size_of
+from leanevolve.prover.invariants.loop_description import JOINS, size_of
 from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words
 
 _WORK_PER_LEMMA = 2.5
 _MAX_GUESSES = 40
 _PREFIX = re.compile(r"([\w.]+)\.take (\w+)")
-_JOINS = {
-    "Nat": ("{a} + {t}", "{a} * {t}", "max {a} {t}"),
-    "Int": ("{a} + {t}", "{a} * {t}", "max {a} {t}", "min {a} {t}"),
-    "List": ("{a} ++ {t}", "{t} ++ {a}", "{a}.reverse ++ {t}"),
-    "Array": ("{a} ++ {t}",),
-    "String": ("{a} ++ {t}",),
-    "Bool": ("({a} && {t})", "({a} || {t})"),
-}
 
 
 class Guesses:
@@ -95,7 +87,7 @@ class Guesses:
 
     def closed_forms(self) -> list[str]:
         terms = list(dict.fromkeys(self._terms()))[:8]
-        joins = _JOINS.get(self._kind.partition(" ")[0], ())
+        joins = JOINS.get(self._kind.partition(" ")[0], ())
         states = [v.text for v in self._call.variables if v.type == self._kind]
         joined = [
             j.format(a=a, t=t) for t in terms for a in states for j in joins if a not in words(t)
