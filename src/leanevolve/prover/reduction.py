@@ -34,7 +34,7 @@ def _keeps_provable(edge: Edge) -> bool:
     if move.mark == "loop":
         # Its invariants have passed tests. They are worth keeping if they do most of the work.
         return sum(not child.proof for child in edge.children) <= max(len(edge.children) / 2, 1)
-    is_conjunction = move.mark == "part" and len(edge.children) > 1
+    is_conjunction = move.mark in ("part", "conjunct") and len(edge.children) > 1
     return move.share >= SAFE or is_conjunction or move.mark in (*_SPLITS, "simp")
 
 

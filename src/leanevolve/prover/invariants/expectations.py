@@ -22,6 +22,21 @@ def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
         yield {**counted, array: f"{loop.seen}.toArray", loop.whole: loop.seen}
 
 
+def _passed(loop: Loop, place: str) -> str:
+    return f"{place} < {loop.counter}" if loop.rising else f"{loop.counter} ≤ {place}"
+
+
+def _guarded(loop: Loop, claim: PrintedTerm, done: dict[str, str]) -> Iterator[str]:
+    """The claim about a given position or element, on condition that the loop has met it."""
+    text = claim.replace(done).within(25)
+    places = {p.children[1].text for p in claim.walk() if p.head in INDEXING and p.children}
+    for name in sorted(claim.variables & loop.context):
+        if name in places and loop.counter:
+            yield f"{_passed(loop, name)} → {text}"
+        elif name in loop.members and loop.whole:
+            yield f"{name} ∈ {loop.seen} → {text}"
+
+
 def _restricted(loop: Loop, claim: PrintedTerm, done: dict[str, str]) -> Iterator[str]:
     """The claim with one quantifier restricted to the positions that the counter has passed."""
     quantified = (part for part in claim.walk() if part.head in ("∀", "Exists") and part.children)
@@ -31,7 +46,7 @@ def _restricted(loop: Loop, claim: PrintedTerm, done: dict[str, str]) -> Iterato
         places = [p.children[1] for p in body.walk() if p.head in INDEXING and p.children]
         written = (p for p in places if p.variables & {bound.text} and p.operator == "+")
         for place in (*itertools.islice(written, 1), bound):
-            passed = f"{place.text} < {loop.counter}" if loop.rising else f"{loop.counter} ≤ {place.text}"
+            passed = _passed(loop, place.text)
             join = "→" if quantifier.head == "∀" else "∧"
             narrowed = f"{passed} {join} {body.replace(done).within(25 if join == '→' else 35)}"
             yield claim.replace({body.text: narrowed, **done}).text
@@ -81,11 +96,14 @@ def expectations(loop: Loop) -> Iterator[list[str]]:
         if loop.result in claim.variables and not is_pending:
             done = {loop.result: value}
             cut = [claim.replace({**way, **done}).text for way in _so_far(loop, claim)]
-            yield [*cut, *_restricted(loop, claim, done), claim.replace(done).text]
+            restricted = list(_restricted(loop, claim, done))
+            # Of a pair of positions, an outer loop has passed only one.
+            ways = [*restricted, *cut] if loop.is_nested else [*cut, *restricted]
+            yield [*ways, claim.replace(done).text, *_guarded(loop, claim, done)]
     for part in (part for part in post.walk() if part.variables and loop.is_fixed(part)):
         for variable, _ in loop.state:
             if part.children and variable.type == part.type and variable.text != loop.counter:
                 yield from _partial_values(loop, part, variable.text)
     for equation in (part for part in post.walk() if part.head == "Eq"):
-        if loop.result in equation.variables:
+        if loop.result in equation.variables and not loop.whole:
             yield from (_conserved(loop, s) for s in equation.operands if loop.is_fixed(s))

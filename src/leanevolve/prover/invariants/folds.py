@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.loop_description import (
+    FOR_IN,
     Loop,
     Script,
     Turn,
@@ -12,6 +13,7 @@ from leanevolve.prover.invariants.loop_description import (
     hypothesis_names,
     on_tuple,
     size_of,
+    taken_apart,
     typed,
 )
 from leanevolve.prover.printed_term import (
@@ -136,15 +138,15 @@ class Fold:
         script = Script(
             (_FOR_RULE if exits else _FOLD_RULE).format(name=name, **types).splitlines(), []
         )
-        script.add("", f"refine {name} (fun {loop.result} => {loop.post.text})")
-        script.add(
-            "    ", f"(fun {binders} => {conjunction}){' ?_' * (3 + exits)} <;> clear {name}"
-        )
+        whole = self._list.argument
+        call = FOR_IN.format(whole) if exits else f"List.foldl _ _ {whole}"
+        script.apply(name, loop, call, f"(fun {binders} => {conjunction}){' ?_' * (3 + exits)}")
         names = hypothesis_names(len(claims), loop.taken)
         pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
         split = [f"refine ⟨{', '.join(['?_'] * len(names))}⟩"] * (len(names) > 1)
         ghost = (self._seen, link) if self._seen in words(conjunction) else ("_", "-")
-        entered = f"rintro {i} {bound} {ghost[0]} {state} {ghost[1]} {pattern}"
+        parts = taken_apart(self._state, self._first, loop.taken)
+        entered = f"rintro {i} {bound} {ghost[0]} {parts} {ghost[1]} {pattern}"
         entered += f" {later} {turn}" * exits
         script.block(split, subjects)
         tidy = self._element.text in self._step.variables and state in words(conjunction)
@@ -153,7 +155,7 @@ class Fold:
         script.block([entered, *[f"simp only [{lookup}]"] * bool(lookup), *split], subjects)
         if exits:
             script.block([entered], [None])
-        script.block([f"intro {state} {pattern}"], [None])
+        script.block([f"rintro {parts} {pattern}"], [None])
         return script
 
 
@@ -167,7 +169,8 @@ have {name} {{f : {β} → {α} → {β}}} {{b : {β}}} {{l : List {α}}}
     (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
     (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
       inv (n + 1) (p ++ [l[n]]) (f s l[n]))
-    (finish : ∀ s, inv l.length l s → post s) : post (l.foldl f b) := by
+    (finish : ∀ s, inv l.length l s → post s) : ∀ s, l.foldl f b = s → post s := by
+  rintro _ rfl
   have := Array.foldl_induction (as := l.toArray) (fun n s => inv n (l.take n) s) start (f := f)
     fun n s h => List.take_succ_eq_append_getElem n.2 ▸ step n n.2 _ s rfl h
   exact finish _ (by simpa using this)"""
@@ -178,7 +181,8 @@ have {name} {{f : {α} → {β} → Id (ForInStep {β})}} {{b : {β}}} {{l : Lis
       ∀ t, (f l[n] s).run = .yield t → inv (n + 1) (p ++ [l[n]]) t)
     (exit : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
       ∀ t, (f l[n] s).run = .done t → post t)
-    (finish : ∀ s, inv l.length l s → post s) : post (forIn l b f).run := by
+    (finish : ∀ s, inv l.length l s → post s) : ∀ s, (forIn l b f).run = s → post s := by
+  rintro _ rfl
   induction l generalizing b inv with
   | nil => exact finish b start
   | cons x l ih =>

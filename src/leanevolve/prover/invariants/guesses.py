@@ -67,8 +67,12 @@ def history(loop: Loop) -> Iterator[str]:
     for turn in loop.turns:
         # Of the largest element so far, it holds that no earlier one would replace it.
         choices = (part for update in turn.updates.values() for part in update.walk())
-        declined = [part.children[-3].negated() for part in choices if part.head == "ite"]
+        tests = (part.children[-3] for part in choices if part.head in ("ite", "dite"))
+        declined = [test.negated() for test in tests if loop.is_fixed(test, *loop.moving)]
         for condition in (*turn.conditions, *declined):
+            # That no earlier alternative of a `match` applied is too clumsy to be of use.
+            if condition.head == "∀":
+                continue
             condition = condition.unchecked()
             if loop.element in condition.variables:
                 yield f"∀ {k} ∈ {loop.seen}, {condition.replace({loop.element: k}).text}"
@@ -206,9 +210,9 @@ def records(loop: Loop) -> Iterator[list[str]]:
             every = [f"∀ {k} ∈ {loop.seen}, {{}}"]
             some = [f"∃ {k} ∈ {part}, {taken}" for part in (loop.seen, loop.whole)]
         elif given:
-            none_before = f"∀ {j}, {j} < {k} → ¬{enclosed(PrintedTerm((any_,), '').replace({k: j}).text)}"
-            some.insert(0, f"{some[0]} ∧ {none_before}")
-        if k not in words(taken):
+            before = PrintedTerm((any_,), "").replace({k: j}).argument
+            some.insert(0, f"{some[0]} ∧ ∀ {j}, {j} < {k} → ¬{before}")
+        if k not in words(taken) or value == first:
             continue
         yield [*some, *(f"{x} = {first} ∨ {claim}" for claim in some)]
         if any_:
@@ -280,7 +284,7 @@ def candidates(loop: Loop) -> tuple[Groups, Groups, Groups]:
     basic, from_code, from_goal = (
         [[claim for claim in group if words(claim) & loop.moving] for group in groups]
         for groups in (
-            [*(group for group in relations if group not in minor), *frames],
+            [*([c for c in g if " = " in c or g not in minor] for g in relations), *frames],
             [*minor, *([claim] for claim in single), *records(loop), *summaries(loop)],
             expectations(loop),
         )

@@ -17,6 +17,7 @@ JOINS = {
     "String": ("{a} ++ {t}",),
     "Bool": ("({a} && {t})", "({a} || {t})"),
 }
+FOR_IN = "Id.run (@forIn _ _ _ _ _ {} _ _)"
 # How many turns are tested, of a loop whose length is not known beforehand.
 TRACED_TURNS = 12
 
@@ -55,6 +56,8 @@ class Loop:
     limits: list[str] = field(default_factory=list)
     # The functions of the goal's other loops, which will get invariants of their own.
     others: set[str] = field(default_factory=set)
+    # The goal's variables that are known to be elements of a collection.
+    members: set[str] = field(default_factory=set)
     # Whether its body has a loop.
     is_nested: bool = False
 
@@ -114,6 +117,16 @@ class Script:
     def add(self, margin: str, *lines: str) -> None:
         self.lines += [margin + line for line in lines]
 
+    def apply(self, rule: str, loop: Loop, call: str, arguments: str) -> None:
+        """Apply a rule that concludes `∀ s, call = s → post s`, and takes `post` first."""
+        if all(part.head != "match" for part in loop.post.walk()):
+            self.add("", f"refine {rule} (fun {loop.result} => {loop.post.text})")
+            self.add("    ", f"{arguments} _ rfl <;> clear {rule}")
+            return
+        # A `match` that is written out again is another term, so Lean has to find `post`.
+        self.add("", f"generalize {fresh('h', loop.taken)} : {call} = {loop.result}")
+        self.add("", f"revert {loop.result}", f"refine {rule} _ {arguments} <;> clear {rule}")
+
     def holes(self, margin: str, subjects: list[str | None]) -> None:
         self.add(margin, *["· sorry" if len(subjects) > 1 else "sorry"] * len(subjects))
         self.subjects += subjects
@@ -129,6 +142,14 @@ class Script:
 def hypothesis_names(count: int, taken: set[str]) -> list[str]:
     free = (name for n in itertools.count(1) if (name := f"inv{n}") not in taken)
     return list(itertools.islice(free, count))
+
+
+def taken_apart(state: PrintedTerm, first: PrintedTerm, taken: set[str]) -> str:
+    """A pattern with a variable for each component of a state, so that `cases` can work on them."""
+    if first.head != "Prod.mk" or first.children[-1].head == "Prod.mk":
+        return state.text
+    names = (fresh(f"{state.text}{n}", taken) for n, _ in enumerate(first.children, 1))
+    return f"⟨{', '.join(names)}⟩"
 
 
 def guarded(claim: str) -> str:

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from leanevolve.prover.engine import Edge, Engine, Move, MoveGenerator, Node
 from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.folds import Fold
-from leanevolve.prover.invariants.guesses import candidates, contents, history
+from leanevolve.prover.invariants.guesses import Groups, candidates, contents, history
+from leanevolve.prover.invariants.loop_description import Loop
 from leanevolve.prover.invariants.recursions import Recursion
 from leanevolve.prover.invariants.whiles import While
 
@@ -27,8 +28,8 @@ _WORK_PER_RECHECK = 0.15
 type LoopShape = Recursion | Fold | While
 
 
-def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
-    """Sets of invariants to try: those that the specification suggests, then all that hold."""
+def _tested(search: Engine, node: Node, subject: LoopShape) -> list[Groups]:
+    """What to try: the guesses that the specification suggests, then all that hold."""
     basic, from_code, from_goal = tiers = candidates(subject.loop)
     every_guess = (guess for tier in tiers for group in tier for guess in group)
     guesses = list(dict.fromkeys(every_guess))[-_MAX_GUESSES:]
@@ -40,14 +41,17 @@ def _tested(search: Engine, node: Node, subject: LoopShape) -> list[list[str]]:
         loop = subject.loop
         in_range = [f"{loop.counter} ≤ {limit}" for limit in loop.limits[:1]]
         suggested = list(dict.fromkeys([*history(loop), *contents(loop)]))
-        return [in_range + suggested[:_MAX_UNTESTED]]
+        return [[[guess] for guess in in_range + suggested[:_MAX_UNTESTED]]]
 
-    def firsts(groups: list[list[str]]) -> list[str]:
-        found = (next((guess for guess in group if holds.get(guess)), None) for group in groups)
-        return list(dict.fromkeys(filter(None, found)))
+    def holding(groups: Groups) -> Groups:
+        return [kept for group in groups if (kept := list(filter(holds.get, group)))]
 
-    few, every = firsts(basic + from_goal), firsts(basic + from_code + from_goal)
-    return [few, every] if firsts(from_goal) and few != every else [every]
+    few, every = holding(basic + from_goal), holding(basic + from_code + from_goal)
+    return [few, every] if holding(from_goal) and _firsts(few) != _firsts(every) else [every]
+
+
+def _firsts(groups: Groups) -> list[str]:
+    return list(dict.fromkeys(group[0] for group in groups if group))
 
 
 def _is_measured(search: Engine, node: Node, subject: While) -> bool:
@@ -57,6 +61,17 @@ def _is_measured(search: Engine, node: Node, subject: While) -> bool:
     verdicts = search.survivors(node, claims, subject.states)
     subject.measure = next(itertools.compress(measures, verdicts), "")
     return bool(subject.measure)
+
+
+def _mark(loop: Loop, about: str | None) -> str:
+    """What an obligation is: one that has a further loop, an invariant, or the postcondition."""
+    is_followed = about is None and any(part.head in loop.others for part in loop.post.walk())
+    return "nested" if loop.is_nested or is_followed else "ending" if about is None else "tested"
+
+
+def _solve(search: Engine, obligation: Node) -> bool:
+    is_nested = obligation.marks[-1:] == ("nested",)
+    return search.solve(obligation, _WORK_PER_OBLIGATION * (3 if is_nested else 1))
 
 
 def _obligations(
@@ -69,8 +84,8 @@ def _obligations(
         return None, []
     pairs = list(zip(script.subjects, edge.children, strict=True))
     for about, child in pairs:
-        if about is not None and child.agenda is None:
-            child.marks += ("nested",) if subject.loop.is_nested else ("tested",)
+        if child.agenda is None and child.marks[-1] == "loop":
+            child.marks += (_mark(subject.loop, about),)
     return edge, sorted(pairs, key=lambda pair: -math.inf if pair[0] is None else -len(pair[0]))
 
 
@@ -81,7 +96,7 @@ def _round(
     edge, obligations = _obligations(search, node, subject, invariants)
     endings = [child for about, child in obligations if about is None]
     # Invariants too weak for the result are not worth proving.
-    sufficient = all(search.solve(child, _WORK_PER_OBLIGATION / 2) for child in endings)
+    sufficient = all(_solve(search, child) for child in endings)
     if not edge or any(child.exhausted for child in endings) or not (sufficient or thorough):
         return set()
     search.adopt(node, edge)
@@ -92,7 +107,7 @@ def _round(
         # The short ones seldom fail, and would have to be proved again in the next round.
         if failing and (not thorough or len(about) < _SHORT):
             break
-        if not search.solve(child, _WORK_PER_OBLIGATION):
+        if not _solve(search, child):
             failing.add(about)
     if sufficient and not failing:
         node.edges = [_slimmed(search, node, subject, invariants) or edge]
@@ -103,14 +118,18 @@ def _prove(search: Engine, node: Node, subject: LoopShape) -> None:
     if isinstance(subject, While) and not _is_measured(search, node, subject):
         return
     choices = _tested(search, node, subject)
-    for invariants in choices:
-        thorough = invariants is choices[-1]
+    for groups in choices:
+        thorough = groups is choices[-1]
         for _ in range(_ROUNDS if thorough else 2):
-            if node.closing_edge:
+            if node.closing_edge or search.meter.is_over:
                 return
-            if not (failing := _round(search, node, subject, invariants, thorough)):
+            if not (failing := _round(search, node, subject, _firsts(groups), thorough)):
                 break
-            invariants = [invariant for invariant in invariants if invariant not in failing]
+            # A bound that is true but too tight to be inductive gives way to the next of its group.
+            kept = (g for g in groups if g and (g[0] not in failing or len(g[0]) < _SHORT))
+            groups = [[guess for guess in group if guess not in failing] for group in kept]
+            if not thorough and max(map(len, _firsts(groups)), default=0) < _SHORT:
+                break
 
 
 def _slimmed(search: Engine, node: Node, subject: LoopShape, invariants: list[str]) -> Edge | None:
@@ -132,8 +151,11 @@ def _shape(call: Call, calls: list[Call], view: GoalInfo) -> LoopShape:
     functions = (other.phrase("general") for other in calls if other.repeats and not other.is_fold)
     own = call.phrase("step" if call.is_fold else "general")
     shape.loop.others = {f.head for f in functions if f.type != "Bool"} - {own.head}
+    shape.loop.members = {h.text.partition(" ∈ ")[0] for h in view.hypotheses}
     body = [own] if call.is_fold else [t for b in call.branches for t in (*b.conditions, b.result)]
     inner = {*shape.loop.others, "List.foldl", "ForIn.forIn"}
+    # An inner loop that the postcondition has too is a mere value.
+    inner -= {part.head for part in call.post.walk()}
     shape.loop.is_nested = any(part.head in inner for term in body for part in term.walk())
     return shape
 
@@ -146,7 +168,7 @@ def conjecture(search: Engine, node: Node) -> Iterator[Move]:
     view, calls = search.view(node), search.inspector.calls(node.goal)[0]
     names = {"foldl", "forIn", *(call.function.rpartition(".")[2] for call in calls)}
     facts = [h for h in view.hypotheses if h.head != "∀" and names & {*re.split(r"\W", h.text)}]
-    # In a loop's own obligations, the hypotheses are invariants, unless it has an inner loop.
+    # In a loop's own obligations, the hypotheses are invariants, unless there is a further loop.
     is_first = node.marks.count("loop") == node.marks.count("nested")
     if facts and not any(call.result for call in calls) and is_first:
         reverting = Move(f"revert {' '.join(fact.name for fact in facts)}", share=10, mark="loop")

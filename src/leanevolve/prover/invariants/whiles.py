@@ -6,6 +6,7 @@ from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.counters import find_counter
 from leanevolve.prover.invariants.folds import loop_of
 from leanevolve.prover.invariants.loop_description import (
+    FOR_IN,
     NUMBERS,
     ORDER,
     TRACED_TURNS,
@@ -14,6 +15,7 @@ from leanevolve.prover.invariants.loop_description import (
     hypothesis_names,
     on_tuple,
     size_of,
+    taken_apart,
     typed,
 )
 from leanevolve.prover.printed_term import enclosed, fresh, words
@@ -69,12 +71,13 @@ class While:
         subjects: list[str | None] = [*invariants] or [None]
         name, later, turn = (fresh(x, loop.taken) for x in ("while_rule", "next", "hnext"))
         script = Script(_RULE.format(name=name, β=enclosed(self._state.type)).splitlines(), [])
-        script.add("", f"refine {name} (fun {loop.result} => {loop.post.text})")
-        script.add("    ", f"(fun {state if invariants else '_'} => {' ∧\n      '.join(claims)})")
-        script.add("    ", f"(fun {state} => {self.measure}) ?_ ?_ ?_ <;> clear {name}")
+        invariant = f"(fun {state if invariants else '_'} => {' ∧\n      '.join(claims)})"
+        arguments = f"{invariant}\n    (fun {state} => {self.measure}) ?_ ?_ ?_"
+        script.apply(name, loop, FOR_IN.format("Lean.Loop.mk"), arguments)
         names = hypothesis_names(len(claims), loop.taken)
         pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
-        entered, holes = f"rintro {state} {pattern} {later} {turn}", ["?_"] * len(names)
+        parts = taken_apart(self._state, self._first, loop.taken)
+        entered, holes = f"rintro {parts} {pattern} {later} {turn}", ["?_"] * len(names)
         script.block([f"refine ⟨{', '.join(holes)}⟩"] * (len(names) > 1), subjects)
         script.block([entered, f"refine ⟨{', '.join(['?_', *holes])}⟩"], ["", *subjects])
         script.block([entered], [None])
@@ -86,7 +89,8 @@ have {name} {{f : Unit → {β} → Id (ForInStep {β})}} {{b : {β}}}
     (post inv : {β} → Prop) (size : {β} → Nat) (start : inv b)
     (step : ∀ s, inv s → ∀ t, (f () s).run = .yield t → size t < size s ∧ inv t)
     (exit : ∀ s, inv s → ∀ t, (f () s).run = .done t → post t) :
-    post (forIn Lean.Loop.mk b f).run := by
+    ∀ s, (forIn Lean.Loop.mk b f).run = s → post s := by
+  rintro _ rfl
   induction b using (measure size).wf.induction with | _ b ih
   change post (Lean.Loop.forIn _ b f).run
   rw [Lean.Loop.forIn_eq_of_monadTail, Id.run_bind]

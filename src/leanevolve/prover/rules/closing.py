@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
 from leanevolve.prover.rules.rule import Rule, Site, Stage
 
+# Marks of the steps that leave only true goals, given a true one.
+_FAITHFUL = {"simp", "split", "conjunct", "induction", "cases", "ext", "indexed", "total", "fact"}
+
 
 def is_whole(site: Site) -> bool:
     """Whether the goal is worth costly rules. A conjunction is better split first."""
@@ -20,7 +23,12 @@ def _is_root(site: Site) -> bool:
 
 
 def _is_tested(site: Site) -> bool:
-    return site.node.marks[-1:] == ("tested",)
+    return site.node.marks[-1:] in (("tested",), ("ending",)) and not site.awaits_conjectures
+
+
+def _may_be_false(site: Site) -> bool:
+    """Whether a step on the way to the goal was a guess."""
+    return not _FAITHFUL.issuperset(site.node.marks)
 
 
 def _grind(site: Site) -> list[str]:
@@ -40,7 +48,7 @@ def _drop_if_false(site: Site) -> Iterator[str]:
 RULES = (
     Rule("rfl", "rfl", _is_root, stages=Stage),
     Rule("omega first", "omega", _is_root, stages=Stage),
-    Rule("simp", lambda s: [s.tactics.simp("simp")], _is_root, stages=Stage),
+    Rule("simp", lambda s: [s.tactics.simp("simp")], _is_root, stages=Stage, suits_loops=True),
     Rule("decide", "decide", lambda s: not s.view.variables, stages=Stage),
     Rule(
         "omega",
@@ -48,6 +56,7 @@ RULES = (
         lambda s: s.depth and (s.head in ORDER or s.view.inner_head in NUMBERS),
         stages=Stage,
     ),
+    Rule("test first", _drop_if_false, lambda s: s.node.marks[-1:] == ("ending",), stages=Stage),
     Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
     Rule("grind tested", _grind, _is_tested, heartbeats=3000, stages=Stage),
     Rule(
@@ -57,6 +66,6 @@ RULES = (
         heartbeats=150,
         stages=(Stage.OBTAIN, Stage.UNFOLD, Stage.OPEN),
     ),
-    Rule("test", _drop_if_false, lambda s: s.depth, 0.02, stages=(Stage.UNFOLD, Stage.OPEN)),
+    Rule("test", _drop_if_false, _may_be_false, 0.02, stages=(Stage.UNFOLD, Stage.OPEN)),
     Rule("roomy grind", _roomy_grind, is_whole, lambda s: by_depth(s) + 1.5, heartbeats=4000),
 )

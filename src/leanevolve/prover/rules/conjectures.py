@@ -1,36 +1,26 @@
 """When to guess facts about the user's recursive functions, and invariants of loops."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from leanevolve.prover.engine import Engine, Node
 from leanevolve.prover.invariants import loops
 from leanevolve.prover.rules import facts
-from leanevolve.prover.rules.rule import Rule, Scripts, Site, Stage
+from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 
-_MAX_LOOPS = 4
+_BEFORE_INTRO = (Stage.INTRO, Stage.OPEN)
 _SECOND_TRY = 2
-# Marks of steps that leave only a part of the goal, which is too little to conjecture from.
-_PARTIAL = {"part", "tested", "induction", "cases", "lemma", "ext"}
-
-
-def _has_recursion(site: Site) -> bool:
-    return any(definition.own and definition.recursive for definition in site.view.definitions)
-
-
-def may_conjecture(site: Site) -> bool:
-    repeats = _has_recursion(site) or site.mentions("List.foldl", "ForIn.forIn")
-    return repeats and _PARTIAL.isdisjoint(site.node.marks) and site.count("loop") < _MAX_LOOPS
+_TURNS = {"ForInStep.yield", "ForInStep.done"}
+# Invariants say `a[i]!`, and proving the bounds for `a[i]` is most of what `simp` would do.
+_TOTAL = ["-getElem!_pos", "-getElem!_neg"]
 
 
 def _about_functions(site: Site) -> bool:
-    return may_conjecture(site) and _has_recursion(site)
+    return site.may_conjecture and site.has_recursion and not site.tactics.places
 
 
 def _about_loops(site: Site) -> bool:
     # Before `intro`, a quantifier can still be restricted to the part of a loop that has run.
-    is_quantified = site.head == "∀" and not site.tactics.places
-    return may_conjecture(site) and (site.stage is Stage.OPEN or is_quantified)
+    return site.may_conjecture and not site.tactics.places
 
 
 def _is_simplified(site: Site) -> bool:
@@ -39,10 +29,43 @@ def _is_simplified(site: Site) -> bool:
 
 def _after_simp(site: Site) -> float:
     """Conjectures work best on the simplified goal, so let `simp` go first."""
+    if site.awaits_conjectures:
+        return 0.001
     return 0.2 * (site.view.target.branches + (not _is_simplified(site)))
 
 
-def _running(name: str, step: Callable[[Engine, Node], Iterable[object]]) -> Scripts:
+def _simplified(site: Site) -> list[str]:
+    total = _TOTAL * site.mentions("GetElem?.getElem!")
+    simp_all = "simp_all +zetaDelta" if site.view.has_let else "simp_all"
+    return [site.tactics.simp(simp_all, [*site.tactics.plain, *total])]
+
+
+def _split(site: Site) -> list[str]:
+    """Split a choice around the loop, but not one on its result, as an early `return` makes."""
+    known = {entry.name for entry in site.view.locals}
+    choices = (p for p in site.statements[-1].walk() if p.head in ("match", "ite", "dite"))
+    subjects = (next(c for c in choice.children if c.type != "proof") for choice in choices)
+    closed = (subject for subject in subjects if subject.symbols <= known)
+    own = {definition.name for definition in site.view.definitions if definition.recursive}
+    results = {*own, "ForIn.forIn", "List.foldl"}
+    is_around = any(results.isdisjoint(part.head for part in s.walk()) for s in closed)
+    return ["split"] * is_around
+
+
+def _turn(site: Site) -> list[Option]:
+    """Take each way through a loop's body, which tells what the next state is."""
+    turns = (h for h in site.view.hypotheses if h.head == "Eq" and _TURNS & {*h.constants})
+    if not (turn := next((h for h in turns if "ForIn.forIn" not in h.constants), None)):
+        return []
+    name, run = turn.name, "Id.run" in turn.constants
+    lemmas = "Id.run_pure, apply_ite Id.run, apply_dite Id.run"
+    split = f"(repeat' split at {name}) <;> " * turn.branches
+    return [Option(f"simp only [{lemmas}] at {name}\n" * run + f"{split}cases {name}")]
+
+
+def _guessing(
+    name: str, step: Callable[[Engine, Node], Iterable[object]], when: Callable[[Site], bool]
+) -> Rule:
     def now(site: Site) -> list[str]:
         step(site.search, site.node)
         return []
@@ -54,17 +77,30 @@ def _running(name: str, step: Callable[[Engine, Node], Iterable[object]]) -> Scr
             return [Rule(name, now, wait=site.node.below + _SECOND_TRY)]
         return now(site)
 
-    return scripts
-
-
-def _rule(name: str, step: Callable[[Engine, Node], Iterable[object]]) -> Rule:
-    return Rule(name, _running(name, step), _about_functions, _after_simp)
+    return Rule(name, scripts, when, _after_simp, stages=_BEFORE_INTRO, suits_loops=True)
 
 
 RULES = (
-    _rule("facts about helpers", facts.about_helpers),
-    replace(
-        _rule("invariants", loops.conjecture), when=_about_loops, stages=(Stage.INTRO, Stage.OPEN)
+    Rule(
+        "simp for loops",
+        _simplified,
+        lambda s: s.awaits_conjectures and not _is_simplified(s),
+        share=8,
+        heartbeats=4000,
+        mark="simp",
+        stages=_BEFORE_INTRO,
+        suits_loops=True,
     ),
-    _rule("facts about loops", facts.about_all),
+    Rule(
+        "split around loop",
+        lambda s: [] if s.node.edges else _split(s),
+        lambda s: s.awaits_conjectures and s.view.target.branches,
+        share=8,
+        mark="split",
+        suits_loops=True,
+    ),
+    _guessing("facts about helpers", facts.about_helpers, _about_functions),
+    _guessing("invariants", loops.conjecture, _about_loops),
+    _guessing("facts about loops", facts.about_all, _about_functions),
+    Rule("turn", _turn, lambda s: s.count("loop") and s.mentions(*_TURNS), share=10),
 )

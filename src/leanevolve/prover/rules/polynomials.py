@@ -113,7 +113,7 @@ def _methods(site: Site) -> Iterator[Rule]:
     if goal.degrees:
         # A goal that has been made polynomial has a shorter certificate.
         yield _certificate(goal, goal.degrees, _DELAY * (len(simpler) + (site.head == "Eq")))
-    if {*site.node.marks} <= {"part", "cleared"}:
+    if {*site.node.marks} <= {"part", "conjunct", "cleared"}:
         names = new_names(site, "h")
         yield Rule(
             "divisor pairs", lambda _: goal.by_divisor_pairs(names), wait=0.1, heartbeats=20_000

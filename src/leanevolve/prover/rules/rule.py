@@ -11,6 +11,11 @@ from leanevolve.prover.printed_term import PrintedTerm
 from leanevolve.prover.rules.tactics import Tactics
 
 _RANKED, _TRIED = 100, 24
+_MAX_LOOPS = 4
+# Marks of steps that leave only a part of the goal, which is too little to conjecture from.
+_PARTIAL = {"part", "conjunct", "tested", "induction", "cases", "lemma", "ext"}
+# How much longer most rules wait while a loop has no invariant.
+_HOLD = 1.5
 
 
 class Stage(Enum):
@@ -37,11 +42,29 @@ class Site:
 
     @cached_property
     def stage(self) -> Stage:
-        if self.view.binders:
+        # An invariant is guessed from a claim about all positions, so that is not taken apart yet.
+        if self.view.binders and not (self.is_unstudied and self.tactics.places):
             return Stage.INTRO
         if any(entry.head == "Exists" for entry in self.view.hypotheses):
             return Stage.OBTAIN
         return Stage.UNFOLD if self.tactics.places else Stage.OPEN
+
+    @cached_property
+    def has_recursion(self) -> bool:
+        return any(definition.own and definition.recursive for definition in self.view.definitions)
+
+    @cached_property
+    def may_conjecture(self) -> bool:
+        repeats = self.has_recursion or self.mentions("List.foldl", "Array.foldl", "ForIn.forIn")
+        return repeats and _PARTIAL.isdisjoint(self.node.marks) and self.count("loop") < _MAX_LOOPS
+
+    @cached_property
+    def awaits_conjectures(self) -> bool:
+        """Whether it has a loop or a recursion that nothing is known of, so that most rules fail."""
+        is_new = self.count("loop") == self.count("nested") and not self.count("fact")
+        is_opaque = self.mentions("ForIn.forIn") or (self.is_unstudied and is_new)
+        is_apt = self.stage in (Stage.INTRO, Stage.OPEN) and not self.view.predicates
+        return self.may_conjecture and is_opaque and is_apt
 
     @cached_property
     def statements(self) -> list[PrintedTerm]:
@@ -99,12 +122,15 @@ class Rule:
     mark: str = ""
     is_borrowed: bool = False
     stages: Collection[Stage] = (Stage.OPEN,)
+    # Whether it keeps its place at a goal that `awaits_conjectures`.
+    suits_loops: bool = False
 
     def applies(self, site: Site) -> bool:
         return site.stage in self.stages and bool(self.when(site))
 
     def due(self, site: Site) -> float:
-        return self.wait(site) if callable(self.wait) else self.wait
+        wait = self.wait(site) if callable(self.wait) else self.wait
+        return wait + _HOLD * (site.awaits_conjectures and not self.suits_loops)
 
     def scheduled(self, site: Site) -> Move | MoveGenerator:
         """Its entry on the goal's agenda."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leanevolve.prover.rules import conjectures, induction, lemmas, logic, witnesses
+from leanevolve.prover.rules import induction, lemmas, logic, witnesses
 from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
@@ -16,7 +16,7 @@ def _simp_all(site: Site, hints: list[str]) -> str:
 def _simplified(site: Site) -> Iterator[Option]:
     tactics = site.tactics
     # Unfolding a recursive call once would spoil the conjectures about it.
-    is_kept_whole = tactics.equations != tactics.plain and conjectures.may_conjecture(site)
+    is_kept_whole = tactics.equations != tactics.plain and site.may_conjecture
     if is_kept_whole:
         yield Option(_simp_all(site, tactics.plain))
     yield Option(_simp_all(site, tactics.equations), weight=0.4 if is_kept_whole else 1)
@@ -40,7 +40,7 @@ def _by_bits(site: Site) -> list[str]:
 
 def _folded(site: Site) -> Iterator[Rule]:
     """The rules for an open goal. The user's lemmas match only before unfolding."""
-    is_studied = any(lemma.own for lemma in site.lemmas)
+    is_studied = not site.is_unstudied and any(lemma.own for lemma in site.lemmas)
     simp = Rule("folded simp", site.tactics.simp(), share=4)
     rules = (simp, *logic.RULES, *witnesses.RULES, *induction.RULES)
     for rule in (*(lemmas.RULES if is_studied else ()), *rules):
@@ -51,7 +51,7 @@ def _folded(site: Site) -> Iterator[Rule]:
 
 RULES = (
     Rule("unfold", lambda s: [s.tactics.unfolding], share=8, stages=[Stage.UNFOLD]),
-    Rule("folded", _folded, wait=0.15, stages=[Stage.UNFOLD]),
+    Rule("folded", _folded, wait=lambda s: 1.5 if s.is_unstudied else 0.15, stages=[Stage.UNFOLD]),
     Rule(
         "delta",
         lambda s: [f"delta {' '.join(s.tactics.stale)}"],

@@ -84,6 +84,9 @@ class Tactics:
             hints = [*hints, "List.pairwise_iff_getElem"]
         if {"List.drop", "GetElem?.getElem!"} <= self._view.constants:
             hints = [*hints, "List.drop_eq_getElem_cons"]
+        if {"Membership.mem", "GetElem?.getElem!"} <= self._view.constants:
+            parts = (part for part in ("take", "drop") if f"List.{part}" in self._view.constants)
+            hints = [*hints, *(f"List.mem_{part}_iff_getElem" for part in parts)]
         return self._call(f"grind{QUIET}{options}", "grind", [*hints, *self._bridges(_FOR_GRIND)])
 
     @property
