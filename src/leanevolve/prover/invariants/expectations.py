@@ -9,6 +9,17 @@ from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, word
 _MAX_QUANTIFIERS = 3
 
 
+def _claims(post: PrintedTerm) -> Iterator[PrintedTerm]:
+    """The conjuncts, also of an implication's conclusion, so that each can be dropped alone."""
+    for part in post.conjuncts():
+        if part.head != "→" or len(part.children) != 2:
+            yield part
+            continue
+        premise, conclusion = part.children[0].as_operand(26), part.children[1]
+        for claim in _claims(conclusion):
+            yield PrintedTerm((premise, " → ", claim.as_operand(25)), "→", "Prop")
+
+
 def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
     """Substitutions that restrict a claim about the whole input to the part already processed."""
     counted = dict.fromkeys(loop.limits, loop.counter)
@@ -19,7 +30,8 @@ def _so_far(loop: Loop, claim: PrintedTerm) -> Iterator[dict[str, str]]:
         yield {**counted, loop.whole: loop.seen}
     if loop.whole and not any(part.head in INDEXING for part in parts):
         array = loop.whole.removesuffix(".toList")
-        yield {**counted, array: f"{loop.seen}.toArray", loop.whole: loop.seen}
+        for prefix in (loop.seen, *[f"{loop.seen}.toArray"] * (array != loop.whole)):
+            yield {**counted, array: prefix, loop.whole: loop.seen}
 
 
 def _passed(loop: Loop, place: str) -> str:
@@ -50,6 +62,17 @@ def _restricted(loop: Loop, claim: PrintedTerm, done: dict[str, str]) -> Iterato
             join = "→" if quantifier.head == "∀" else "∧"
             narrowed = f"{passed} {join} {body.replace(done).within(25 if join == '→' else 35)}"
             yield claim.replace({body.text: narrowed, **done}).text
+
+
+def _unreturned(loop: Loop, claim: PrintedTerm, state: str) -> dict[str, str]:
+    """The value of a loop that has met no `return`, which `do` records in the first component."""
+    for part in (part for part in claim.walk() if part.head == "Id.run" and part.children):
+        choice = part.children[0]
+        if choice.head == "match" and choice.children[0].text == f"{loop.result}.fst":
+            last = choice.children[-1]
+            value = last.children[-1] if last.head == "Pure.pure" else last
+            return {part.text: value.replace({loop.result: state}).text}
+    return {}
 
 
 def _values(loop: Loop, post: PrintedTerm) -> list[str]:
@@ -91,10 +114,10 @@ def _conserved(loop: Loop, part: PrintedTerm) -> list[str]:
 def expectations(loop: Loop) -> Iterator[list[str]]:
     """Of each group, the first that passes the tests is enough."""
     post = loop.post.unchecked()
-    for claim, value in itertools.product(post.conjuncts(), _values(loop, post)):
+    for claim, value in itertools.product(_claims(post), _values(loop, post)):
         is_pending = any(p.head in loop.others and loop.result in p.variables for p in claim.walk())
         if loop.result in claim.variables and not is_pending:
-            done = {loop.result: value}
+            done = {loop.result: value, **_unreturned(loop, claim, value)}
             cut = [claim.replace({**way, **done}).text for way in _so_far(loop, claim)]
             restricted = list(_restricted(loop, claim, done))
             # Of a pair of positions, an outer loop has passed only one.

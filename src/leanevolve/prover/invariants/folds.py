@@ -13,7 +13,6 @@ from leanevolve.prover.invariants.loop_description import (
     hypothesis_names,
     on_tuple,
     size_of,
-    taken_apart,
     typed,
 )
 from leanevolve.prover.printed_term import (
@@ -76,6 +75,39 @@ def loop_of(call: Call, view: GoalInfo) -> Loop:
     )
 
 
+class Obligations:
+    """The lines that name a loop's state and its invariants, and split what is to be shown."""
+
+    def __init__(self, call: Call, loop: Loop, invariants: list[str]) -> None:
+        [state], [first], self._taken = call.variables, call.initial, loop.taken
+        self.subjects: list[str | None] = [*invariants] or [None]
+        names = hypothesis_names(len(self.subjects), loop.taken)
+        self.assumed = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
+        # With a variable for each component of the state, `cases` can work on them.
+        is_tuple = first.head == "Prod.mk" and first.children[-1].head != "Prod.mk"
+        fields = (fresh(f"{state.text}{n}", loop.taken) for n, _ in enumerate(first.children, 1))
+        self.state = f"⟨{', '.join(fields)}⟩" if is_tuple else state.text
+        is_projected = is_tuple and any(f"{state.text}." in claim for claim in invariants)
+        self.tidied = ["dsimp only at *"] * is_projected
+        self._has_bind = any(part.head == "Bind.bind" for part in call.phrase("step").walk())
+
+    def split(self, more: int = 0) -> list[str]:
+        count = len(self.subjects) + more
+        return [f"refine ⟨{', '.join(['?_'] * count)}⟩"] * (count > 1)
+
+    def add_turns(self, script: Script, entered: str, lookup: str, more: list[str]) -> None:
+        """Take each way through the body of a `do` loop: those that leave it, then the others."""
+        later, turn = fresh("next", self._taken), fresh("hnext", self._taken)
+        lemmas = ", ".join(filter(None, [lookup, "Id.run_bind" * self._has_bind]))
+        lines = [f"{entered} {later} {turn}", *self.tidied]
+        lines += [f"simp only [{lemmas}] at {turn}"] * bool(lemmas)
+        paths = f"(repeat' split at {turn}) <;> cases {turn}"
+        tidied = ["dsimp only"] * len(self.tidied)
+        script.block(lines, [None])
+        script.add("", *lines, " <;> ".join([paths, *tidied, *self.split(len(more))]))
+        script.on_each_path = [*more, *self.subjects]
+
+
 class Fold:
     """`List.foldl` or a `for` loop, with ghosts for the position and the elements before it."""
 
@@ -127,13 +159,11 @@ class Fold:
 
     def script(self, invariants: list[str]) -> Script:
         loop, i, state, exits = self.loop, self._index, self._state.text, self._call.may_exit
-        claims = [guarded(self._positional(claim)) for claim in invariants] or ["True"]
-        subjects: list[str | None] = [*invariants] or [None]
-        conjunction = " ∧\n      ".join(claims)
+        claims = [guarded(self._positional(claim)) for claim in invariants]
+        parts = Obligations(self._call, loop, invariants)
+        conjunction = " ∧\n      ".join(claims) or "True"
         binders = " ".join(x if x in words(conjunction) else "_" for x in (i, self._seen, state))
-        name, bound, link, later, turn = (
-            fresh(wanted, loop.taken) for wanted in ("loop_rule", "hi", "hseen", "next", "hnext")
-        )
+        name, bound, link = (fresh(wanted, loop.taken) for wanted in ("loop_rule", "hi", "hseen"))
         types = {"α": enclosed(self._element.type), "β": enclosed(self._state.type)}
         script = Script(
             (_FOR_RULE if exits else _FOLD_RULE).format(name=name, **types).splitlines(), []
@@ -141,21 +171,18 @@ class Fold:
         whole = self._list.argument
         call = FOR_IN.format(whole) if exits else f"List.foldl _ _ {whole}"
         script.apply(name, loop, call, f"(fun {binders} => {conjunction}){' ?_' * (3 + exits)}")
-        names = hypothesis_names(len(claims), loop.taken)
-        pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
-        split = [f"refine ⟨{', '.join(['?_'] * len(names))}⟩"] * (len(names) > 1)
+        script.block(parts.split(), parts.subjects)
+        script.block([f"rintro {parts.state} {parts.assumed}", *parts.tidied], [None])
         ghost = (self._seen, link) if self._seen in words(conjunction) else ("_", "-")
-        parts = taken_apart(self._state, self._first, loop.taken)
-        entered = f"rintro {i} {bound} {ghost[0]} {parts} {ghost[1]} {pattern}"
-        entered += f" {later} {turn}" * exits
-        script.block(split, subjects)
-        tidy = self._element.text in self._step.variables and state in words(conjunction)
-        lookup = _LOOKUPS.get(self._list.head, "") if tidy and not exits else ""
+        entered = f"rintro {i} {bound} {ghost[0]} {parts.state} {ghost[1]} {parts.assumed}"
+        is_read = self._element.text in self._step.variables
+        lookup = _LOOKUPS.get(self._list.head, "") * is_read
         lookup += ", Nat.zero_add" * ("range'" in lookup and loop.start == "0")
-        script.block([entered, *[f"simp only [{lookup}]"] * bool(lookup), *split], subjects)
         if exits:
-            script.block([entered], [None])
-        script.block([f"rintro {parts} {pattern}"], [None])
+            parts.add_turns(script, entered, lookup, [])
+        else:
+            tidy = [f"simp only [{lookup}]"] * bool(lookup and state in words(conjunction))
+            script.block([entered, *parts.tidied, *tidy, *parts.split()], parts.subjects)
         return script
 
 
@@ -167,9 +194,9 @@ _LOOKUPS = {
 _FOLD_RULE = """\
 have {name} {{f : {β} → {α} → {β}}} {{b : {β}}} {{l : List {α}}}
     (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
+    (finish : ∀ s, inv l.length l s → post s)
     (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
-      inv (n + 1) (p ++ [l[n]]) (f s l[n]))
-    (finish : ∀ s, inv l.length l s → post s) : ∀ s, l.foldl f b = s → post s := by
+      inv (n + 1) (p ++ [l[n]]) (f s l[n])) : ∀ s, l.foldl f b = s → post s := by
   rintro _ rfl
   have := Array.foldl_induction (as := l.toArray) (fun n s => inv n (l.take n) s) start (f := f)
     fun n s h => List.take_succ_eq_append_getElem n.2 ▸ step n n.2 _ s rfl h
@@ -177,11 +204,12 @@ have {name} {{f : {β} → {α} → {β}}} {{b : {β}}} {{l : List {α}}}
 _FOR_RULE = """\
 have {name} {{f : {α} → {β} → Id (ForInStep {β})}} {{b : {β}}} {{l : List {α}}}
     (post : {β} → Prop) (inv : Nat → List {α} → {β} → Prop) (start : inv 0 [] b)
-    (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
-      ∀ t, (f l[n] s).run = .yield t → inv (n + 1) (p ++ [l[n]]) t)
+    (finish : ∀ s, inv l.length l s → post s)
     (exit : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
       ∀ t, (f l[n] s).run = .done t → post t)
-    (finish : ∀ s, inv l.length l s → post s) : ∀ s, (forIn l b f).run = s → post s := by
+    (step : ∀ n (h : n < l.length) p s, p = l.take n → inv n p s →
+      ∀ t, (f l[n] s).run = .yield t → inv (n + 1) (p ++ [l[n]]) t) :
+    ∀ s, (forIn l b f).run = s → post s := by
   rintro _ rfl
   induction l generalizing b inv with
   | nil => exact finish b start
@@ -190,6 +218,6 @@ have {name} {{f : {α} → {β} → Id (ForInStep {β})}} {{b : {β}}} {{l : Lis
     cases h : (f x b).run with
     | done t => exact exit 0 (Nat.succ_pos _) [] b rfl start t h
     | yield t =>
-      exact ih (fun n p => inv (n + 1) (x :: p)) (step 0 (Nat.succ_pos _) [] b rfl start t h)
-        (fun n h p s e => step (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e))
-        (fun n h p s e => exit (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e)) finish"""
+      exact ih (fun n p => inv (n + 1) (x :: p)) (step 0 (Nat.succ_pos _) [] b rfl start t h) finish
+        (fun n h p s e => exit (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e))
+        (fun n h p s e => step (n + 1) (Nat.succ_lt_succ h) (x :: p) s (congrArg _ e))"""

@@ -12,6 +12,7 @@ from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER, Loop, 
 from leanevolve.prover.printed_term import INDEXING, PrintedTerm, enclosed, fresh, words
 
 _WRITES = ("Array.set!", "Array.set", "Array.setIfInBounds", "List.set")
+_SOME = ("Exists", "List.any", "Array.any", "List.contains", "Array.contains")
 
 # Of the guesses in a group that pass the tests, the first is enough.
 type Groups = list[list[str]]
@@ -199,6 +200,9 @@ def records(loop: Loop) -> Iterator[list[str]]:
     """Guess that a variable holds the largest, the least, the first or any of its values so far."""
     k, j = loop.index, fresh("j", loop.taken)
     by_index = any(part.head in INDEXING for part in loop.post.walk())
+    members = (p.children[0] for p in loop.post.walk() if p.head == "Membership.mem" and p.children)
+    is_member = any(loop.result in member.variables for member in members)
+    wants_witness = is_member or any(part.head in _SOME for part in loop.post.walk())
     for variable, first, value, given in _assignments(loop) if loop.counter else ():
         x, tests = variable.text, "".join(f"{guard} ∧ " for guard in given)
         taken, any_ = f"{tests}{x} = {value}", " ∧ ".join(given)
@@ -214,7 +218,9 @@ def records(loop: Loop) -> Iterator[list[str]]:
             some.insert(0, f"{some[0]} ∧ ∀ {j}, {j} < {k} → ¬{before}")
         if k not in words(taken) or value == first:
             continue
-        yield [*some, *(f"{x} = {first} ∨ {claim}" for claim in some)]
+        # A claim with `∃` slows every other proof.
+        if wants_witness or variable.type.startswith("Option"):
+            yield [*some, *(f"{x} = {first} ∨ {claim}" for claim in some)]
         if any_:
             yield [f"{x} = {first} → {e.format(f'¬{enclosed(any_)}')}" for e in every]
         for claim in (f"{x} ≤ {value}", f"{value} ≤ {x}") if variable.type in NUMBERS else ():

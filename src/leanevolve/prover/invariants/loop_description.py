@@ -113,6 +113,8 @@ class Script:
 
     lines: list[str]
     subjects: list[str | None]
+    # The same for the goals that it leaves at its end, once for each way through the loop's body.
+    on_each_path: list[str | None] = field(default_factory=list)
 
     def add(self, margin: str, *lines: str) -> None:
         self.lines += [margin + line for line in lines]
@@ -142,14 +144,6 @@ class Script:
 def hypothesis_names(count: int, taken: set[str]) -> list[str]:
     free = (name for n in itertools.count(1) if (name := f"inv{n}") not in taken)
     return list(itertools.islice(free, count))
-
-
-def taken_apart(state: PrintedTerm, first: PrintedTerm, taken: set[str]) -> str:
-    """A pattern with a variable for each component of a state, so that `cases` can work on them."""
-    if first.head != "Prod.mk" or first.children[-1].head == "Prod.mk":
-        return state.text
-    names = (fresh(f"{state.text}{n}", taken) for n, _ in enumerate(first.children, 1))
-    return f"⟨{', '.join(names)}⟩"
 
 
 def guarded(claim: str) -> str:

@@ -82,7 +82,8 @@ def _obligations(
     move = Move("\n".join(script.lines), share=10, heartbeats=20_000, mark="loop")
     if not (edge := search.attempt(node, move)):
         return None, []
-    pairs = list(zip(script.subjects, edge.children, strict=True))
+    subjects = itertools.chain(script.subjects, itertools.cycle(script.on_each_path))
+    pairs = list(zip(subjects, edge.children, strict=False))
     for about, child in pairs:
         if child.agenda is None and child.marks[-1] == "loop":
             child.marks += (_mark(subject.loop, about),)

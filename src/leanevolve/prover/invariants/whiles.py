@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.counters import find_counter
-from leanevolve.prover.invariants.folds import loop_of
+from leanevolve.prover.invariants.folds import Obligations, loop_of
 from leanevolve.prover.invariants.loop_description import (
     FOR_IN,
     NUMBERS,
@@ -12,10 +12,8 @@ from leanevolve.prover.invariants.loop_description import (
     TRACED_TURNS,
     Script,
     guarded,
-    hypothesis_names,
     on_tuple,
     size_of,
-    taken_apart,
     typed,
 )
 from leanevolve.prover.printed_term import enclosed, fresh, words
@@ -66,29 +64,23 @@ class While:
         return on_tuple([(self._state.text, self._state.type)], claim, self.loop.taken)
 
     def script(self, invariants: list[str]) -> Script:
-        loop, state = self.loop, self._state.text
-        claims = [guarded(claim) for claim in invariants] or ["True"]
-        subjects: list[str | None] = [*invariants] or [None]
-        name, later, turn = (fresh(x, loop.taken) for x in ("while_rule", "next", "hnext"))
+        loop, state, name = self.loop, self._state.text, fresh("while_rule", self.loop.taken)
         script = Script(_RULE.format(name=name, β=enclosed(self._state.type)).splitlines(), [])
-        invariant = f"(fun {state if invariants else '_'} => {' ∧\n      '.join(claims)})"
+        conjunction = " ∧\n      ".join(map(guarded, invariants))
+        invariant = f"(fun {state} => {conjunction})" if invariants else "(fun _ => True)"
         arguments = f"{invariant}\n    (fun {state} => {self.measure}) ?_ ?_ ?_"
         script.apply(name, loop, FOR_IN.format("Lean.Loop.mk"), arguments)
-        names = hypothesis_names(len(claims), loop.taken)
-        pattern = f"⟨{', '.join(names)}⟩" if len(names) > 1 else names[0]
-        parts = taken_apart(self._state, self._first, loop.taken)
-        entered, holes = f"rintro {parts} {pattern} {later} {turn}", ["?_"] * len(names)
-        script.block([f"refine ⟨{', '.join(holes)}⟩"] * (len(names) > 1), subjects)
-        script.block([entered, f"refine ⟨{', '.join(['?_', *holes])}⟩"], ["", *subjects])
-        script.block([entered], [None])
+        parts = Obligations(self._call, loop, invariants)
+        script.block(parts.split(), parts.subjects)
+        parts.add_turns(script, f"rintro {parts.state} {parts.assumed}", "", [""])
         return script
 
 
 _RULE = """\
 have {name} {{f : Unit → {β} → Id (ForInStep {β})}} {{b : {β}}}
     (post inv : {β} → Prop) (size : {β} → Nat) (start : inv b)
-    (step : ∀ s, inv s → ∀ t, (f () s).run = .yield t → size t < size s ∧ inv t)
-    (exit : ∀ s, inv s → ∀ t, (f () s).run = .done t → post t) :
+    (exit : ∀ s, inv s → ∀ t, (f () s).run = .done t → post t)
+    (step : ∀ s, inv s → ∀ t, (f () s).run = .yield t → size t < size s ∧ inv t) :
     ∀ s, (forIn Lean.Loop.mk b f).run = s → post s := by
   rintro _ rfl
   induction b using (measure size).wf.induction with | _ b ih

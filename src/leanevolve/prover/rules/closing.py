@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
-from leanevolve.prover.rules.rule import Rule, Site, Stage
+from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
+from leanevolve.prover.rules.tactics import QUIET
 
+# A target with one of these needs the library's lemmas.
+_UPDATES = {"Array.set!", "Array.setIfInBounds", "Array.push", "Membership.mem", "List.foldl", "List.take"}
 # Marks of the steps that leave only true goals, given a true one.
 _FAITHFUL = {"simp", "split", "conjunct", "induction", "cases", "ext", "indexed", "total", "fact"}
 
@@ -35,6 +38,16 @@ def _grind(site: Site) -> list[str]:
     return [site.tactics.grind(site.tactics.grindable)]
 
 
+def _grind_tested(site: Site) -> Iterator[Option]:
+    """What a loop's invariants must meet is most often plain logic and arithmetic."""
+    tactics = site.tactics
+    if _UPDATES.isdisjoint(site.view.target.constants):
+        yield Option(f"grind{QUIET} only")
+    yield Option(tactics.grind(tactics.grindable, is_quick=True))
+    if tactics.costly:
+        yield Option(tactics.grind(tactics.grindable), delay=0.3)
+
+
 def _roomy_grind(site: Site) -> list[str]:
     options = " (splits := 40) (ematch := 10) (gen := 12)"
     return [site.tactics.grind(site.tactics.irreducible, options)]
@@ -58,7 +71,7 @@ RULES = (
     ),
     Rule("test first", _drop_if_false, lambda s: s.node.marks[-1:] == ("ending",), stages=Stage),
     Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
-    Rule("grind tested", _grind, _is_tested, heartbeats=3000, stages=Stage),
+    Rule("grind tested", _grind_tested, _is_tested, heartbeats=3000, stages=Stage),
     Rule(
         "solve_by_elim",
         "solve_by_elim",

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from leanevolve.prover.engine import Engine, Node
 from leanevolve.prover.invariants import loops
 from leanevolve.prover.rules import facts
-from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
+from leanevolve.prover.rules.rule import Rule, Site, Stage
 
 _BEFORE_INTRO = (Stage.INTRO, Stage.OPEN)
 _SECOND_TRY = 2
-_TURNS = {"ForInStep.yield", "ForInStep.done"}
 # Invariants say `a[i]!`, and proving the bounds for `a[i]` is most of what `simp` would do.
 _TOTAL = ["-getElem!_pos", "-getElem!_neg"]
 
@@ -52,15 +51,9 @@ def _split(site: Site) -> list[str]:
     return ["split"] * is_around
 
 
-def _turn(site: Site) -> list[Option]:
-    """Take each way through a loop's body, which tells what the next state is."""
-    turns = (h for h in site.view.hypotheses if h.head == "Eq" and _TURNS & {*h.constants})
-    if not (turn := next((h for h in turns if "ForIn.forIn" not in h.constants), None)):
-        return []
-    name, run = turn.name, "Id.run" in turn.constants
-    lemmas = "Id.run_pure, apply_ite Id.run, apply_dite Id.run"
-    split = f"(repeat' split at {name}) <;> " * turn.branches
-    return [Option(f"simp only [{lemmas}] at {name}\n" * run + f"{split}cases {name}")]
+def _exits(site: Site) -> list[str]:
+    """Take each way out of a loop's body, which tells what the last state is."""
+    return [f"(repeat' split at {site.exit}) <;> cases {site.exit}"]
 
 
 def _guessing(
@@ -81,6 +74,7 @@ def _guessing(
 
 
 RULES = (
+    Rule("exits", _exits, lambda s: s.exit, -0.1, share=10, stages=Stage, suits_loops=True),
     Rule(
         "simp for loops",
         _simplified,
@@ -102,5 +96,4 @@ RULES = (
     _guessing("facts about helpers", facts.about_helpers, _about_functions),
     _guessing("invariants", loops.conjecture, _about_loops),
     _guessing("facts about loops", facts.about_all, _about_functions),
-    Rule("turn", _turn, lambda s: s.count("loop") and s.mentions(*_TURNS), share=10),
 )

@@ -131,9 +131,6 @@ class Guesses:
             )
             if kind == "Prop":
                 yield [result, " → ".join([*given, result])]
-                for other in (s for s in shapes if shapes[s] == "Prop" and s != shape and given):
-                    premises = (enclosed(other.replace("HOLE", a)) for a in self._alike)
-                    yield [result, " → ".join([*premises, result])]
             elif kind == "Bool":
                 yield [f"{result} = true", " → ".join(f"{g} = true" for g in (*given, result))]
             elif given:

@@ -1,5 +1,6 @@
 """A row of the prover's table: when it applies, its scripts, and what it may cost."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -64,7 +65,13 @@ class Site:
         is_new = self.count("loop") == self.count("nested") and not self.count("fact")
         is_opaque = self.mentions("ForIn.forIn") or (self.is_unstudied and is_new)
         is_apt = self.stage in (Stage.INTRO, Stage.OPEN) and not self.view.predicates
-        return self.may_conjecture and is_opaque and is_apt
+        return self.may_conjecture and is_opaque and is_apt and not self.exit
+
+    @cached_property
+    def exit(self) -> str:
+        """The hypothesis that a loop's body has ended the loop, if there is one."""
+        ended = (h for h in self.view.hypotheses if re.search(r"= ForInStep.done [\w']+$", h.text))
+        return next((h.name for h in ended if h.head == "Eq"), "")
 
     @cached_property
     def statements(self) -> list[PrintedTerm]:
@@ -130,7 +137,7 @@ class Rule:
 
     def due(self, site: Site) -> float:
         wait = self.wait(site) if callable(self.wait) else self.wait
-        return wait + _HOLD * (site.awaits_conjectures and not self.suits_loops)
+        return wait + _HOLD * (bool(site.awaits_conjectures or site.exit) and not self.suits_loops)
 
     def scheduled(self, site: Site) -> Move | MoveGenerator:
         """Its entry on the goal's agenda."""

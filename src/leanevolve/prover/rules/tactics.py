@@ -34,6 +34,7 @@ _FOR_GRIND = {
     "List.mergeSort": ["List.mergeSort_perm"],
     "List.take": ["List.take_succ_eq_append_getElem", "List.take_of_length_le"],
 }
+_BY_INDEX = {"List.Pairwise": "List.pairwise_iff_getElem", "List.drop": "List.drop_eq_getElem_cons"}
 # Reporting why it failed can cost `grind` more than the failure did.
 QUIET = " -verbose"
 
@@ -79,15 +80,19 @@ class Tactics:
     def simp(self, tactic: str = "simp_all", hints: Iterable[str] = ()) -> str:
         return self._call(tactic, "simp", [*hints, *self._bridges(_FOR_SIMP)])
 
-    def grind(self, hints: Iterable[str] = (), options: str = "") -> str:
-        if {"List.Pairwise", "GetElem?.getElem!"} <= self._view.constants:
-            hints = [*hints, "List.pairwise_iff_getElem"]
-        if {"List.drop", "GetElem?.getElem!"} <= self._view.constants:
-            hints = [*hints, "List.drop_eq_getElem_cons"]
+    @property
+    def costly(self) -> list[str]:
+        """Hints that relate lists to their elements by index, and that make many instances."""
+        present = self._view.constants if "GetElem?.getElem!" in self._view.constants else ()
+        return [hint for key, hint in _BY_INDEX.items() if key in present]
+
+    def grind(self, hints: Iterable[str] = (), options: str = "", is_quick: bool = False) -> str:
+        """With `is_quick`, the `costly` hints are left out."""
+        hints = [*hints, *(() if is_quick else self.costly), *self._bridges(_FOR_GRIND)]
         if {"Membership.mem", "GetElem?.getElem!"} <= self._view.constants:
             parts = (part for part in ("take", "drop") if f"List.{part}" in self._view.constants)
-            hints = [*hints, *(f"List.mem_{part}_iff_getElem" for part in parts)]
-        return self._call(f"grind{QUIET}{options}", "grind", [*hints, *self._bridges(_FOR_GRIND)])
+            hints += [f"List.mem_{part}_iff_getElem" for part in parts]
+        return self._call(f"grind{QUIET}{options}", "grind", hints)
 
     @property
     def grindable(self) -> list[str]:

@@ -138,6 +138,15 @@ def _by_unification(site: Site) -> Iterator[str]:
                 yield f"exact ⟨_, {law.at(['_'] * len(law.variables), '')}⟩"
 
 
+def _matched(pattern: PrintedTerm, term: PrintedTerm, name: str) -> Iterator[str]:
+    """What stands in the term where the pattern has the variable."""
+    if pattern.text == name:
+        yield term.text
+    elif (pattern.head, len(pattern.children)) == (term.head, len(term.children)):
+        for pair in zip(pattern.children, term.children, strict=True):
+            yield from _matched(*pair, name)
+
+
 def _candidates(site: Site) -> list[str]:
     """The goal's terms of the right type, and values next to them."""
     view = site.view
@@ -155,6 +164,8 @@ def _candidates(site: Site) -> list[str]:
                     terms.insert(0, f"{side.argument} {solved} {given[0].argument}")
                 elif not other.children:
                     terms.insert(0, side.text)
+            if side.variables <= known and side.children and other.children:
+                terms[:0] = _matched(other, side, view.target.witness)
     terms += [part.text for part in sighted]
     if kind in NUMBERS:
         near = [f"{enclosed(term)} {step}" for term in terms[:2] for step in ("+ 1", "- 1")]
