@@ -23,8 +23,10 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math
     if not search.closed(goal) and seconds > 0 and transcript.work < work:
         prover = builtin.Prover(search.workbench, goal, seconds, search.usable, None, transcript)
         prover.meter.spares_indexes = work <= QUICK_WORK
-        if found := prover.prove(work):
-            search.submit(goal, found, "builtin")
+        if writer := prover.search(work):
+            for proof in writer.versions(prover.root):
+                if search.submit(goal, Proposal(proof=proof), "builtin").step:
+                    break
         else:
             search.reducers[goal.id] = prover.reduction
     return search.closed(goal)

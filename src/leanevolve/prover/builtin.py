@@ -41,6 +41,11 @@ class Prover:
 
     def prove(self, work: float = math.inf) -> Proposal | None:
         """A proposal with no holes, not yet judged, or `None`."""
+        writer = self.search(work)
+        return Proposal(proof=writer.proof(self.root)) if writer else None
+
+    def search(self, work: float) -> Writer | None:
+        """If it finds a proof, the writer for that."""
         engine, root, meter = self.engine, self.root, self.meter
         meter.limit = work
         with meter.catching_up():
@@ -50,7 +55,7 @@ class Prover:
             return None
         seconds = max(meter.deadline.left, 0) + _OVERTIME_SECONDS
         tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK)
-        return Proposal(proof=Writer(tidying, engine.inspector).proof(root))
+        return Writer(tidying, engine.inspector)
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""

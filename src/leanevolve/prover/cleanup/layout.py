@@ -16,6 +16,7 @@ _JOINS = [
     (re.compile(_THEN.format(first, second) + ending), rf"\1\2{joined}")
     for first, second, ending, joined in (
         (r"rw \[(.*)\]", r"rw \[(.*)\]", "", r"rw [\3, \4]"),
+        (r"intro ([\w' ]+)", r"exact ((?:(?!\3\b)[\w.']+ )*(?!\3\b)[\w.']+) \3", "", r"exact \4"),
         (r"rw \[(.*)\]", "assumption", "", r"rwa [\3]"),
         (r"intro ([\w' ]+)", r"intro ([\w' ]+)", "", r"intro \3 \4"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"refine ⟨(.*)⟩", "", r"refine ⟨\3, \4⟩"),
@@ -30,7 +31,11 @@ _APPLICATION = (
 _SHORTER = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
+        (r"(?m)\bexact inferInstance$", "infer_instance"),
+        (r"(?m)\b(?:Iff|Eq)\.symm ([\w.']+|\([^()]*\))(?=\)|$)", r"\1.symm"),
+        (r"(?m)^( *(?:· )?)refine ⟨\?_, \?_⟩(?= <;>|$)", r"\1constructor"),
         (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),
         # An application binds tighter than any of these operators.
@@ -50,7 +55,7 @@ def _with_plain_functions(proof: str, arrow: str) -> str:
         names = (name if name in later else "_" for name in found[1].split())
         return f"fun {' '.join(names)} {arrow or found[2]}"
 
-    return _FUNCTION.sub(written, proof)
+    return _FUNCTION.sub(written, re.sub(r"(?<=fun )⦃([\w' ]+)⦄", r"\1", proof))
 
 
 def idiomatic(proof: str, file: str) -> str:

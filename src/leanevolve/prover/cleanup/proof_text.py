@@ -16,6 +16,8 @@ from leanevolve.syntax.edits import bullet, column_of, hanging
 _CHECK_SECONDS = 10
 # A shorter proof may take this many times the heartbeats of the longer, and so many more.
 _SLOWER, _GRACE = 1.5, 150
+# A proof that takes more heartbeats than this is not run again to save one line above it.
+_HEAVY = 1500
 _SAME_BULLETS = re.compile(
     rf"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+(?:{QUIET})?)$(?:\n\2· \3$)+(?!\n\2[· ])"
 )
@@ -40,6 +42,8 @@ class Writer:
         """
         self._meter, self._workbench, self._steps = meter, meter.workbench, steps
         self._usable, self._written = inspector.usable, dict[Node, str]()
+        # Whether a step was left out, which may leave another with a hint that it does not need.
+        self._has_dropped = False
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
 
     def _attempt(self, node: Node, script: str, heartbeats: int) -> Attempt | None:
@@ -93,6 +97,8 @@ class Writer:
         is_shared = len(set(rest)) == 1 and node.proof and not gaps and "<;>" not in script
         if is_shared and "\n" not in rest[0] and "<;>" not in rest[0]:
             return f"{script} <;> {rest[0]}"
+        if is_shared and re.fullmatch(r"\w[^\n;]{0,40}\n\w[^\n;]{0,30}", rest[0]):
+            return f"{script} <;> ({rest[0].replace('\n', '; ')})"
         return "\n".join([script, *map(bullet, rest)])
 
     def _write(self, node: Node) -> str:
@@ -100,12 +106,14 @@ class Writer:
             return "sorry"
         if not node.proof:
             return self._assembled(node, edge)
-        if shortcut := next((p for p in self._shortcuts(edge) if self._closes(node, p)), None):
+        shortcuts = self._shortcuts(edge) if _cost(node) - edge.attempt.heartbeats < _HEAVY else ()
+        if shortcut := next((proof for proof in shortcuts if self._closes(node, proof)), None):
+            self._has_dropped = True
             return shortcut
         proof = self._assembled(node, edge)
         for part in reversed(_OPTIONAL.findall(edge.move.script + "\n")):
             if part in proof and self._closes(node, shorter := proof.replace(part, "", 1)):
-                proof = shorter
+                proof, self._has_dropped = shorter, True
         return proof
 
     def _text(self, node: Node) -> str:
@@ -145,15 +153,21 @@ class Writer:
                 return len(before) - len(before.lstrip(" ·")) + 2 * bool(before.strip(" ·"))
         return 2
 
-    def proof(self, root: Node) -> str:
-        """The proof as it is to be shown. Each change of its text has been checked."""
+    def versions(self, root: Node) -> list[str]:
+        """The proof as it is to be shown, then plainer ones. Only the last is known to work."""
         found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
 
         def run(proof: str) -> Attempt | None:
             tried = self._workbench.try_each(root.goal, [Proposal(proof=proof)], _CHECK_SECONDS)
             return next((attempt for attempt in tried if not attempt.failure), None)
 
-        trimmed = hints.without_unreported(found, run)
+        is_trimmed = not (self._has_dropped or self._meter.is_over)
+        trimmed = found if is_trimmed else hints.without_unreported(found, run)
         polished = (layout.idiomatic(trimmed, self._workbench.source.text), trimmed, found)
-        choices = dict.fromkeys(layout.wrapped(text, self._margin(root.goal)) for text in polished)
-        return next((p for p in choices if p == found or self._holds(root.goal, p)), found)
+        wrapped = (layout.wrapped(text, self._margin(root.goal)) for text in polished)
+        return list(dict.fromkeys([*wrapped, found]))
+
+    def proof(self, root: Node) -> str:
+        """The best of the versions that works."""
+        *others, found = self.versions(root)
+        return next((proof for proof in others if self._holds(root.goal, proof)), found)

@@ -24,6 +24,10 @@ def _first_size(first: str, kind: str) -> str:
     return "0" if first in ("#[]", "[]", "Array.empty") else size_of(typed(first, kind), kind) or ""
 
 
+def _sum(left: str, right: str) -> str:
+    return right if left == "0" else left if right == "0" else f"{left} + {right}"
+
+
 def bounds(loop: Loop) -> Iterator[list[str]]:
     """Relations between the numbers in the state. In each group, the strongest comes first."""
     numbers, limits = [], [(limit, "Nat") for limit in loop.limits]
@@ -43,11 +47,14 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
     for guard in (turn.conditions[0] for turn in loop.turns if turn.conditions):
         if guard.head in ("LT.lt", "LE.le") and loop.element not in guard.variables:
             low, high = (side.text for side in guard.children)
-            yield [f"{low} < {high}", f"{low} ≤ {high}", f"{low} ≤ {high} + 1"]
+            is_idle = low == "0" and guard.children[0].type == "Nat"
+            yield [f"{low} < {high}", f"{low} ≤ {high}", f"{low} ≤ {high} + 1"] * (not is_idle)
     for text, first, kind in numbers:
         if text != loop.counter:
-            yield [f"{text} = {first}"] + [f"{text} ≤ {first}"] * (first != "0" or kind == "Int")
-        if first != "0" or kind == "Int":
+            yield [f"{text} = {PrintedTerm((first,)).text}"] + [f"{text} ≤ {first}"] * (
+                first != "0" or kind == "Int"
+            )
+        if (first != "0" or kind == "Int") and (text != loop.counter or loop.rising):
             yield [f"{first} ≤ {text}"] if not text.endswith((".size", ".length")) else []
         if text == loop.counter and not loop.rising:
             yield [f"{text} ≤ {first}"]
@@ -57,8 +64,9 @@ def bounds(loop: Loop) -> Iterator[list[str]]:
     if loop.counter and all(loop.counter != text for text, _, _ in numbers):
         numbers.append((loop.counter, loop.start, "Nat"))
     for (a, a0, _), (b, b0, _) in itertools.combinations(numbers, 2):
-        same = [f"{a} = {b}", f"{a} + {b0} = {b} + {a0}", f"{a} + {b} = {a0} + {b0}"]
-        yield [*same, f"{a} < {b}", f"{b} < {a}", f"{a} ≤ {b}", f"{b} ≤ {a}", f"{a} ≤ {b} + 1"]
+        same = [f"{a} = {b}", f"{_sum(a, b0)} = {_sum(b, a0)}", f"{a} + {b} = {_sum(a0, b0)}"]
+        order = [f"{a} < {b}", f"{b} < {a}", f"{a} ≤ {b}", f"{b} ≤ {a}", f"{a} ≤ {b} + 1"]
+        yield same + order
 
 
 def history(loop: Loop) -> Iterator[str]:

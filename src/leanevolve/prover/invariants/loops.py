@@ -21,7 +21,8 @@ _MAX_GUESSES = 90
 _MAX_UNTESTED = 5
 _ROUNDS = 3
 _SHORT = 24
-_SLIMMING_WORK = 1
+# With more invariants than this, some work goes into finding those that are not needed.
+_FEW, _SLIMMING_WORK = 5, 1
 _WORK_PER_OBLIGATION = 1.2
 _WORK_PER_RECHECK = 0.15
 
@@ -111,7 +112,8 @@ def _round(
         if not _solve(search, child):
             failing.add(about)
     if sufficient and not failing:
-        node.edges = [_slimmed(search, node, subject, invariants) or edge]
+        is_crowded = len(invariants) > _FEW
+        node.edges = [(is_crowded and _slimmed(search, node, subject, invariants)) or edge]
     return failing - {""}
 
 
@@ -177,7 +179,9 @@ def conjecture(search: Engine, node: Node) -> Iterator[Move]:
             # Use a new node, since the search may already have this goal from before an `intro`.
             [goal] = edge.attempt.premises
             edge.children = [
-                Node(goal, node.depth + 1, (*node.marks, "loop"), agenda=[MoveGenerator(conjecture)])
+                Node(
+                    goal, node.depth + 1, (*node.marks, "loop"), agenda=[MoveGenerator(conjecture)]
+                )
             ]
             search.adopt(node, edge)
     # Try the user's functions first: a fold is likely their specification, unless it is an input.

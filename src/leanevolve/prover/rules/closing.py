@@ -7,7 +7,14 @@ from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 from leanevolve.prover.rules.tactics import QUIET
 
 # A target with one of these needs the library's lemmas.
-_UPDATES = {"Array.set!", "Array.setIfInBounds", "Array.push", "Membership.mem", "List.foldl", "List.take"}
+_UPDATES = {
+    "Array.set!",
+    "Array.setIfInBounds",
+    "Array.push",
+    "Membership.mem",
+    "List.foldl",
+    "List.take",
+}
 # Marks of the steps that leave only true goals, given a true one.
 _FAITHFUL = {"simp", "split", "conjunct", "induction", "cases", "ext", "indexed", "total", "fact"}
 

@@ -43,7 +43,7 @@ def _split(site: Site) -> list[str]:
     """Split a choice around the loop, but not one on its result, as an early `return` makes."""
     known = {entry.name for entry in site.view.locals}
     choices = (p for p in site.statements[-1].walk() if p.head in ("match", "ite", "dite"))
-    subjects = (next(c for c in choice.children if c.type != "proof") for choice in choices)
+    subjects = (choice.children[0] for choice in choices if choice.children)
     closed = (subject for subject in subjects if subject.symbols <= known)
     own = {definition.name for definition in site.view.definitions if definition.recursive}
     results = {*own, "ForIn.forIn", "List.foldl"}

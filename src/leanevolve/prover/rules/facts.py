@@ -8,6 +8,7 @@ from leanevolve.prover.engine import Edge, Engine, Move, Node
 from leanevolve.prover.goal_info import Call, GoalInfo
 from leanevolve.prover.invariants.loop_description import JOINS, size_of
 from leanevolve.prover.printed_term import PrintedTerm, argument_of, enclosed, fresh, words
+from leanevolve.syntax.lemma_names import lemma_name
 
 _WORK_PER_LEMMA = 2.5
 _MAX_GUESSES = 40
@@ -155,9 +156,9 @@ def _holding(search: Engine, node: Node, call: Call, groups: list[list[str]]) ->
 
 def _lemma(search: Engine, node: Node, call: Call, statement: str) -> Edge | None:
     """The step that adds the statement as a hypothesis, if it can be proved."""
-    stem = re.sub(r"\W", "", call.function.rpartition(".")[2])
-    taken = search.view(node).names
-    name = next(name for n in itertools.count(1) if (name := f"{stem}_fact{n}") not in taken)
+    view = search.view(node)
+    constants = [call.function, "Perm", *_PROPERTIES, *view.constants]
+    name = fresh(lemma_name(statement, constants), view.names)
     variables = " ".join(variable.text for variable in call.variables)
     script = f"have {name} : {statement} := by\n  intro {variables}\n  sorry"
     if not (edge := search.attempt(node, Move(script, share=10, mark="fact"))):

@@ -61,7 +61,7 @@ class Site:
 
     @cached_property
     def awaits_conjectures(self) -> bool:
-        """Whether it has a loop or a recursion that nothing is known of, so that most rules fail."""
+        """Whether it has a loop or a recursion that nothing is known of yet."""
         is_new = self.count("loop") == self.count("nested") and not self.count("fact")
         is_opaque = self.mentions("ForIn.forIn") or (self.is_unstudied and is_new)
         is_apt = self.stage in (Stage.INTRO, Stage.OPEN) and not self.view.predicates
