@@ -72,8 +72,8 @@ PROBLEMS = {
     "unfolding": (": Commutes", "Commutes"),
     "witness": ("(n : Nat) : Close (weight n) (weight (n + 1))", ""),
     "induction": ("{α} (t : Tree α) : t.mirror.mirror = t", "induction"),
-    "closed_form": ("{α} (t : Tree α) : t.onto [] = t.items", "have onto_fact"),
-    "sorting": ("(l : List Nat) : (ordered l).Pairwise (· ≤ ·)", "have place_fact"),
+    "closed_form": ("{α} (t : Tree α) : t.onto [] = t.items", "have onto_"),
+    "sorting": ("(l : List Nat) : (ordered l).Pairwise (· ≤ ·)", "have mem_place"),
     "counting_down": ("(n : Nat) : odds n 0 = n * n", "have "),
     "search_loop": (
         "(l : List Nat) (t r : Nat) (h : seek l t 0 = some r) : ∀ j < r, l[j]! ≠ t",

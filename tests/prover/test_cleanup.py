@@ -17,6 +17,11 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("refine ⟨1, ?_⟩\nrefine ⟨(n), ?_⟩\nomega", "exact ⟨1, n, by omega⟩"),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
         ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
+        ("intro m\nexact Iff.symm (f h m)", "intro m\nexact (f h m).symm"),
+        ("intro m n\nexact f h m n", "exact f h"),
+        ("intro m\nexact f m m", None),
+        ("refine ⟨?_, ?_⟩\n· exact inferInstance", "constructor\n· infer_instance"),
+        ("exact fun ⦃a b⦄ h ↦ f h", "exact fun _ _ h => f h"),
         ("cases h with\n| nil =>\n  rfl\n| cons =>\n  skip\n  rfl", None),
     ],
 )

@@ -1,12 +1,10 @@
 """Inductive predicates, mutual types, class laws and monadic code."""
 
 import pytest
+from support.prover import judged_proof
 
-from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
-from leanevolve.prover.builtin import Prover
 from leanevolve.prover.eliminations import Names, pattern
-from leanevolve.prover.rules import table
 from leanevolve.workers.pool import Pool
 
 HEADER = """
@@ -59,11 +57,7 @@ def pool():
 @pytest.mark.parametrize("name", GOALS)
 def test_it_is_proved_by_the_expected_method(pool, name):
     statement, part = GOALS[name]
-    workbench = Workbench(pool, f"{HEADER}\ntheorem goal {statement} := by sorry")
-    goal = workbench.declarations[-1].goals[0]
-    found = Prover(workbench, goal, 600, policy=table.policy(["exact?"])).prove(4)
-    assert found and part in found.proof
-    assert workbench.submit(goal, found, 60).step
+    assert part in judged_proof(pool, f"{HEADER}\ntheorem goal {statement}", 4)
 
 
 def test_a_pattern_follows_the_connectives():

@@ -1,0 +1,51 @@
+"""Proofs from the file's own lemmas and from its earlier proofs."""
+
+import pytest
+from support.prover import judged_proof
+
+from leanevolve.project.lake import Project
+from leanevolve.prover.rules import table
+from leanevolve.workers.pool import Pool
+
+# No tactic sees through these, so a proof has to find the lemmas.
+THEORY = """
+class Theory (α : Type) where
+  (up down : α → α)
+  (Good Fine : α → Prop)
+  up_down : ∀ x, up (down x) = x
+  down_up : ∀ x, down (up x) = x
+  fine_of_good : ∀ {x}, Good x → Fine (up x)
+  good_of_fine : ∀ {x}, Fine x → Good (down x)
+open Theory
+variable {α : Type} [Theory α]
+theorem up_injective {x y : α} (h : up x = up y) : x = y := by
+  rw [← down_up x, h, down_up]
+"""
+GOALS = {
+    "neighbour's proof": (
+        "down_injective {x y : α} (h : down x = down y) : x = y",
+        "rw [← up_down x, h, up_down]",
+    ),
+    "chain": (
+        "both_ways {x : α} (h : Good x) : Good (down (up x))",
+        "exact good_of_fine (fine_of_good h)",
+    ),
+    "rewrite": (
+        "there_and_back (x : α) : up (down (down (up x))) = x",
+        "rw [",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool(Project.around_or_bare(None), 1) as pool:
+        yield pool
+
+
+@pytest.mark.parametrize("rule", GOALS)
+def test_the_rule_alone_finds_the_proof(pool, rule):
+    statement, start = GOALS[rule]
+    others = [row.name for rows in table.FAMILIES.values() for row in rows if row.name != rule]
+    assert judged_proof(pool, f"{THEORY}theorem {statement}", 4, others).startswith(start)
+    assert not judged_proof(pool, f"{THEORY}theorem {statement}", 4, [*others, rule])
