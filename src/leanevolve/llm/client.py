@@ -8,25 +8,22 @@ import dataclasses
 import json
 import math
 import re
-import secrets
 import signal
 import sys
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, Self
 
 from leanevolve.core.errors import InterruptError, LeanEvolveError
 from leanevolve.core.hashing import sha256
-from leanevolve.llm.budget import NANO, Budget, Reservation
-from leanevolve.llm.call_log import LOST, CallLog
+from leanevolve.llm.billing import Billing, Call
+from leanevolve.llm.call_log import CallLog
 from leanevolve.llm.config import Models
 from leanevolve.llm.exchange import (
     NATIVE,
-    BudgetError,
     ChatMessage,
     ContextFullError,
     FilteredError,
@@ -37,7 +34,6 @@ from leanevolve.llm.exchange import (
     ToolsRefusedError,
     Totals,
 )
-from leanevolve.llm.meter import Meter
 from leanevolve.llm.refusals import REWORD
 from leanevolve.llm.replies import drop_reasoning
 from leanevolve.llm.retry import with_retries
@@ -47,7 +43,6 @@ from leanevolve.llm.routes import (
     Completion,
     Route,
     abridged,
-    transcript,
 )
 from leanevolve.llm.target import Target
 from leanevolve.runs.record import Run
@@ -55,29 +50,6 @@ from leanevolve.runs.record import Run
 FAILURES_IN_A_ROW = 3
 # After a fatal failure, how long the requests already sent may take to bring their replies.
 GRACE_SECONDS = 2
-
-
-@dataclass
-class _Call:
-    target: Target
-    messages: list[ChatMessage]
-    tools: Sequence[Tool]
-    # The cache key, and a bound on the tokens that are sent.
-    request: str
-    size: int
-    role: str
-    subject: str
-    caller_deadline: float
-    # The provider's time runs from the first attempt, not while the call waits for budget.
-    started: float | None = None
-    # What each attempt holds, and what it is to be charged.
-    charges: dict[Reservation, float] = field(default_factory=dict)
-    max_tokens: int = 0
-    ticket: str = field(default_factory=lambda: secrets.token_hex(8))
-
-    @property
-    def provider_deadline(self) -> float:
-        return self.started + self.target.spec.timeout_seconds if self.started else math.inf
 
 
 def _most_tokens(messages: Sequence[ChatMessage], tools: Sequence[Tool]) -> int:
@@ -108,15 +80,13 @@ class Client:
         self._show_warning = warn
         self._scrub = models.scrubber()
         self._call_log = CallLog(run)
-        past = self.totals()
-        self._budget = Budget(models.caps, self._call_log.run_id, past.calls, past.cost_usd)
+        self._billing = Billing(models, self._call_log)
         self._state = threading.Condition()
         self._routes: dict[Target, Route] = {}
         self._active: set[str] = set()
         self._failures: Counter[Target] = Counter()
         self._given_up: dict[Target, ProviderError] = {}
         self._answered: set[Target] = set()
-        self._meters = {target: Meter(target) for target in models.targets}
         # How long calls have waited in vain for a model that has yet to answer one.
         self._silence: defaultdict[Target, float] = defaultdict(float)
         self._handlers: dict[signal.Signals, Any] = {}
@@ -145,7 +115,7 @@ class Client:
         self._closed = True
         with self._state:
             self._state.wait_for(lambda: not self._active)
-        self._budget.close()
+        self._billing.close()
 
     def totals(self, subject: str | None = None) -> Totals:
         return self._call_log.totals(subject)
@@ -172,7 +142,7 @@ class Client:
         asked, size = _serialized(clean, tools), _most_tokens(clean, tools)
         chain = self.models.chain(role)
         calls = [
-            _Call(t, clean, tools, self._key(t, asked, sample), size, role, subject, deadline)
+            Call(t, clean, tools, self._key(t, asked, sample), size, role, subject, deadline)
             for t in chain
         ]
         # After a resume, the model that answered before answers again.
@@ -200,7 +170,7 @@ class Client:
         return sha256(json.dumps([scope, model, spec.tools, asked, sample], sort_keys=True))
 
     @contextlib.contextmanager
-    def _alone(self, call: _Call) -> Iterator[None]:
+    def _alone(self, call: Call) -> Iterator[None]:
         """Of equal calls made together, one pays and the others wait for its reply."""
         with self._state:
             self._check(call)
@@ -215,7 +185,7 @@ class Client:
                 self._active.remove(call.request)
                 self._state.notify_all()
 
-    def _check(self, call: _Call, grace: float = 0) -> None:
+    def _check(self, call: Call, grace: float = 0) -> None:
         if self._closed:
             raise InterruptError("The model call was stopped.", "Resume the run with --resume.")
         now = time.monotonic()
@@ -234,7 +204,7 @@ class Client:
         late.fatal = target not in self._answered
         return late
 
-    def _pause(self, call: _Call, seconds: float = POLL_SECONDS) -> None:
+    def _pause(self, call: Call, seconds: float = POLL_SECONDS) -> None:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             time.sleep(min(left, POLL_SECONDS))
@@ -251,18 +221,29 @@ class Client:
                     self._routes[target] = EndpointRoute(target, self._scrub)
             return self._routes[target]
 
-    def _from_cache(self, call: _Call) -> Reply | None:
-        if (completion := self._call_log.cached(call.request)) is None:
-            return None
-        if self._call_log.is_repeat(call.request):
-            # What the provider showed of its billing before the resume still holds.
-            self._meters[call.target].learn(completion, call.target.max_tokens, math.inf)
-        else:
-            self._budget.count_free_call()
-            self._conclude(call, completion)
-        return self._reply(call, completion)
+    def _from_cache(self, call: Call) -> Reply | None:
+        completion = self._billing.cached(call)
+        return self._reply(call, completion) if completion is not None else None
 
-    def _from_model(self, call: _Call) -> Reply:
+    def _attempt(self, call: Call) -> Completion:
+        route = self._route(call.target)
+        held = self._billing.hold(call, lambda: self._pause(call))
+        self._check(call)
+        self._billing.begin(call, held)
+        try:
+            completion = route.send(
+                call.messages, call.tools, call.max_tokens, lambda: self._check(call, GRACE_SECONDS)
+            )
+        except (ProviderError, ContextFullError, ToolsRefusedError) as error:
+            if error is not self.failure:
+                charge = "nothing" if isinstance(error, ToolsRefusedError) else error.charge
+                self._billing.refused(call, held, charge)
+            raise
+        for warning in self._billing.answered(call, held, completion):
+            self._warn(warning)
+        return completion
+
+    def _from_model(self, call: Call) -> Reply:
         target = call.target
         if target in self._given_up:
             raise self._given_up[target]
@@ -275,27 +256,25 @@ class Client:
                 lambda: min(call.caller_deadline, call.provider_deadline),
                 lambda seconds: self._pause(call, seconds),
             )
-            paid = self._event(call, sum(call.charges.values()), not completion.counted, LOST)
-            self._call_log.expect(call.ticket, paid)
-            self._call_log.store(call.request, completion)
+            self._billing.store(call, completion)
         except BaseException as error:
             self._count_failure(call, error)
             if call.charges:
                 reason = str(error) if isinstance(error, LeanEvolveError) else type(error).__name__
-                self._conclude(call, Completion(counted=False), reason)
+                self._billing.conclude(call, Completion(counted=False), reason)
             raise
         self._failures[target] = 0
         self._answered.add(target)
         if completion.filtered:
             reason = f"The provider of {target.label} refused: {abridged(completion.filtered)}"
-            self._conclude(call, completion, reason)
+            self._billing.conclude(call, completion, reason)
             raise FilteredError(reason, REWORD)
-        self._conclude(call, completion)
+        self._billing.conclude(call, completion)
         if completion.model and not _same_model(target.name, completion.model):
             self._warn(f"{target.name} was asked for, and {completion.model} answered.")
         return self._reply(call, completion)
 
-    def _count_failure(self, call: _Call, error: BaseException) -> None:
+    def _count_failure(self, call: Call, error: BaseException) -> None:
         target = call.target
         if isinstance(error, ProviderError) and not isinstance(error, FilteredError):
             self._failures[target] += 1
@@ -307,78 +286,7 @@ class Client:
             if self._silence[target] > target.spec.timeout_seconds:
                 self._given_up.setdefault(target, self._no_answer(target))
 
-    def _reserve(self, call: _Call) -> Reservation:
-        """Reserve for the longest reply that the caps allow."""
-
-        def reserve(max_tokens: int) -> Reservation:
-            call.max_tokens = max_tokens
-            worst = self._meters[call.target].worst_case(call.size, max_tokens)
-            first = not call.charges
-            return self._budget.reserve(worst, call.request, first, lambda: self._pause(call))
-
-        for lost, usd in call.charges.items():
-            self._budget.settle(lost, usd)
-        *longer, shortest = call.target.limits
-        for max_tokens in longer:
-            with contextlib.suppress(BudgetError):
-                return reserve(max_tokens)
-        return reserve(shortest)
-
-    def _attempt(self, call: _Call) -> Completion:
-        route, meter = self._route(call.target), self._meters[call.target]
-        # An attempt that was turned away cost nothing, so its reservation serves the next.
-        held = next((h for h, usd in call.charges.items() if not usd), None) or self._reserve(call)
-        call.charges[held], worst = 0.0, held.amount / NANO
-        self._check(call)
-        at_most = sum(call.charges.values()) + worst
-        self._call_log.expect(call.ticket, self._event(call, at_most, True, LOST))
-        call.started = call.started or time.monotonic()
-        call.charges[held] = worst
-        try:
-            completion = route.send(
-                call.messages, call.tools, call.max_tokens, lambda: self._check(call, GRACE_SECONDS)
-            )
-        except (ProviderError, ContextFullError, ToolsRefusedError) as error:
-            charge = "nothing" if isinstance(error, ToolsRefusedError) else error.charge
-            if error is not self.failure and charge != "all":
-                call.charges[held] = meter.worst_case(call.size, 0) if charge == "prompt" else 0.0
-            raise
-        if (cost := meter.cost(completion)) is not None:
-            call.charges[held] = cost
-        for warning in meter.learn(completion, call.max_tokens, worst):
-            self._warn(warning)
-        return completion
-
-    def _event(self, call: _Call, usd: float, estimated: bool, error: str) -> dict[str, Any]:
-        event = {
-            "role": call.role,
-            "model": call.target.name,
-            "subject": call.subject,
-            "request": call.request,
-            "cost_usd": round(usd, 9) if call.charges else 0.0,
-            "nominal_usd": round(usd, 9),
-            "priced": call.target.price is not None,
-            "estimated": estimated,
-            "seconds": round(time.monotonic() - call.started, 3) if call.started else 0.0,
-            "from_cache": not call.charges,
-            # A command's complaint may name files, and a run holds no absolute path.
-            "error": re.sub(r"(?<![\w:/.])/(?:[^\s/]+/)+", "", error),
-        }
-        return dict(self._scrub(event))
-
-    def _conclude(self, call: _Call, completion: Completion, error: str = "") -> None:
-        meter = self._meters[call.target]
-        usd = sum(call.charges.values()) if call.charges else meter.cost(completion)
-        if usd is None:
-            usd = meter.worst_case(call.size, call.target.max_tokens)
-        event = self._event(call, usd, not completion.counted, error)
-        try:
-            self._call_log.record(call.ticket, event, transcript(call.messages), completion)
-        finally:
-            for reservation, charged in call.charges.items():
-                self._budget.settle(reservation, charged)
-
-    def _reply(self, call: _Call, completion: Completion) -> Reply:
+    def _reply(self, call: Call, completion: Completion) -> Reply:
         return Reply(
             text=drop_reasoning(completion.text),
             tool_calls=completion.tool_calls,

@@ -9,7 +9,7 @@ import math
 import re
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from leanevolve.core.attempts import Attempt
@@ -95,6 +95,12 @@ class Node:
     refuted: bool = False
     exhausted: bool = False
     proof: Edge | None = None
+
+    def postpone(self, delay: float, spared: Collection[str] = ()) -> None:
+        """Make the moves that are still to be tried wait longer, apart from those of some rules."""
+        for place, move in enumerate(agenda := self.agenda or []):
+            if move.rule not in spared:
+                agenda[place] = replace(move, wait=max(move.wait, 0) + delay)
 
     @property
     def closing_edge(self) -> Edge | None:
@@ -257,7 +263,8 @@ class Engine:
         """The step that an attempt makes, if it worked and left no more than the move may."""
         if attempt.failure or (attempt.premises and not (move.share and node.depth < MAX_DEPTH)):
             return None
-        if move.is_borrowed and not self.inspector.permits(node.goal, attempt.proposal.proof):
+        script, seconds = attempt.proposal.proof, self.meter.deadline.left
+        if move.is_borrowed and not self.inspector.permitted(node.goal, script, seconds):
             return None
         marks = (*node.marks, move.mark) if move.mark else node.marks
         for goal in attempt.premises:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from leanevolve.core.values import Goal, Json, Proposal
+from leanevolve.core.values import Goal, Json, Proposal, Step
 from leanevolve.prover.available import MATHLIB_TACTICS
 from leanevolve.prover.eliminations import Connectives, Eliminations
 from leanevolve.prover.meter import Meter
@@ -240,10 +240,10 @@ class Inspector:
         needed = (qualified(module or workbench.module, name) for module, name in lemma.waits_on)
         return all(workbench.source_of(name) in self.usable for name in needed)
 
-    def permits(self, goal: Goal, script: str) -> bool:
-        """Whether a proof that Lean came up with keeps clear of what must not be used."""
-        step = self._workbench.submit(goal, Proposal(proof=script), self.meter.deadline.left).step
-        return bool(step and {*step.waits_on} <= {*self.usable})
+    def permitted(self, goal: Goal, script: str, seconds: float) -> Step | None:
+        """Its step, if the kernel accepts it and it uses no open lemma that it must not."""
+        step = self._workbench.submit(goal, Proposal(proof=script), seconds).step
+        return step if step and {*step.waits_on} <= {*self.usable} else None
 
     def erased(self, tactic: str) -> list[str]:
         """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""

@@ -41,7 +41,7 @@ class Writer:
         Once the meter is over, the rest of the proof is written as it was found.
         """
         self._meter, self._workbench, self._steps = meter, meter.workbench, steps
-        self._usable, self._written = inspector.usable, dict[Node, str]()
+        self._inspector, self._written = inspector, dict[Node, str]()
         # Whether a step was left out, which may leave another with a hint that it does not need.
         self._has_dropped = False
         self._barred = {*inspector.erased("simp"), *inspector.erased("grind")}
@@ -122,9 +122,8 @@ class Writer:
         return self._written[node]
 
     def _holds(self, goal: Goal, proof: str) -> bool:
-        """Whether the kernel accepts it, and it uses no open lemma that it must not."""
-        step = self._workbench.submit(goal, Proposal(proof=proof), _CHECK_SECONDS).step
-        return bool(step and not step.rest and {*step.waits_on} <= {*self._usable})
+        step = self._inspector.permitted(goal, proof, _CHECK_SECONDS)
+        return bool(step and not step.rest)
 
     def _unbarred(self, goal: Goal, script: str) -> str:
         """Drop the `-lemma` arguments that are not needed to avoid an unproved lemma."""

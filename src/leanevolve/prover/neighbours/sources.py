@@ -1,6 +1,7 @@
 """The text of an earlier theorem, from the file in hand or from the source of an import."""
 
 import functools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from leanevolve.syntax.proofs import as_tactics
 _MAX_LINES = 40
 # How far above its name an attribute may stand, at which a generated theorem has its position.
 _MAX_PREAMBLE = 12
+# The first alternative of a proof by cases on its arguments.
+_CASES = re.compile(r"\n +\| .*=>")
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,20 @@ class Theorem:
 
     @classmethod
     def of(cls, command: Command) -> Theorem | None:
-        if command.kind not in THEOREM_WORDS or not command.value:
+        text, start = command.text, command.heading[1]
+        if command.kind not in THEOREM_WORDS:
             return None
-        statement = command.text[command.heading[1] : command.value - len(":=")]
-        return cls(command.name, statement, as_tactics(command.text[command.value :]))
+        if cases := _CASES.search(text, start, command.value or len(text)):
+            return cls(
+                command.name, text[start : cases.start()], f"exact @fun{text[cases.start() :]}"
+            )
+        if not command.value:
+            return None
+        statement = text[start : command.value - len(":=")]
+        return cls(command.name, statement, as_tactics(text[command.value :]))
 
 
+@functools.lru_cache(256)
 def _source_file(project: Project, module: str) -> Path | None:
     folders = [*project.layout.source_roots(), *package_folders(project.root).values()]
     folders.append(project.toolchain.prefix / "src" / "lean")
@@ -46,7 +57,7 @@ def _lines(text: str) -> list[str]:
 
 
 def theorem_at(workbench: Workbench, entry: Entry) -> Theorem | None:
-    """`None` if its source is missing, or its proof is long, unfinished or by alternatives."""
+    """`None` if its source is missing, or its proof is long or unfinished."""
     text = workbench.source.text
     if entry.module:
         if not (file := _source_file(workbench.pool.project, entry.module)):

@@ -4,33 +4,19 @@ Each goal is first offered to resolution, which is far cheaper than `grind`. A s
 nothing is then taken at once, and the goal's other rules wait.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 from leanevolve.prover.eliminations import Connectives, Eliminations, Names, Subject, pattern
-from leanevolve.prover.engine import Edge, Move
 from leanevolve.prover.goal_info import Resolution
-from leanevolve.prover.rules.rule import Option, Rule, Scripts, Site, Stage
+from leanevolve.prover.rules.rule import Option, Rule, Site
 from leanevolve.prover.rules.schemes import inversions
+from leanevolve.prover.rules.steps import FIRST, applies, committing, first, is_untouched, step
 
-_FIRST = -1
 _MAX_INVERSIONS = 3
 _MAX_FORWARD_STEPS = 6
 _MAX_BACKWARD_STEPS = 3
 # Heartbeats for resolution: at every goal, and at one that has resisted.
 _QUICK, _DEEP = 80, 800
-# The share of a step that loses nothing. No other rule has this one.
-_COMMITTED = 7
-# Marks of steps after which an induction comes too late to be the first choice.
-_TOUCHING = {"induction", "inversion", "inverted", "fact", "applied", "simp", "cases", "lemma"}
-
-
-def applies(site: Site) -> bool:
-    return bool(site.view.predicates)
-
-
-def is_untouched(site: Site) -> bool:
-    return applies(site) and _TOUCHING.isdisjoint(site.node.marks)
 
 
 def eliminations(site: Site) -> Eliminations:
@@ -55,56 +41,6 @@ def _equations(site: Site) -> list[str]:
     known = {lemma.name for lemma in theory}
     usable = (each for each in site.lemmas if each.own and "grind =" in each.uses)
     return [lemma.name for lemma in usable if lemma.name not in known and not lemma.attributes][:3]
-
-
-def take(site: Site, scripts: Iterable[str], share: float, mark: str) -> Edge | None:
-    """Add the first script that Lean accepts to the search."""
-    for script in scripts:
-        if edge := site.search.attempt(site.node, Move(script, share=share, mark=mark)):
-            # A mark is for subgoals, and the writer of proofs expects a "fact" to have one.
-            edge.move = edge.move if edge.children else replace(edge.move, mark="")
-            site.search.adopt(site.node, edge)
-            return edge
-    return None
-
-
-def _postpone(site: Site, delay: float, spared: Iterable[str] = ()) -> None:
-    agenda, names = site.node.agenda or [], set(spared)
-    agenda[:] = [m if m.rule in names else replace(m, wait=max(m.wait, 0) + delay) for m in agenda]
-
-
-def focusing(spared: Iterable[str]) -> Rule:
-    """The rule that lets those named go before the general ones."""
-    names = [*spared, "grind", "omega", "law by rfl"]
-
-    def focus(site: Site) -> list[str]:
-        if is_untouched(site):
-            _postpone(site, 0.7, names)
-        else:
-            _postpone(site, 0.3, [*names, "simp_all"])
-        return []
-
-    return _first("focus", focus)
-
-
-def committing(scripts: Callable[[Site], Iterable[str]], mark: str = "") -> Scripts:
-    """Take a step that loses nothing, and put off the rest of the goal's agenda.
-
-    Without a mark the step only tidies the goal, and does not count towards its depth.
-    """
-
-    def commit(site: Site) -> list[str]:
-        node = site.node
-        if any(edge.move.share == _COMMITTED for edge in node.edges):
-            return []
-        if edge := take(site, scripts(site), _COMMITTED, mark):
-            # An induction has to come before the steps that take its hypotheses apart.
-            _postpone(site, 3 if not mark else 0.1 if is_untouched(site) else 1)
-            for child in () if mark else edge.children:
-                child.depth = min(child.depth, max(node.depth, 1))
-        return []
-
-    return commit
 
 
 def _is_about(site: Site, constants: Iterable[str]) -> bool:
@@ -314,22 +250,8 @@ def _inverted_freely(site: Site) -> Iterator[Rule]:
         yield step("free inversion", scripts, share, "inversion", wait)
 
 
-def step(name: str, scripts: Iterable[str], share: float, mark: str, wait: float) -> Rule:
-    """The rule that takes the first of the scripts that Lean accepts."""
-
-    def run(site: Site) -> list[str]:
-        take(site, scripts, share, mark)
-        return []
-
-    return Rule(name, run, wait=wait)
-
-
 def _after_induction(site: Site) -> float:
     return 0.4 * is_untouched(site)
-
-
-def _first(name: str, scripts: Scripts, when: Callable[[Site], object] = applies) -> Rule:
-    return Rule(name, scripts, when, _FIRST, stages=Stage)
 
 
 def _aims_at_progress(site: Site) -> bool:
@@ -346,17 +268,17 @@ def _has_hypotheses(site: Site) -> bool:
 
 
 RULES = (
-    _first("resolution", _derived),
-    _first("tidy", committing(_tidied)),
-    _first("specialize", committing(_specialized)),
-    _first("safe inversion", committing(_inverted, "inverted")),
-    _first("compute", committing(_computed)),
-    _first("canonical forms", committing(_canonical, "inverted"), _aims_at_progress),
-    _first("split derivation", committing(_split, "split")),
-    _first("forward", committing(_forward, "fact"), _has_hypotheses),
-    Rule("side conditions", _conditional, is_derived, _FIRST, 3, heartbeats=400, mark="applied"),
+    first("resolution", _derived),
+    first("tidy", committing(_tidied)),
+    first("specialize", committing(_specialized)),
+    first("safe inversion", committing(_inverted, "inverted")),
+    first("compute", committing(_computed)),
+    first("canonical forms", committing(_canonical, "inverted"), _aims_at_progress),
+    first("split derivation", committing(_split, "split")),
+    first("forward", committing(_forward, "fact"), _has_hypotheses),
+    Rule("side conditions", _conditional, is_derived, FIRST, 3, heartbeats=400, mark="applied"),
     Rule(
-        "nearby derivation", _nearby, lambda s: s.head in s.view.predicates, _FIRST, heartbeats=300
+        "nearby derivation", _nearby, lambda s: s.head in s.view.predicates, FIRST, heartbeats=300
     ),
     Rule("enumerate", committing(_enumerated, "inverted"), applies),
     Rule("free forward", _forward_freely, _has_hypotheses, _after_induction),

@@ -93,11 +93,12 @@ def _cases_of_data(site: Site) -> Iterator[Option]:
             yield Option(f"cases {entry.name}", delay, weight)
 
 
-def _cases_of_hypotheses(site: Site) -> Iterator[str]:
+def _cases_of_hypotheses(site: Site) -> Iterator[Option]:
     for entry in site.view.hypotheses:
         known = (*ORDER, *site.view.predicates, "Eq", "And", "Iff", "Exists", "True")
         if entry.cases and entry.head not in known:
-            yield f"cases {entry.name}"
+            # With one constructor, it only exposes the fields.
+            yield Option(f"cases {entry.name}", *((0, 3) if entry.cases == 1 else (0.9, 1)))
 
 
 def _by_equality(site: Site) -> Iterator[str]:
@@ -138,7 +139,7 @@ RULES = (
         mark="induction",
     ),
     Rule("cases", _cases_of_data, _may_split, 0.1, share=1, mark="cases"),
-    Rule("inversion", _cases_of_hypotheses, _may_split, 1.2, share=0.5, mark="cases"),
+    Rule("inversion", _cases_of_hypotheses, _may_split, 0.3, share=0.5, mark="cases"),
     Rule("by_cases", _by_equality, _may_split, 0.8, share=0.7, mark="cases"),
     Rule("unfold once", lambda s: _unfoldings(s, True), _may_split, 1, share=0.7, mark="cases"),
     Rule(

@@ -14,8 +14,8 @@ from leanevolve.syntax.commands import split_commands
 from leanevolve.syntax.edits import apply_edits
 from leanevolve.syntax.lexer import code_tokens
 
-_NEIGHBOURS = 24
-# So many of them are tried whole, and so many of those are mended.
+_NEIGHBOURS = 32
+# So many of them are tried first, and so many of those are mended.
 _FOLLOWED, _MENDED = 12, 4
 _MAX_UNDONE = 3
 _MAX_REPAIRS = 4
@@ -100,7 +100,14 @@ def _whole_proofs(site: Site) -> Iterator[Rule]:
             _mend(site, attempt)
         return []
 
+    def remote(site: Site) -> list[str]:
+        for old, analogy in _neighbours(site)[_FOLLOWED:]:
+            if not site.node.closing_edge:
+                _adapted(site, old, analogy)
+        return []
+
     yield Rule("mended neighbour", mended, wait=site.node.below + 0.3)
+    yield Rule("remote neighbour", remote, wait=site.node.below + 0.6)
 
 
 def _steps_of(proof: str) -> Iterator[str]:

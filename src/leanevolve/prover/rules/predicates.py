@@ -6,10 +6,17 @@ from dataclasses import replace
 
 from leanevolve.prover.eliminations import Names, Subject
 from leanevolve.prover.printed_term import enclosed, words
-from leanevolve.prover.rules import derivations as steps
-from leanevolve.prover.rules.derivations import applies, derivations, eliminations, is_untouched
+from leanevolve.prover.rules.derivations import RULES as _DERIVING
+from leanevolve.prover.rules.derivations import (
+    derivations,
+    eliminations,
+    grind,
+    is_applied,
+    is_derived,
+)
 from leanevolve.prover.rules.rule import Rule, Scripts, Site, Stage
 from leanevolve.prover.rules.schemes import Scheme
+from leanevolve.prover.rules.steps import applies, committing, focusing, is_untouched, step
 
 # Each with its promise, from 0 to 1.
 type Schemes = Iterable[tuple[Scheme, float]]
@@ -86,19 +93,19 @@ def _inducting(schemes: Callable[[Site], Schemes], share: float) -> Scripts:
 
     def rules(site: Site) -> Iterator[Rule]:
         # Where a constructor has been applied, its premises are the likelier place for a lemma.
-        doubt = 1 + 2 * steps.is_applied(site)
+        doubt = 1 + 2 * is_applied(site)
         for scheme, hope in schemes(site):
             promise = hope / doubt
             name = "rule induction" if scheme.subject.is_proof else "data induction"
             wait = site.node.below + (0 if promise > 0.68 else 0.1 / promise)
-            yield steps.step(name, scheme.scripts(), share * promise, "induction", wait)
+            yield step(name, scheme.scripts(), share * promise, "induction", wait)
 
     return rules
 
 
 def _in_one_line(site: Site, schemes: Schemes) -> Iterator[str]:
     if best := max(schemes, key=lambda each: each[1], default=None):
-        yield best[0].closed_by(steps.grind(site, rules=True))
+        yield best[0].closed_by(grind(site, rules=True))
 
 
 def _of_members(site: Site) -> Iterator[str]:
@@ -128,7 +135,7 @@ def _of_members(site: Site) -> Iterator[str]:
         binders = f"{{{p} : {kinds[0].type}}} {{{t} : {tree}}} {{{y} : {item}}}"
         yield (
             f"have {name} {binders} : {holds} → {membership} → {p} {y} := by\n"
-            f"  induction {t} <;> {steps.grind(site, rules=True)}"
+            f"  induction {t} <;> {grind(site, rules=True)}"
         )
         return
 
@@ -162,18 +169,18 @@ def _is_case(site: Site) -> bool:
 
 
 _RULES = (
-    *steps.RULES,
+    *_DERIVING,
     Rule(
         "induction and grind", lambda s: _in_one_line(s, _schemes(s)), is_untouched, heartbeats=700
     ),
     Rule("first induction", _inducting(_schemes, 6), is_untouched),
     Rule("late induction", _inducting(_schemes, 1), _is_late, 0.3),
-    Rule("members lemma", steps.committing(_of_members, "fact"), _speaks_of_all),
+    Rule("members lemma", committing(_of_members, "fact"), _speaks_of_all),
     Rule("exclusion lemma", _inducting(_exclusions, 3.5), _may_exclude, 0.02),
     Rule(
         "lemma by grind",
         lambda s: _in_one_line(s, _lemmas(s)),
-        lambda s: _is_case(s) and not steps.is_derived(s),
+        lambda s: _is_case(s) and not is_derived(s),
         0.02,
         heartbeats=700,
     ),
@@ -183,6 +190,6 @@ _RULES = (
 )
 # A definition that is passed as an argument stays folded, so these do not wait for `Stage.OPEN`.
 RULES = (
-    steps.focusing(rule.name for rule in _RULES),
+    focusing(rule.name for rule in _RULES),
     *(replace(rule, stages={*rule.stages, Stage.UNFOLD}) for rule in _RULES),
 )
