@@ -35,6 +35,12 @@ GOALS = {
         "rw [",
     ),
 }
+BY_CASES = """
+inductive Above (y : α) : α → Prop | mk : Above y (up y)
+theorem Above.down_eq : {x y : α} → Above y x → down x = y
+  | _, _, ⟨⟩ => down_up _
+inductive Below (y : α) : α → Prop | mk : Below y (down y)
+theorem Below.up_eq : {x y : α} → Below y x → up x = y"""
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +55,8 @@ def test_the_rule_alone_finds_the_proof(pool, rule):
     others = [row.name for rows in table.FAMILIES.values() for row in rows if row.name != rule]
     assert judged_proof(pool, f"{THEORY}theorem {statement}", 4, others).startswith(start)
     assert not judged_proof(pool, f"{THEORY}theorem {statement}", 4, [*others, rule])
+
+
+def test_a_neighbour_by_alternatives_is_followed(pool):
+    others = [family for family in table.FAMILIES if family != "neighbours"]
+    assert "| _, _, ⟨⟩ => up_down _" in judged_proof(pool, THEORY + BY_CASES, 4, others)

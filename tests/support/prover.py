@@ -16,5 +16,6 @@ def judged_proof(pool, text, work, without=()):
     """Its proof, once the judge has accepted that; or nothing if it finds none."""
     prover = prover_for(pool, text, without)
     if found := prover.prove(work):
-        assert prover.meter.workbench.submit(prover.root.goal, found, 60).closes
+        attempt = prover.meter.workbench.submit(prover.root.goal, found, 60)
+        assert attempt.closes, (found.proof, attempt.messages)
     return found.proof if found else ""

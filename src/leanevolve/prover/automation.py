@@ -25,7 +25,7 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math
         prover.meter.spares_indexes = work <= QUICK_WORK
         if writer := prover.search(work):
             for proof in writer.versions(prover.root):
-                if search.submit(goal, Proposal(proof=proof), "builtin").step:
+                if search.submit(goal, Proposal(proof=proof), "builtin").closes:
                     break
         else:
             search.reducers[goal.id] = prover.reduction

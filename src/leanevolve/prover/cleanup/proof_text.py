@@ -21,6 +21,7 @@ _HEAVY = 1500
 _SAME_BULLETS = re.compile(
     rf"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+(?:{QUIET})?)$(?:\n\2· \3$)+(?!\n\2[· ])"
 )
+_SHORT_PROOF = re.compile(r".*|(?!.* by )\w.{0,40}\n\w.{0,30}")
 # Parts of a step that the proof below it may not need.
 _OPTIONAL = re.compile(r"(?m)^(?:have|replace) .*\n(?: .*\n)*| generalizing(?: (?!with\b)[\w']+)+")
 
@@ -95,10 +96,10 @@ class Writer:
         if len(rest) < 2:
             return "\n".join([script, *rest])
         is_shared = len(set(rest)) == 1 and node.proof and not gaps and "<;>" not in script
-        if is_shared and "\n" not in rest[0] and "<;>" not in rest[0]:
-            return f"{script} <;> {rest[0]}"
-        if is_shared and re.fullmatch(r"\w[^\n;]{0,40}\n\w[^\n;]{0,30}", rest[0]):
-            return f"{script} <;> ({rest[0].replace('\n', '; ')})"
+        if is_shared and _SHORT_PROOF.fullmatch(rest[0]) and "<;>" not in rest[0]:
+            shared = rest[0].replace("\n", "; ")
+            # Without brackets, only the first tactic would run on every goal.
+            return f"{script} <;> ({shared})" if ";" in shared else f"{script} <;> {shared}"
         return "\n".join([script, *map(bullet, rest)])
 
     def _write(self, node: Node) -> str:
