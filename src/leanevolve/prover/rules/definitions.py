@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from leanevolve.prover.printed_term import fresh
-from leanevolve.prover.rules.closing import is_whole
 from leanevolve.prover.rules.rule import Option, Rule, Site
 from leanevolve.syntax.names import last_part
 
@@ -19,9 +18,7 @@ def _notions(site: Site) -> list[str]:
 
 def _applies(site: Site) -> bool:
     """A goal about the user's own definitions is seldom helped by the inside of the library's."""
-    is_program = any(
-        definition.own and definition.recursive for definition in site.view.definitions
-    )
+    is_program = site.has_recursion or site.count("loop")
     return bool(_notions(site)) and not is_program and site.count("definition") < 2
 
 
@@ -56,11 +53,4 @@ RULES = (
         "open definition", _opened, lambda s: s.count("definition") < 2, 0.2, 1.5, mark="definition"
     ),
     Rule("simp definition", _simplified, _applies, 0.3, 1.2, heartbeats=600, mark="definition"),
-    Rule(
-        "grind definition",
-        lambda s: [s.tactics.grind([*s.tactics.grindable, *_notions(s)])],
-        lambda s: _applies(s) and is_whole(s),
-        wait=0.5,
-        heartbeats=1000,
-    ),
 )

@@ -127,13 +127,12 @@ def _after(wait: float) -> Callable[[Site], float]:
 
 RULES = (
     Rule("chain", _searching("chain", 250), _may_chain, _after(0), stages=Stage),
-    Rule("rewrite", _searching("rewrite", 400), is_whole, _after(0), stages=_EVERYWHERE),
+    Rule("rewrite", _searching("rewrite", 600), is_whole, _after(0), stages=_EVERYWHERE),
     Rule("grind lemmas", _grinding(8), is_whole, _after(0), heartbeats=1000),
     Rule("simp lemmas", _simp_with_several, is_whole, _after(0), heartbeats=500),
     Rule("simp lemma", _simp_with_one, _may_step, _after(0), 1, heartbeats=400, mark="lemma"),
     Rule("lemma step", _steps, _may_step, _after(0.3), share=0.8, mark="lemma"),
     Rule("long chain", _searching("chain", 2000), _is_shallow, _after(0.7), stages=_EVERYWHERE),
-    Rule("long rewrite", _searching("rewrite", 3000), _is_shallow, _after(0.7), stages=_EVERYWHERE),
     Rule("grind many", _grinding(24), is_whole, _after(1), heartbeats=2500),
     Rule(
         "exact?",
