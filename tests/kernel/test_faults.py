@@ -1,6 +1,7 @@
 """Slow checks, dying workers, and what a hostile candidate can reach."""
 
 import json
+import contextlib
 import os
 import random
 import signal
@@ -35,8 +36,13 @@ def workers(parent=None):
 
 
 def gone(processes):
-    _, alive = psutil.wait_procs(processes, timeout=20)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    """A zombie counts as gone, and psutil would wait for it until the timeout."""
+    for _ in range(100):
+        _, processes = psutil.wait_procs(processes, timeout=0.2)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if all(process.status() == psutil.STATUS_ZOMBIE for process in processes):
+                return True
+    return False
 
 
 def test_a_slow_check_is_cancelled_in_the_worker_and_killed_only_if_that_fails(tmp_path):

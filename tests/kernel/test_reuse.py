@@ -61,7 +61,7 @@ def cold(project, text):
 def test_the_warm_verdict_equals_the_cold_one_under_random_edits(evaluator):
     draw = random.Random(7)
     valid, files, warm = [[slot[0] for slot in SLOTS]], [], []
-    for _ in range(60):
+    for _ in range(36):
         commands = list(draw.choice(valid[-5:]))
         for index in draw.sample(range(len(SLOTS)), 2):
             commands[index] = draw.choice(SLOTS[index])

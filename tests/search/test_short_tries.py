@@ -107,7 +107,7 @@ def test_a_search_pauses_only_where_that_pays(round, backlog, pauses):
 
 
 def test_a_short_timeout_has_fewer_rounds():
-    assert [StrategySettings(timeout=t).rounds(False) for t in (5, 10, 30)] == [1, 2, 3]
+    assert [StrategySettings(timeout=t).rounds(False) for t in (5, 10, 60)] == [1, 2, 3]
 
 
 def left_open(timeout=30, stop="search", line=1, **facts):

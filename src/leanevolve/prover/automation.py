@@ -12,7 +12,7 @@ from leanevolve.search.goal_search import GoalSearch
 
 # The built-in prover's first try. It comes before the library, and does without `exact?`, whose
 # index takes many times as long to build.
-QUICK_WORK = 2
+QUICK_WORK = 3
 
 
 def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math.inf) -> bool:

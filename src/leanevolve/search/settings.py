@@ -26,7 +26,7 @@ class AutoSettings(Strict):
 
 
 class BuiltinSettings(Strict):
-    pause_after: Pauses[Annotated[float, Field(gt=0, le=10**7)]] = (1, 4)
+    pause_after: Pauses[Annotated[float, Field(gt=0, le=10**7)]] = (3, 12)
     """After so many units of work, a goal waits until every other goal has had as many."""
 
 

@@ -129,6 +129,11 @@ class Runner:
             if self._is_over:
                 return
 
+    @property
+    def gives_short_tries(self) -> bool:
+        """Whether it goes over its goals more than once, with no model."""
+        return self._rounds > 1 and self.tools.model is None
+
     def sits_out(self, source: str, subject: str) -> bool:
         """Whether a search had its part of this round before a resume. If so, it stays paused."""
         saved = None if self._in_last_round else self._checkpoints.read(source, subject)

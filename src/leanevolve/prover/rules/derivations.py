@@ -124,6 +124,14 @@ def _canonical(site: Site) -> Iterator[str]:
             yield f"cases {entry.name}"
 
 
+def _zero_or_successor(site: Site) -> Iterator[Option]:
+    """Rules may differ in whether a number is zero."""
+    judged = {*site.view.target.variables}.union(*(each.variables for each in derivations(site)))
+    numbers = [v.name for v in site.view.variables if v.head == "Nat" and v.name in judged]
+    for rank, name in enumerate(numbers[:3]):
+        yield Option(f"cases {name}", rank / 10, 1 / (1 + rank / 2))
+
+
 def _by_condition(site: Site) -> Iterator[str]:
     """Where rules differ in a side condition, each may hold in a case of its own."""
     edges = [edge for edge in site.node.edges if edge.move.rule == "side conditions"]
@@ -289,6 +297,14 @@ RULES = (
         lambda s: _after_induction(s) + 0.01,
         share=4,
         mark="condition",
+    ),
+    Rule(
+        "zero or successor",
+        _zero_or_successor,
+        lambda s: is_derived(s) and s.count("induction") and not s.count("cases"),
+        wait=0.1,
+        share=4,
+        mark="cases",
     ),
     Rule(
         "apply constructor",

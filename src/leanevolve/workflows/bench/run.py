@@ -189,8 +189,11 @@ class _Problems:
         return recorded_shards(self._run.folder, next(read_events(self._run.folder)).files)
 
     def _tasks(self) -> Iterator[tuple[Hashable, Task]]:
-        """One round's. In a shard, problems with the same imports go together, in their order."""
+        """One round's. In a shard, problems with the same imports go together."""
         for shard in self._shards():
+            if self.runner.gives_short_tries:
+                # The shorter a problem is, the likelier a short try is to settle it.
+                shard.sort(key=lambda problem: len(problem.header or "") + len(problem.statement))
             groups: dict[str, list[Problem]] = {}
             for problem in (problem for problem in shard if problem.id not in self._rows):
                 if not self.runner.sits_out("", problem.id):
