@@ -11,10 +11,12 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from leanevolve.core.values import Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.project.lake import Project
 from leanevolve.prover.builtin import Prover
 from leanevolve.prover.rules import table
+from leanevolve.prover.rules.tactics import Tactics
 from leanevolve.workers.pool import Pool
 from leanevolve.workflows.bench.load_problem import default_header, whole_text
 from leanevolve.workflows.bench.problems import read_problems
@@ -70,8 +72,28 @@ def search(workbench, goal, usable, options, without):
         "seconds": round(time.perf_counter() - started, 2),
         "proof": found and found.proof,
         "rules": sorted(rules_of(prover.root)) if proved else [],
+        "sources": prover.engine.sources,
         "usage": {rule: round(work, 3) for rule, work in prover.engine.usage.items()},
     }
+
+
+def needed_families(workbench, goal, usable, options, row):
+    """Of the families that a proof used, those without which the search finds none."""
+    used = {*row["rules"], *map(row["sources"].get, row["rules"])}
+    for family, rules in table.FAMILIES.items():
+        if any(rule.name in used for rule in rules):
+            policy = table.policy([*options.without, family])
+            prover = Prover(workbench, goal, SLACK * options.work, usable, policy)
+            if not prover.search(options.work):
+                yield family
+
+
+def baselines(workbench, goal, usable, options):
+    """The tactics that close the goal in one call. `DEFS` stands for the user's definitions."""
+    engine = Prover(workbench, goal, SLACK * options.work, usable).engine
+    own = ", ".join(Tactics(engine.inspector, engine.view(engine.root)).irreducible)
+    proposals = {t: Proposal(proof=t.replace("DEFS", own)) for t in options.baselines}
+    return [t for t, p in proposals.items() if workbench.submit(goal, p, options.work).closes]
 
 
 def report(rows):
@@ -85,6 +107,8 @@ def report(rows):
     notable = (rule for rule in work if wins[rule] or work[rule] > 0.05)
     for rule in sorted(notable, key=lambda rule: (-wins[rule] / max(work[rule], 0.01), work[rule])):
         print(f"{rule:28} {wins[rule]:4} wins for {work[rule]:7.1f} of work")
+    for tactic, count in Counter(t for row in rows for t in row.get("baselines", ())).items():
+        print(f"{tactic}: {count} of {len(rows)}")
     for family, lost in Counter(name for row in rows for name in row.get("needs", ())).items():
         print(f"without {family}: {lost} lost")
 
@@ -98,6 +122,7 @@ def main():
     parser.add_argument("--only", nargs="*", default=[], help="names of goals")
     parser.add_argument("--without", nargs="*", default=[], help="rules or families")
     parser.add_argument("--ablate", action="store_true", help="prove again without each family")
+    parser.add_argument("--baselines", nargs="*", help="tactics to try alone, for --work seconds")
     parser.add_argument("--trace", action="store_true", help="print every attempt")
     parser.add_argument("--out", type=Path, help="JSONL file for the proofs; adds to what it has")
     options = parser.parse_args()
@@ -113,13 +138,10 @@ def main():
         for path in options.goals:
             for name, *goal in goals_in(pool, path, is_chosen):
                 row = {"name": name, **search(*goal, options, options.without)}
+                if options.baselines:
+                    row["baselines"] = baselines(*goal, options)
                 if options.ablate:
-                    row["needs"] = [
-                        family
-                        for family, rules in table.FAMILIES.items()
-                        if any(rule.name in row["rules"] for rule in rules)
-                        and not search(*goal, options, [family])["proved"]
-                    ]
+                    row["needs"] = list(needed_families(*goal, options, row))
                 rows.append(row)
                 status = "proved" if row["proved"] else "REFUSED" if row["proof"] else "open"
                 print(f"{name}: {status}, work {row['work']}, {row['seconds']} s", flush=True)

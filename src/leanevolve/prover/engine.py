@@ -131,6 +131,8 @@ class Engine:
         self.neighbours: list[tuple[Theorem, Analogy]] | None = None
         # By rule, the work that it took, without that of the other rules that it ran.
         self.usage: defaultdict[str, float] = defaultdict(float)
+        # For a rule that another one yielded, that other rule.
+        self.sources: dict[str, str] = {}
         # Told of each attempt, for those who write rules.
         self.observer: Callable[[Node, Move, Attempt], None] = lambda *_: None
 
@@ -218,7 +220,9 @@ class Engine:
         unaccounted = self.meter.work - sum(self.usage.values())
         self._rule = first.rule or outer
         if isinstance(first, MoveGenerator):
-            agenda[:0] = self._guessing(lambda: first.run(self, node))
+            entries = self._guessing(lambda: first.run(self, node))
+            self.sources |= {e.rule: self._rule for e in entries if e.rule != self._rule}
+            agenda[:0] = entries
         else:
             self._try_alike(node, first, agenda)
         agenda.sort(key=lambda move: move.wait)
