@@ -34,7 +34,7 @@ _SHORTER = [
         (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
         (r"(?m)\bexact inferInstance$", "infer_instance"),
-        (r"(?m)\b(?:Iff|Eq)\.symm ([\w.']+|\([^()]*\))(?=\)|$)", r"\1.symm"),
+        (r"(?m)\b(?:Iff|Eq|Ne)\.symm ([\w.']+|\([^()]*\))(?=\)|$)", r"\1.symm"),
         (r"(?m)^( *(?:· )?)refine ⟨\?_, \?_⟩(?= <;>|$)", r"\1constructor"),
         (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),

@@ -46,6 +46,8 @@ def _opened(site: Site) -> Iterator[str]:
         if last_part(entry.head) in heads or entry.head == "Dvd.dvd":
             witness = fresh("w", view.names)
             yield f"obtain ⟨{witness}, rfl⟩ := {entry.name}"
+            # With more witnesses, the rule `obtain` takes the rest.
+            yield f"obtain ⟨{witness}, {entry.name}⟩ := {entry.name}"
 
 
 RULES = (

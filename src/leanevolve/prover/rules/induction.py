@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leanevolve.prover.invariants.loop_description import ORDER
 from leanevolve.prover.printed_term import fresh, words
 from leanevolve.prover.rules.closing import is_whole
-from leanevolve.prover.rules.rule import Option, Rule, Site
+from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 from leanevolve.prover.rules.schemes import Scheme
 
 _MAX_INDUCTIONS = 2
@@ -53,6 +53,14 @@ def _on_data(site: Site) -> Iterator[Option]:
         yield Option(f"induction {entry.name}", delay, weight)
         if others:
             yield Option(f"induction {entry.name} generalizing {others}", delay, weight)
+
+
+def _in_one_line(site: Site) -> Iterator[str]:
+    """Many inductions need no search in their cases, which would compete with every other rule."""
+    likely = [option.script for option in _on_data(site) if option.delay < 1]
+    general = [script for script in likely if "generalizing" in script] or likely
+    for script in general[:2]:
+        yield f"{script} <;> {site.tactics.grind(site.tactics.grindable)}"
 
 
 def _has_tree(site: Site) -> bool:
@@ -128,6 +136,14 @@ RULES = (
         _wait,
         share=1,
         mark="induction",
+    ),
+    Rule(
+        "induction in one line",
+        _in_one_line,
+        lambda s: s.depth <= 1 and _may_induct(s) and not (s.view.predicates or s.is_unstudied),
+        wait=0.4,
+        heartbeats=1100,
+        stages=(Stage.UNFOLD, Stage.OPEN),
     ),
     Rule("mutual induction", _on_mutual_data, _has_tree, 0.1, share=4, mark="induction"),
     Rule(

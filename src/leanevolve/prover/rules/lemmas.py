@@ -17,6 +17,7 @@ _GLUE = {
     **dict.fromkeys(("le_antisymm", "le_trans", "le_refl", "funext", "Set.ext"), 2),
     **dict.fromkeys(("lt_of_le_of_lt", "lt_of_lt_of_le", "le_of_lt", "le_of_eq"), 3),
     **dict.fromkeys(("Eq.trans", "Iff.trans", "not_congr", "absurd", "ne_of_lt", "ne_of_gt"), 3),
+    "Ne.symm": 2,
 }
 _EVERYWHERE = (Stage.UNFOLD, Stage.OPEN)
 

@@ -17,6 +17,9 @@ from leanevolve.syntax.lexer import code_tokens
 _NEIGHBOURS = 32
 # So many of them are tried first, and so many of those are mended.
 _FOLLOWED, _MENDED = 12, 4
+_DUALS = 6
+# An instance in a goal's context that orders a type.
+_ORDERED = re.compile(r"(?m)^inst\S* : (?:\w*(?:[oO]rder|[lL]attice\w*)|LE|LT) (\w+)$")
 _MAX_UNDONE = 3
 _MAX_REPAIRS = 4
 _MAX_STEPS = 14
@@ -127,6 +130,16 @@ def _steps(site: Site) -> Iterator[Option]:
         yield Option(step, rank // 5 * 0.3, 1 / (1 + rank / 5))
 
 
+def _duals(site: Site) -> Iterator[str]:
+    """A neighbour itself, with one of its orders reversed. Such pairs name their types alike."""
+    types = dict.fromkeys(_ORDERED.findall(site.node.goal.state))
+    given = " ".join(entry.name for entry in site.view.hypotheses)
+    alike = (old.name for old, _ in _neighbours(site)[:_DUALS])
+    for name, kind in itertools.product(alike, [*types][:3]):
+        yield f"exact {name} ({kind} := {kind}ᵒᵈ) {given}".rstrip()
+        yield f"apply {name} ({kind} := {kind}ᵒᵈ) <;> assumption"
+
+
 def _may_follow(site: Site, depth: int) -> bool:
     """The first theorem about a definition has no neighbour to learn from."""
     return site.depth <= depth and not site.is_unstudied
@@ -134,6 +147,15 @@ def _may_follow(site: Site, depth: int) -> bool:
 
 RULES = (
     Rule("neighbour's proof", _whole_proofs, lambda s: _may_follow(s, 0), 0.05, stages=Stage),
+    Rule(
+        "dual neighbour",
+        _duals,
+        lambda s: _may_follow(s, 0) and _ORDERED.search(s.node.goal.state),
+        wait=0.3,
+        heartbeats=200,
+        is_borrowed=True,
+        stages=Stage,
+    ),
     Rule(
         "neighbour's step",
         _steps,
