@@ -22,6 +22,7 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("intro m\nexact f m m", None),
         ("refine ⟨?_, ?_⟩\n· exact inferInstance", "constructor\n· infer_instance"),
         ("exact fun ⦃a b⦄ h ↦ f h", "exact fun _ _ h => f h"),
+        ("exact f (Exists.intro a h.1) { mp := g, mpr := k }", "exact f ⟨a, h.1⟩ ⟨g, k⟩"),
         ("cases h with\n| nil =>\n  rfl\n| cons =>\n  skip\n  rfl", None),
     ],
 )
@@ -56,3 +57,10 @@ def test_a_proof_that_would_pass_the_limit_goes_below_its_statement(hole):
     position = "tactic" if "by" in hole else "term"
     edit = filling(text, text.index("sorry"), len(text) - 1, position, proof)
     assert apply_edits(text, [edit]) == f"{statement} by\n  {proof}\n"
+
+
+def test_a_rewriting_step_is_offered_to_the_next():
+    assert "grind [f, g]" in hints.merged("simp only [f] at h ⊢\ngrind [g]")
+    twice = "simp_all only [a]\nsimp_all only [b]\nomega"
+    assert list(hints.merged(twice)) == ["simp_all only [a, b]\nomega"]
+    assert not list(hints.merged("intro h\ngrind")) + list(hints.merged("simp only [f]"))

@@ -9,7 +9,7 @@ from leanevolve.core.transcript import Transcript
 from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.cleanup.proof_text import Writer
-from leanevolve.prover.engine import Engine, Policy
+from leanevolve.prover.engine import Engine, Node, Policy
 from leanevolve.prover.goal_info import Inspector
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
@@ -17,6 +17,7 @@ from leanevolve.prover.rules import table
 
 # The most work for tidying a proof, and how far past the search's time limit that may go.
 _TIDYING_WORK, _OVERTIME_SECONDS = 3, 2
+_SHORTENING_WORK = 0.7
 _WORK_PER_PART = 0.5
 _CHECK_SECONDS = 10
 
@@ -53,9 +54,22 @@ class Prover:
         meter.transcript.exhausted = root.exhausted and not meter.has_spared
         if not root.proof:
             return None
+        self._shorten()
         seconds = max(meter.deadline.left, 0) + _OVERTIME_SECONDS
         tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK)
         return Writer(tidying, engine.inspector)
+
+    def _shorten(self) -> None:
+        """A longer proof is often found before the lemmas have had their turn."""
+        root, meter = self.root, self.meter
+        # Without neighbours it has not loaded the lemmas, which is not worth it for this.
+        if root.proof and root.proof.children and self.engine.neighbours is not None:
+            meter.limit = meter.work + _SHORTENING_WORK
+            again = Node(root.goal, agenda=table.direct(self.engine, root))
+            self.engine.solve(again)
+            edge, inspector = again.proof, self.engine.inspector
+            if edge and inspector.stands_alone(root.goal, edge.attempt.proposal.proof):
+                root.proof = edge
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""

@@ -16,6 +16,7 @@ from leanevolve.prover.meter import Meter
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
 
+_CHECK_SECONDS = 10
 _SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
 
 
@@ -244,6 +245,11 @@ class Inspector:
         """Its step, if the kernel accepts it and it uses no open lemma that it must not."""
         step = self._workbench.submit(goal, Proposal(proof=script), seconds).step
         return step if step and {*step.waits_on} <= {*self.usable} else None
+
+    def stands_alone(self, goal: Goal, script: str) -> bool:
+        """Whether a script uses no open lemma at all, so that it can replace any other proof."""
+        step = self.permitted(goal, script, _CHECK_SECONDS)
+        return bool(step and not step.waits_on)
 
     def erased(self, tactic: str) -> list[str]:
         """The arguments that keep `simp` or `grind` from the lemmas that must not be used."""

@@ -25,16 +25,18 @@ _JOINS = [
     )
 ]
 _OPERATORS = ",:=≠≤<∈∉→↔∧∨+*"
-_APPLICATION = (
-    r"(?!(?:fun|by|if|match|let|show|do) )[\w.']+(?: (?:[\w.']+|\((?:[^()]|\([^()]*\))*\)))+"
-)
+_ARGUMENT = r"[\w.']+|\((?:[^()]|\([^()]*\))*\)"
+_APPLICATION = rf"(?!(?:fun|by|if|match|let|show|do) )[\w.']+(?: (?:{_ARGUMENT}))+"
 _SHORTER = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
+        (r"\{ mp := ([^{}\n]*), mpr := ([^{}\n]*) \}", r"⟨\1, \2⟩"),
+        (rf"\bExists\.intro ({_ARGUMENT}) ({_ARGUMENT})", r"⟨\1, \2⟩"),
+        (r"\((⟨[^()⟨⟩]*⟩)\)(?!\.)", r"\1"),
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
         (r"(?m)\bexact inferInstance$", "infer_instance"),
-        (r"(?m)\b(?:Iff|Eq|Ne)\.symm ([\w.']+|\([^()]*\))(?=\)|$)", r"\1.symm"),
+        (rf"(?m)\b(?:Iff|Eq|Ne)\.symm ({_ARGUMENT})(?=\)|$)", r"\1.symm"),
         (r"(?m)^( *(?:· )?)refine ⟨\?_, \?_⟩(?= <;>|$)", r"\1constructor"),
         (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),

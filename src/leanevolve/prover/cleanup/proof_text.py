@@ -1,5 +1,6 @@
 """Turn a finished search into proof text, without the steps and hints that it does not need."""
 
+import functools
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -53,9 +54,9 @@ class Writer:
         attempt = self._meter.attempt(node.goal, script, int(allowed))
         return attempt if attempt and not attempt.failure else None
 
-    def _closes(self, node: Node, proof: str) -> bool:
+    def _closing(self, node: Node, proof: str) -> Attempt | None:
         attempt = self._attempt(node, proof, _cost(node))
-        return bool(attempt and attempt.closes)
+        return attempt if attempt and attempt.closes else None
 
     def _trimmed(self, node: Node, edge: Edge) -> Attempt:
         """The edge's step with as few hints as it can do with."""
@@ -69,9 +70,8 @@ class Writer:
 
         script = edge.attempt.proposal.proof
         rigid = edge.attempt.rest and hints.with_simp_only(script, check)
-        return attempts.get(
-            rigid or hints.without_unused(script, self._barred, check), edge.attempt
-        )
+        script = rigid or hints.without_unused(script, self._barred, check)
+        return attempts.get(next(filter(check, hints.plainer(script)), script), edge.attempt)
 
     def _shortcuts(self, edge: Edge) -> Iterator[str]:
         """Proofs of the step's subgoals that may prove its goal without it."""
@@ -108,13 +108,18 @@ class Writer:
         if not node.proof:
             return self._assembled(node, edge)
         shortcuts = self._shortcuts(edge) if _cost(node) - edge.attempt.heartbeats < _HEAVY else ()
-        if shortcut := next((proof for proof in shortcuts if self._closes(node, proof)), None):
+        if shortcut := next((proof for proof in shortcuts if self._closing(node, proof)), None):
             self._has_dropped = True
             return shortcut
         proof = self._assembled(node, edge)
         for part in reversed(_OPTIONAL.findall(edge.move.script + "\n")):
-            if part in proof and self._closes(node, shorter := proof.replace(part, "", 1)):
+            if part in proof and self._closing(node, shorter := proof.replace(part, "", 1)):
                 proof, self._has_dropped = shorter, True
+        merged = hints.merged(proof) if _cost(node) < _HEAVY else ()
+        for joined in (each for each in merged if self._closing(node, each)):
+            trimmed = hints.without_unused(joined, (), functools.partial(self._closing, node))
+            if self._inspector.stands_alone(node.goal, trimmed):
+                return trimmed
         return proof
 
     def _text(self, node: Node) -> str:

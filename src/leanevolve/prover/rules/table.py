@@ -1,6 +1,7 @@
 """The one table of rules, by family. Of rules that are due together, the earlier goes first."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from leanevolve.prover.engine import Engine, Move, MoveGenerator, Node, Policy
 from leanevolve.prover.rules import (
@@ -23,6 +24,7 @@ from leanevolve.prover.rules import (
     sums,
     witnesses,
 )
+from leanevolve.prover.rules.context import is_numeric
 from leanevolve.prover.rules.rule import Rule, Site
 
 FAMILIES: Mapping[str, Sequence[Rule]] = {
@@ -45,6 +47,19 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
     "lemmas": lemmas.RULES,
     "definitions": definitions.RULES,
 }
+
+
+# The rules whose proofs are one line from the library's own lemmas.
+_DIRECT = ("dual neighbour", "chain", "rewrite", "simp lemmas")
+
+
+def direct(search: Engine, node: Node) -> list[Move | MoveGenerator]:
+    """Moves that may close in one step a goal that the search has proved in several."""
+    site = Site(search, node)
+    if site.is_unstudied or site.view.predicates or is_numeric(site):
+        return []
+    rules = {rule.name: rule for rows in FAMILIES.values() for rule in rows}
+    return [replace(rules[n], wait=0).scheduled(site) for n in _DIRECT if rules[n].when(site)]
 
 
 def policy(without: Collection[str] = ()) -> Policy:
