@@ -60,3 +60,8 @@ def test_the_rule_alone_finds_the_proof(pool, rule):
 def test_a_neighbour_by_alternatives_is_followed(pool):
     others = [family for family in table.FAMILIES if family != "neighbours"]
     assert "| _, _, ⟨⟩ => up_down _" in judged_proof(pool, THEORY + BY_CASES, 4, others)
+
+
+def test_each_rule_has_its_own_name():
+    names = [row.name for rows in table.FAMILIES.values() for row in rows]
+    assert len(names) == len(set(names))

@@ -280,7 +280,7 @@ RULES = (
     first("tidy", committing(_tidied)),
     first("specialize", committing(_specialized)),
     first("safe inversion", committing(_inverted, "inverted")),
-    first("compute", committing(_computed)),
+    first("evaluate indices", committing(_computed)),
     first("canonical forms", committing(_canonical, "inverted"), _aims_at_progress),
     first("split derivation", committing(_split, "split")),
     first("forward", committing(_forward, "fact"), _has_hypotheses),
@@ -288,7 +288,7 @@ RULES = (
     Rule(
         "nearby derivation", _nearby, lambda s: s.head in s.view.predicates, FIRST, heartbeats=300
     ),
-    Rule("enumerate", committing(_enumerated, "inverted"), applies),
+    Rule("all constructors", committing(_enumerated, "inverted"), applies),
     Rule("free forward", _forward_freely, _has_hypotheses, _after_induction),
     Rule(
         "by condition",
