@@ -15,6 +15,11 @@ _MAX_GUESSES = 40
 _PREFIX = re.compile(r"([\w.]+)\.take (\w+)")
 
 
+def _bare(term: str) -> str:
+    """Without outer brackets, where a side of `=` needs none."""
+    return term if re.search(r"if |fun |[=<≤↔∧∨&|]", term) else PrintedTerm((term,)).text
+
+
 class Guesses:
     """Conjectures about one function. In each group, the first that holds is enough."""
 
@@ -95,7 +100,7 @@ class Guesses:
         ]
         return [
             "".join(f"{n} ≤ {whole}.length → " for whole, n in _PREFIX.findall(term)[:1])
-            + f"{self._general.text} = {term}"
+            + f"{self._general.text} = {_bare(term)}"
             for term in (*terms, *joined)
         ]
 

@@ -63,6 +63,14 @@ def _in_one_line(site: Site) -> Iterator[str]:
         yield f"{script} <;> {site.tactics.grind(site.tactics.grindable)}"
 
 
+def _on_call_at_once(site: Site) -> Iterator[str]:
+    """A claim about a call on variables may be as general as any fact that could be guessed."""
+    variables = {entry.name for entry in site.view.variables}
+    calls = (call for call in site.view.recursions if {*call.split()[1:]} <= variables)
+    for call in itertools.islice(calls, 1):
+        yield f"fun_induction {call} <;> {site.tactics.grind(site.tactics.grindable)}"
+
+
 def _has_tree(site: Site) -> bool:
     trees = (v for v in site.view.variables if v.recursive and v.head not in ("Nat", "List"))
     return not site.count("induction") and any(trees)
@@ -144,6 +152,13 @@ RULES = (
         wait=0.4,
         heartbeats=1100,
         stages=(Stage.UNFOLD, Stage.OPEN),
+    ),
+    Rule(
+        "fun_induction in one line",
+        _on_call_at_once,
+        lambda s: s.awaits_conjectures and s.depth <= 1,
+        heartbeats=600,
+        suits_loops=True,
     ),
     Rule("mutual induction", _on_mutual_data, _has_tree, 0.1, share=4, mark="induction"),
     Rule(
