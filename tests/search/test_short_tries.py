@@ -20,10 +20,10 @@ from leanevolve.workers.pool import Pool
 from leanevolve.workflows.outcomes import with_next_step
 from leanevolve.workflows.pacing import Backlog
 
-SLOW = """def twice : Nat → Nat
-  | 0 => 0
-  | n + 1 => twice n + 2
-theorem slow (n : Nat) : twice n = 2 * n := sorry
+SLOW = """def twice : Nat → Nat → Nat
+  | 0, sum => sum
+  | n + 1, sum => twice n (sum + 2)
+theorem slow (n : Nat) : twice n 0 = 2 * n := sorry
 """
 FILE = f"""{SLOW}theorem quick : 2 = 2 := sorry
 opaque p : Prop
