@@ -1,7 +1,7 @@
 """Slow checks, dying workers, and what a hostile candidate can reach."""
 
-import json
 import contextlib
+import json
 import os
 import random
 import signal
