@@ -3,9 +3,7 @@
 import pytest
 from support.prover import judged_proof
 
-from leanevolve.project.lake import Project
 from leanevolve.prover.rules import table
-from leanevolve.workers.pool import Pool
 
 # No tactic sees through these, so a proof has to find the lemmas.
 THEORY = """
@@ -41,12 +39,6 @@ theorem Above.down_eq : {x y : α} → Above y x → down x = y
   | _, _, ⟨⟩ => down_up _
 inductive Below (y : α) : α → Prop | mk : Below y (down y)
 theorem Below.up_eq : {x y : α} → Below y x → up x = y"""
-
-
-@pytest.fixture(scope="module")
-def pool():
-    with Pool(Project.around_or_bare(None), 1) as pool:
-        yield pool
 
 
 @pytest.mark.parametrize("rule", GOALS)

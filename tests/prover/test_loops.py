@@ -6,9 +6,6 @@ import sys
 import pytest
 from support.prover import judged_proof, prover_for
 
-from leanevolve.project.lake import Project
-from leanevolve.workers.pool import Pool
-
 PROGRAMS = """
 def steps (n : Nat) : Nat := Id.run do
   let mut i := 0
@@ -45,12 +42,6 @@ GOALS = {
     "early_return": ("(a) : allSmall a = true ↔ ∀ k < a.size, a[k]! ≤ 9", "generalize"),
     "best_so_far": ("(a) : ∀ k < a.size, a[least a]! ≤ a[k]!", "a[acc]!"),
 }
-
-
-@pytest.fixture(scope="module")
-def pool():
-    with Pool(Project.around_or_bare(None), 1) as pool:
-        yield pool
 
 
 @pytest.mark.parametrize("name", GOALS)

@@ -3,9 +3,7 @@
 import pytest
 from support.prover import judged_proof
 
-from leanevolve.project.lake import Project
 from leanevolve.prover.eliminations import Names, pattern
-from leanevolve.workers.pool import Pool
 
 HEADER = """
 inductive Star (r : α → α → Prop) : α → α → Prop
@@ -46,12 +44,6 @@ GOALS = {
     "laws": (": LawfulMonad Box", "LawfulMonad.mk'"),
     "monadic": ("(h : half n = .ok m) : n = 2 * m", "half"),
 }
-
-
-@pytest.fixture(scope="module")
-def pool():
-    with Pool(Project.around_or_bare(None), 1) as pool:
-        yield pool
 
 
 @pytest.mark.parametrize("name", GOALS)

@@ -35,8 +35,7 @@ def _after_simp(site: Site) -> float:
 
 def _simplified(site: Site) -> list[str]:
     total = _TOTAL * site.mentions("GetElem?.getElem!")
-    simp_all = "simp_all +zetaDelta" if site.view.has_let else "simp_all"
-    return [site.tactics.simp(simp_all, [*site.tactics.plain, *total])]
+    return [site.tactics.simp_all([*site.tactics.plain, *total])]
 
 
 def _split(site: Site) -> list[str]:

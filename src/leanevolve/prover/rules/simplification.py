@@ -9,33 +9,29 @@ from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 _BY_INDEX = ["List.mem_iff_getElem", "Array.mem_iff_getElem", "List.pairwise_iff_getElem"]
 
 
-def _simp_all(site: Site, hints: list[str]) -> str:
-    return site.tactics.simp("simp_all +zetaDelta" if site.view.has_let else "simp_all", hints)
-
-
 def _simplified(site: Site) -> Iterator[Option]:
     tactics = site.tactics
     # Unfolding a recursive call once would spoil the conjectures about it.
     is_kept_whole = tactics.equations != tactics.plain and site.may_conjecture
     if is_kept_whole:
-        yield Option(_simp_all(site, tactics.plain))
-    yield Option(_simp_all(site, tactics.equations), weight=0.4 if is_kept_whole else 1)
+        yield Option(site.tactics.simp_all(tactics.plain))
+    yield Option(site.tactics.simp_all(tactics.equations), weight=0.4 if is_kept_whole else 1)
 
 
 def _by_index(site: Site) -> list[Option]:
     eager = any(name.startswith("GetElem") for name in site.view.constants)
-    script = _simp_all(site, _BY_INDEX)
+    script = site.tactics.simp_all(_BY_INDEX)
     return [Option(script) if eager else Option(script, delay=1.2, weight=0.25)]
 
 
 def _by_counting(site: Site) -> list[Option]:
-    script = _simp_all(site, ["List.perm_iff_count", "List.count_cons"])
+    script = site.tactics.simp_all(["List.perm_iff_count", "List.count_cons"])
     return [Option(script, weight=8 if site.head == "List.Perm" else 1)]
 
 
 def _by_bits(site: Site) -> list[str]:
     bits = [f"← {word}.toBitVec_inj" for word in logic.WORDS if site.mentions(word)]
-    return [_simp_all(site, [*bits, "BitVec.eq_of_getElem_eq_iff"])]
+    return [site.tactics.simp_all([*bits, "BitVec.eq_of_getElem_eq_iff"])]
 
 
 def _folded(site: Site) -> Iterator[Rule]:
@@ -70,7 +66,7 @@ RULES = (
     ),
     Rule(
         "total indexing",
-        lambda s: [_simp_all(s, ["← getElem!_pos"])],
+        lambda s: [s.tactics.simp_all(["← getElem!_pos"])],
         lambda s: (
             {"GetElem.getElem", "GetElem?.getElem!"} <= s.view.constants and not s.count("total")
         ),

@@ -80,6 +80,10 @@ class Tactics:
     def simp(self, tactic: str = "simp_all", hints: Iterable[str] = ()) -> str:
         return self._call(tactic, "simp", [*hints, *self._bridges(_FOR_SIMP)])
 
+    def simp_all(self, hints: Iterable[str]) -> str:
+        """The call that also looks inside the context's `let`s."""
+        return self.simp("simp_all +zetaDelta" if self._view.has_let else "simp_all", hints)
+
     @property
     def costly(self) -> list[str]:
         """Hints that relate lists to their elements by index, and that make many instances."""
