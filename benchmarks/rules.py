@@ -45,11 +45,6 @@ def goals_in(pool, path, is_chosen):
                 yield problem.name, workbench, workbench.declarations[-1].goals[0], []
 
 
-def rules_of(node):
-    below = (rule for child in node.proof.children for rule in rules_of(child))
-    return {node.proof.move.rule, *below}
-
-
 def show(node, move, attempt):
     outcome = attempt.failure or f"{len(attempt.premises)} left"
     script = " ; ".join(move.script.split("\n"))[:600]
@@ -71,7 +66,7 @@ def search(workbench, goal, usable, options, without):
         "work": round(prover.meter.work, 2),
         "seconds": round(time.perf_counter() - started, 2),
         "proof": found and found.proof,
-        "rules": sorted(rules_of(prover.root)) if proved else [],
+        "rules": sorted({step.move.rule for step in prover.root.steps}) if proved else [],
         "sources": prover.engine.sources,
         "usage": {rule: round(work, 3) for rule, work in prover.engine.usage.items()},
     }

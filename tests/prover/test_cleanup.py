@@ -3,8 +3,9 @@
 import random
 
 import pytest
+from support.prover import judged_proof
 
-from leanevolve.prover.cleanup import hints, layout
+from leanevolve.prover.cleanup import hints, layout, merging
 from leanevolve.syntax.edits import apply_edits, filling
 
 
@@ -59,8 +60,33 @@ def test_a_proof_that_would_pass_the_limit_goes_below_its_statement(hole):
     assert apply_edits(text, [edit]) == f"{statement} by\n  {proof}\n"
 
 
-def test_a_rewriting_step_is_offered_to_the_next():
-    assert "grind [f, g]" in hints.merged("simp only [f] at h ⊢\ngrind [g]")
-    twice = "simp_all only [a]\nsimp_all only [b]\nomega"
-    assert list(hints.merged(twice)) == ["simp_all only [a, b]\nomega"]
-    assert not list(hints.merged("intro h\ngrind")) + list(hints.merged("simp only [f]"))
+def test_automatic_steps_are_offered_as_one_call():
+    assert "grind [f, g]" in merging.merged("simp only [f] at h ⊢\ngrind [g]", False)
+    twice = "simp_all only [a]\nsimp_all only [b]\nexact c"
+    assert list(merging.merged(twice, False)) == ["simp_all only [a, b]\nexact c"]
+    for proof in ("intro h\ngrind", "simp only [f]"):
+        assert not list(merging.merged(proof, True))
+
+
+def test_a_split_is_kept_before_the_one_call_only_on_request():
+    proof = "intro h\nsimp only [a]\ncases h\n· omega\n· grind [=_ b]"
+    assert "intro h\ncases h <;> simp_all [a, ← b]" in merging.merged(proof, True)
+    assert not list(merging.merged(proof, False))
+
+
+def test_simp_all_is_narrowed_to_the_places_that_it_changes():
+    proof, before = "simp_all only [a]\nomega", "n : Nat\nh : f\n  n\nk : q\n⊢ p"
+    narrow = merging.narrowed(proof, before, "n : Nat\nk : q\nh : f\n  0\n⊢ r")
+    assert narrow == "simp only [a] at h ⊢\nomega"
+    assert merging.narrowed(proof, before, before.replace("p", "r")) == "simp only [a]\nomega"
+    assert not merging.narrowed(proof, "h✝ : f\n⊢ p", "h✝ : g\n⊢ p")
+
+
+def test_a_proof_of_several_automatic_steps_is_shown_short(pool):
+    text = """
+def total : List Nat → Nat
+  | [] => 0
+  | x :: xs => x + total xs
+theorem t (l : List Nat) : total (l.map (2 * ·)) = 2 * total l"""
+    proof = judged_proof(pool, text, 5)
+    assert proof and proof.count("\n") == 0, proof

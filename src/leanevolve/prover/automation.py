@@ -25,7 +25,8 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math
         prover.meter.spares_indexes = work <= QUICK_WORK
         if writer := prover.search(work):
             for proof in writer.versions(prover.root):
-                if search.submit(goal, Proposal(proof=proof), "builtin").closes:
+                attempt = search.submit(goal, Proposal(proof=proof), "builtin")
+                if attempt.closes and prover.engine.inspector.permits(attempt.step):
                     break
         else:
             search.reducers[goal.id] = prover.reduction

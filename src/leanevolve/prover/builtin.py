@@ -10,16 +10,19 @@ from leanevolve.core.values import Goal, Proposal
 from leanevolve.kernel.workbench import Workbench
 from leanevolve.prover.cleanup.proof_text import Writer
 from leanevolve.prover.engine import Engine, Node, Policy
-from leanevolve.prover.goal_info import Inspector
+from leanevolve.prover.goal_info import CHECK_SECONDS, Inspector
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
 from leanevolve.prover.rules import table
+from leanevolve.prover.rules.context import is_numeric
+from leanevolve.prover.rules.rule import Site
+from leanevolve.syntax.names import last_part, mentioned
 
 # The most work for tidying a proof, and how far past the search's time limit that may go.
 _TIDYING_WORK, _OVERTIME_SECONDS = 3, 2
-_SHORTENING_WORK = 0.7
+# The work for a second search, which looks for a shorter proof or for one that unfolds nothing.
+_SHORTENING_WORK, _FOLDING_WORK = 1, 2
 _WORK_PER_PART = 0.5
-_CHECK_SECONDS = 10
 
 
 class Prover:
@@ -35,9 +38,9 @@ class Prover:
         transcript: Transcript | None = None,
     ) -> None:
         """With the `transcript` of an earlier search, this one goes on from where that stopped."""
-        self._workbench, self._usable = workbench, usable
+        self._workbench, self._usable, self._policy = workbench, usable, policy or table.policy()
         self.meter = Meter(workbench, Deadline(seconds), math.inf, transcript)
-        self.engine = Engine(Inspector(self.meter, goal, usable), policy or table.policy())
+        self.engine = Engine(Inspector(self.meter, goal, usable), self._policy)
         self.root = self.engine.root
 
     def prove(self, work: float = math.inf) -> Proposal | None:
@@ -54,22 +57,37 @@ class Prover:
         meter.transcript.exhausted = root.exhausted and not meter.has_spared
         if not root.proof:
             return None
-        self._shorten()
+        self._improve()
         seconds = max(meter.deadline.left, 0) + _OVERTIME_SECONDS
         tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK)
         return Writer(tidying, engine.inspector)
 
-    def _shorten(self) -> None:
-        """A longer proof is often found before the lemmas have had their turn."""
-        root, meter = self.root, self.meter
-        # Without neighbours it has not loaded the lemmas, which is not worth it for this.
-        if root.proof and root.proof.children and self.engine.neighbours is not None:
-            meter.limit = meter.work + _SHORTENING_WORK
-            again = Node(root.goal, agenda=table.direct(self.engine, root))
-            self.engine.solve(again)
-            edge, inspector = again.proof, self.engine.inspector
-            if edge and inspector.stands_alone(root.goal, edge.attempt.proposal.proof):
-                root.proof = edge
+    def _improve(self) -> None:
+        """A long proof, or one that unfolds a definition, often comes before the lemmas' turn."""
+        engine, root, inspector = self.engine, self.root, self.engine.inspector
+        # Mathlib's reviewers ask for lemmas. Elsewhere, loading them is not worth it for this.
+        unfolds = bool(inspector.tactics) and any(
+            s.move.rule in table.UNFOLDING for s in root.steps
+        )
+        is_long = len(root.steps) > 1 and engine.neighbours is not None
+        site = Site(engine, root)
+        if site.is_unstudied or site.view.predicates or is_numeric(site):
+            return
+        if unfolds or is_long:
+            self.meter.limit = self.meter.work + (_FOLDING_WORK if unfolds else _SHORTENING_WORK)
+            again = engine.restarted(table.by_lemmas(self._policy))
+            if again.solve(again.root) and self._is_better(again.root, unfolds):
+                root.proof = again.root.proof
+
+    def _is_better(self, other: Node, unfolds: bool) -> bool:
+        """One step always is. Any other proof must unfold nothing, and may be little longer."""
+        engine, length = self.engine, len(other.steps)
+        *_, proof = Writer(Meter(self._workbench, Deadline(0)), engine.inspector).versions(other)
+        definitions = {last_part(definition.name) for definition in engine.view(other).definitions}
+        is_folded = definitions.isdisjoint(mentioned(proof))
+        is_short = length == 1 or (is_folded and length < len(self.root.steps) + 2 * unfolds)
+        # It must not wait on an open lemma, since the first proof may not.
+        return is_short and engine.inspector.stands_alone(other.goal, proof)
 
     def reduction(self, seconds: float) -> Reduction | None:
         """After `prove` has failed: what it reduced the goal to, if that is real progress."""
@@ -90,7 +108,7 @@ def checked_reduction(
     workbench: Workbench, goal: Goal, sketch: str, usable: Collection[str]
 ) -> Reduction | None:
     """The sketch with the goals that it leaves, if the kernel accepts it."""
-    attempt = workbench.submit(goal, Proposal(proof=sketch), _CHECK_SECONDS)
+    attempt = workbench.submit(goal, Proposal(proof=sketch), CHECK_SECONDS)
     if not attempt.step or attempt.rest or not {*attempt.step.waits_on} <= {*usable}:
         return None
     gaps = sorted(attempt.gaps, key=lambda gap: gap.start)

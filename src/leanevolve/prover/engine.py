@@ -107,6 +107,12 @@ class Node:
         """A step with no open premise. It becomes `proof` when the search next leaves the goal."""
         return next((edge for edge in self.edges if not edge.open), None)
 
+    @property
+    def steps(self) -> list[Edge]:
+        """Those of its proof, the first one first."""
+        below = self.proof.children if self.proof else []
+        return [*filter(None, [self.proof]), *(step for child in below for step in child.steps)]
+
 
 type Policy = Callable[[Engine, Node], Iterable[Move | MoveGenerator]]
 
@@ -135,6 +141,12 @@ class Engine:
         self.sources: dict[str, str] = {}
         # Told of each attempt, for those who write rules.
         self.observer: Callable[[Node, Move, Attempt], None] = lambda *_: None
+
+    def restarted(self, policy: Policy) -> Engine:
+        """A new search for the same goal, which keeps what is known of goals and lemmas."""
+        fresh = Engine(self.inspector, policy)
+        fresh.premises, fresh.neighbours, fresh._views = self.premises, self.neighbours, self._views
+        return fresh
 
     def solve(self, node: Node, work: float = math.inf) -> bool:
         """Search until the goal is proved, has no move left, or has taken `work` in all."""

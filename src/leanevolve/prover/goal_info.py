@@ -16,7 +16,7 @@ from leanevolve.prover.meter import Meter
 from leanevolve.prover.printed_term import PrintedTerm, words
 from leanevolve.syntax.names import qualified
 
-_CHECK_SECONDS = 10
+CHECK_SECONDS = 10
 _SUCCESSOR = re.compile(r"(?<![\w.'])(?!Nat\b)([\w']+)((?:\.succ\b)+)")
 
 
@@ -244,11 +244,14 @@ class Inspector:
     def permitted(self, goal: Goal, script: str, seconds: float) -> Step | None:
         """Its step, if the kernel accepts it and it uses no open lemma that it must not."""
         step = self._workbench.submit(goal, Proposal(proof=script), seconds).step
-        return step if step and {*step.waits_on} <= {*self.usable} else None
+        return step if self.permits(step) else None
+
+    def permits(self, step: Step | None) -> bool:
+        return step is not None and {*step.waits_on} <= {*self.usable}
 
     def stands_alone(self, goal: Goal, script: str) -> bool:
         """Whether a script uses no open lemma at all, so that it can replace any other proof."""
-        step = self.permitted(goal, script, _CHECK_SECONDS)
+        step = self.permitted(goal, script, CHECK_SECONDS)
         return bool(step and not step.waits_on)
 
     def erased(self, tactic: str) -> list[str]:

@@ -16,11 +16,6 @@ _HINTED = re.compile(rf"\b({_TACTICS}){_OPTIONS}(?: only)? \[")
 # A call that stands last in a script, and has the whole default set.
 _FLEXIBLE = re.compile(rf"(?m)^(simp_all|simp)\b(?!{_OPTIONS} only)(?=[^;\n]*\Z)")
 _RIGID = re.compile(rf"\b(simp_all|simp)(?={_OPTIONS} only \[)")
-_REWRITING = re.compile(r"(?:simp|simp_all) only \[[^;]*$|delta [\w.' ]+$")
-_PLAIN_CALL = re.compile(
-    r"(simp_all|simp|grind|solve_by_elim)(?: -verbose)?( only)?(?: \[[^;]*\])?"
-)
-_MOST_MERGED = 6
 # These report the lemmas that they used when a `?` follows their name.
 _REPORTING = ("simp", "simp_all", "grind")
 # With no more hints than this, dropping each in turn is cheaper than a report.
@@ -109,23 +104,6 @@ def with_simp_only(script: str, check: Check) -> str | None:
             rigid = script[: call.start()] + " ".join(suggested[0].split())
             return rigid if check(rigid) else None
     return None
-
-
-def merged(proof: str) -> Iterator[str]:
-    """A proof whose first step only rewrites, with that step's lemmas handed to the second."""
-    first, second, *rest = (*proof.split("\n"), "")
-    if not (_REWRITING.match(first) and (call := _PLAIN_CALL.fullmatch(second))):
-        return
-    lists = [*hint_lists(first), *hint_lists(second)]
-    unfolded = first.split()[1:] if first.startswith("delta") else []
-    names = list(dict.fromkeys([*unfolded, *(hint for each in lists for hint in each.hints)]))
-    if any(rest):
-        is_alike = first.startswith(f"{call[1]} only") and call[2]
-        yield from ["\n".join([f"{call[1]} only [{', '.join(names)}]", *rest[:-1]])] * bool(
-            is_alike
-        )
-    elif len(names) <= _MOST_MERGED:
-        yield from (f"{tactic} [{', '.join(names)}]" for tactic in ("simp", "simp_all", "grind"))
 
 
 def plainer(script: str) -> Iterator[str]:

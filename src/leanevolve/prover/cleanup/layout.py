@@ -33,6 +33,7 @@ _SHORTER = [
         (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
         (r"\{ mp := ([^{}\n]*), mpr := ([^{}\n]*) \}", r"⟨\1, \2⟩"),
         (rf"\bExists\.intro ({_ARGUMENT}) ({_ARGUMENT})", r"⟨\1, \2⟩"),
+        (rf"(?m)\bexact [A-Z][\w.]*\.mk ({_ARGUMENT}) ({_ARGUMENT})$", r"exact ⟨\1, \2⟩"),
         (r"\((⟨[^()⟨⟩]*⟩)\)(?!\.)", r"\1"),
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
         (r"(?m)\bexact inferInstance$", "infer_instance"),

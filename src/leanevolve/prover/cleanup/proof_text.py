@@ -7,16 +7,17 @@ from collections.abc import Collection, Iterator, Mapping
 
 from leanevolve.core.attempts import Attempt
 from leanevolve.core.values import Goal, Proposal
-from leanevolve.prover.cleanup import hints, layout
+from leanevolve.prover.cleanup import hints, layout, merging
 from leanevolve.prover.engine import Edge, Node
-from leanevolve.prover.goal_info import Inspector
+from leanevolve.prover.goal_info import CHECK_SECONDS, Inspector
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.rules.tactics import QUIET
 from leanevolve.syntax.edits import bullet, column_of, hanging
 
-_CHECK_SECONDS = 10
 # A shorter proof may take this many times the heartbeats of the longer, and so many more.
 _SLOWER, _GRACE = 1.5, 150
+# What one call that stands for several steps may take in any case, and how many hints it may have.
+_ONE_CALL, _MOST_HINTS = 400, 5
 # A proof that takes more heartbeats than this is not run again to save one line above it.
 _HEAVY = 1500
 _SAME_BULLETS = re.compile(
@@ -54,8 +55,8 @@ class Writer:
         attempt = self._meter.attempt(node.goal, script, int(allowed))
         return attempt if attempt and not attempt.failure else None
 
-    def _closing(self, node: Node, proof: str) -> Attempt | None:
-        attempt = self._attempt(node, proof, _cost(node))
+    def _closing(self, node: Node, proof: str, at_least: int = 0) -> Attempt | None:
+        attempt = self._attempt(node, proof, max(_cost(node), at_least))
         return attempt if attempt and attempt.closes else None
 
     def _trimmed(self, node: Node, edge: Edge) -> Attempt:
@@ -115,11 +116,21 @@ class Writer:
         for part in reversed(_OPTIONAL.findall(edge.move.script + "\n")):
             if part in proof and self._closing(node, shorter := proof.replace(part, "", 1)):
                 proof, self._has_dropped = shorter, True
-        merged = hints.merged(proof) if _cost(node) < _HEAVY else ()
-        for joined in (each for each in merged if self._closing(node, each)):
-            trimmed = hints.without_unused(joined, (), functools.partial(self._closing, node))
-            if self._inspector.stands_alone(node.goal, trimmed):
+        return self._merged(node, edge, proof) if _cost(node) < _HEAVY else proof
+
+    def _merged(self, node: Node, edge: Edge, proof: str) -> str:
+        """Most effort goes to the top of a proof, which is all of a short one."""
+        is_top = node.depth <= 1
+        closing = functools.partial(self._closing, node, at_least=_ONE_CALL * is_top)
+        for joined in filter(closing, merging.merged(proof, is_top)):
+            trimmed = hints.without_unused(joined, (), closing)
+            calls = [each for each in hints.hint_lists(trimmed) if "only" not in each.options]
+            is_short = all(len(call.hints) <= _MOST_HINTS for call in calls)
+            if is_short and self._inspector.stands_alone(node.goal, trimmed):
                 return trimmed
+        if len(edge.children) == 1 and node.depth <= 3:
+            narrow = merging.narrowed(proof, node.goal.state, edge.children[0].goal.state)
+            return narrow if narrow and closing(narrow) else proof
         return proof
 
     def _text(self, node: Node) -> str:
@@ -128,7 +139,7 @@ class Writer:
         return self._written[node]
 
     def _holds(self, goal: Goal, proof: str) -> bool:
-        step = self._inspector.permitted(goal, proof, _CHECK_SECONDS)
+        step = self._inspector.permitted(goal, proof, CHECK_SECONDS)
         return bool(step and not step.rest)
 
     def _unbarred(self, goal: Goal, script: str) -> str:
@@ -163,7 +174,7 @@ class Writer:
         found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
 
         def run(proof: str) -> Attempt | None:
-            tried = self._workbench.try_each(root.goal, [Proposal(proof=proof)], _CHECK_SECONDS)
+            tried = self._workbench.try_each(root.goal, [Proposal(proof=proof)], CHECK_SECONDS)
             return next((attempt for attempt in tried if not attempt.failure), None)
 
         is_trimmed = not (self._has_dropped or self._meter.is_over)

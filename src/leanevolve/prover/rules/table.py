@@ -24,7 +24,6 @@ from leanevolve.prover.rules import (
     sums,
     witnesses,
 )
-from leanevolve.prover.rules.context import is_numeric
 from leanevolve.prover.rules.rule import Rule, Site
 
 FAMILIES: Mapping[str, Sequence[Rule]] = {
@@ -49,17 +48,10 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
 }
 
 
+# The rules that look inside a definition.
+UNFOLDING = ("unfold", "delta", "simp definition")
 # The rules whose proofs are one line from the library's own lemmas.
-_DIRECT = ("dual neighbour", "chain", "rewrite", "simp lemmas")
-
-
-def direct(search: Engine, node: Node) -> list[Move | MoveGenerator]:
-    """Moves that may close in one step a goal that the search has proved in several."""
-    site = Site(search, node)
-    if site.is_unstudied or site.view.predicates or is_numeric(site):
-        return []
-    rules = {rule.name: rule for rows in FAMILIES.values() for rule in rows}
-    return [replace(rules[n], wait=0).scheduled(site) for n in _DIRECT if rules[n].when(site)]
+_DIRECT = ("neighbour's proof", "dual neighbour", "chain", "rewrite", "simp lemmas", "grind lemmas")
 
 
 def policy(without: Collection[str] = ()) -> Policy:
@@ -70,5 +62,18 @@ def policy(without: Collection[str] = ()) -> Policy:
     def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
         site = Site(search, node, names)
         return (rule.scheduled(site) for rule in rules if rule.applies(site))
+
+    return moves
+
+
+def by_lemmas(first: Policy) -> Policy:
+    """Of its rules, those that leave definitions folded; and before all, the direct ones."""
+
+    def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
+        for move in first(search, node):
+            if move.rule in _DIRECT and node is search.root:
+                yield replace(move, wait=0)
+            elif move.rule not in UNFOLDING:
+                yield move
 
     return moves
