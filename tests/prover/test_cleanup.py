@@ -16,6 +16,7 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("· intro a\n  intro b\n  exact rfl", "· intro a b\n  rfl"),
         ("· rw [a]\nrw [b]", "· rw [a]\nrw [b]"),
         ("refine ⟨1, ?_⟩\nrefine ⟨(n), ?_⟩\nomega", "exact ⟨1, n, by omega⟩"),
+        ("obtain ⟨a, h⟩ := h\nobtain ⟨b, h⟩ := h", "obtain ⟨a, b, h⟩ := h"),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
         ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
         ("intro m\nexact Iff.symm (f h m)", "intro m\nexact (f h m).symm"),

@@ -14,7 +14,7 @@ from leanevolve.prover.goal_info import CHECK_SECONDS, Inspector
 from leanevolve.prover.meter import Meter
 from leanevolve.prover.reduction import furthest, unvisited
 from leanevolve.prover.rules import table
-from leanevolve.prover.rules.context import is_numeric
+from leanevolve.prover.rules.context import wants_lemmas
 from leanevolve.prover.rules.rule import Site
 from leanevolve.syntax.names import last_part, mentioned
 
@@ -70,10 +70,7 @@ class Prover:
             s.move.rule in table.UNFOLDING for s in root.steps
         )
         is_long = len(root.steps) > 1 and engine.neighbours is not None
-        site = Site(engine, root)
-        if site.is_unstudied or site.view.predicates or is_numeric(site):
-            return
-        if unfolds or is_long:
+        if (unfolds or is_long) and wants_lemmas(Site(engine, root)):
             self.meter.limit = self.meter.work + (_FOLDING_WORK if unfolds else _SHORTENING_WORK)
             again = engine.restarted(table.by_lemmas(self._policy))
             if again.solve(again.root) and self._is_better(again.root, unfolds):

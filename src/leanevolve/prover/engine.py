@@ -80,6 +80,8 @@ class Node:
     goal: Goal
     depth: int = 0
     marks: tuple[str, ...] = ()
+    # The rule whose step first led to it.
+    via: str = ""
     # The moves not yet tried. None until the goal is first visited.
     agenda: list[Move | MoveGenerator] | None = None
     # Extra moves, supplied by the code that created the goal.
@@ -129,6 +131,8 @@ class Engine:
         self._views: dict[str, GoalInfo] = {}
         self._path: list[Node] = []
         self._refunded = 0.0
+        # Steps of little promise that ran out of heartbeats, as they would at other goals too.
+        self._endless: set[str] = set()
         # The rule whose generator is running. It answers for the moves that it attempts.
         self._rule = ""
         # The functions that lemmas have been conjectured about, anywhere in the search.
@@ -248,7 +252,7 @@ class Engine:
         )
         batch = [first, *(move for move in alike if isinstance(move, Move))]
         agenda[:] = [move for move in agenda if move not in batch]
-        for move, attempt in self._try(node, batch):
+        for move, attempt in self._try(node, [m for m in batch if m.script not in self._endless]):
             if edge := self.edge(node, move, attempt):
                 self.adopt(node, edge)
             elif Move.heartbeats <= move.heartbeats < min(_MOST_HEARTBEATS, attempt.heartbeats + 1):
@@ -256,6 +260,8 @@ class Engine:
                 more = 5 * move.heartbeats
                 wait = node.below + 1.6 * more / HEARTBEATS_PER_SECOND
                 agenda.append(replace(move, heartbeats=more, wait=wait))
+            elif move.share and move.heartbeats <= attempt.heartbeats < Move.heartbeats:
+                self._endless.add(move.script)
 
     def adopt(self, node: Node, edge: Edge) -> None:
         if all(edge.children != other.children for other in node.edges):
@@ -267,6 +273,8 @@ class Engine:
         return self.edge(node, *tried[0]) if tried else None
 
     def _try(self, node: Node, moves: list[Move]) -> list[tuple[Move, Attempt]]:
+        if not moves:
+            return []
         moves = [replace(move, rule=move.rule or self._rule) for move in moves]
         scripts = [self.view(node).named(move.script) for move in moves]
         attempts = self.meter.try_each(node.goal, scripts, moves[0].heartbeats)
@@ -283,9 +291,9 @@ class Engine:
         if move.is_borrowed and not self.inspector.permitted(node.goal, script, seconds):
             return None
         marks = (*node.marks, move.mark) if move.mark else node.marks
+        move = replace(move, rule=move.rule or self._rule)
         for goal in attempt.premises:
-            self._nodes.setdefault(goal.id, Node(goal, node.depth + 1, marks))
+            self._nodes.setdefault(goal.id, Node(goal, node.depth + 1, marks, move.rule))
         gaps = sorted(attempt.gaps, key=lambda gap: gap.start)
         goals = (*(gap.goals[0] for gap in gaps), *attempt.rest)
-        move = replace(move, rule=move.rule or self._rule)
         return Edge(move, attempt, [self._nodes[goal] for goal in goals])

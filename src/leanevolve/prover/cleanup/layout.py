@@ -19,6 +19,7 @@ _JOINS = [
         (r"intro ([\w' ]+)", r"exact ((?:(?!\3\b)[\w.']+ )*(?!\3\b)[\w.']+) \3", "", r"exact \4"),
         (r"rw \[(.*)\]", "assumption", "", r"rwa [\3]"),
         (r"intro ([\w' ]+)", r"intro ([\w' ]+)", "", r"intro \3 \4"),
+        (r"obtain ⟨(.*), ([\w']+)⟩ := \4", r"obtain ⟨(.*)⟩ := \4", "", r"obtain ⟨\3, \5⟩ := \4"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"refine ⟨(.*)⟩", "", r"refine ⟨\3, \4⟩"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"exact (.*)", _LAST, r"exact ⟨\3, \4⟩"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"(\w+)", _LAST, r"exact ⟨\3, by \4⟩"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
+from leanevolve.prover.rules.context import assumes_structure, wants_lemmas
 from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 from leanevolve.prover.rules.tactics import QUIET
 
@@ -17,6 +18,8 @@ _UPDATES = {
 }
 # Marks of the steps that leave only true goals, given a true one.
 _FAITHFUL = {"simp", "split", "conjunct", "induction", "cases", "ext", "indexed", "total", "fact"}
+_OWN_TO_GRIND = ("intro", "obtain", "assume")
+_GRIND_PATIENCE = 0.3
 
 
 def is_whole(site: Site) -> bool:
@@ -39,6 +42,17 @@ def _is_tested(site: Site) -> bool:
 def _may_be_false(site: Site) -> bool:
     """Whether a step on the way to the goal was a guess."""
     return not _FAITHFUL.issuperset(site.node.marks)
+
+
+def _is_new_to_grind(site: Site) -> bool:
+    """It takes some steps by itself, so after those it fails as it did before."""
+    return not (_is_tested(site) or (site.is_in_a_theory and site.node.via in _OWN_TO_GRIND))
+
+
+def _grind_wait(site: Site) -> float:
+    """In abstract structures each call is costly. After a few failures, `simp_all` goes first."""
+    is_costly = site.search.usage.get("grind", 0) > _GRIND_PATIENCE
+    return 0.15 * (is_costly and site.is_in_a_theory and assumes_structure(site))
 
 
 def _grind(site: Site) -> list[str]:
@@ -67,6 +81,12 @@ def _drop_if_false(site: Site) -> Iterator[str]:
 
 RULES = (
     Rule("rfl", "rfl", _is_root, stages=Stage),
+    Rule(
+        "late rfl",
+        "rfl",
+        lambda s: s.depth and s.head in ("Eq", "Iff") and wants_lemmas(s),
+        heartbeats=60,
+    ),
     Rule("omega first", "omega", _is_root, stages=Stage),
     Rule("simp", lambda s: [s.tactics.simp("simp")], _is_root, stages=Stage, suits_loops=True),
     Rule("decide", "decide", lambda s: not s.view.variables, stages=Stage),
@@ -77,7 +97,7 @@ RULES = (
         stages=Stage,
     ),
     Rule("test first", _drop_if_false, lambda s: s.node.marks[-1:] == ("ending",), stages=Stage),
-    Rule("grind", _grind, lambda s: not _is_tested(s), stages=Stage),
+    Rule("grind", _grind, _is_new_to_grind, _grind_wait, stages=Stage),
     Rule("grind tested", _grind_tested, _is_tested, heartbeats=3000, stages=Stage),
     Rule(
         "solve_by_elim",
@@ -86,6 +106,12 @@ RULES = (
         heartbeats=150,
         stages=(Stage.OBTAIN, Stage.UNFOLD, Stage.OPEN),
     ),
-    Rule("test", _drop_if_false, _may_be_false, 0.02, stages=(Stage.UNFOLD, Stage.OPEN)),
+    Rule(
+        "test",
+        _drop_if_false,
+        _may_be_false,
+        lambda s: 0.5 if assumes_structure(s) else 0.02,
+        stages=(Stage.UNFOLD, Stage.OPEN),
+    ),
     Rule("roomy grind", _roomy_grind, is_whole, lambda s: by_depth(s) + 1.5, heartbeats=4000),
 )

@@ -1,5 +1,6 @@
 """What the rules for mathematics read from a goal: its subject, its facts and its laws."""
 
+import re
 from collections.abc import Iterator
 
 from leanevolve.prover.laws import Law
@@ -13,6 +14,8 @@ COMPARISONS = ("=", "≠", "≤", "<")
 # The share of a step that is nearly always the right one. It outweighs `simp_all`.
 DECISIVE = 16
 _DATA = ("List", "Array", "String", "Char", "Option", "BitVec", "Vector", "GetElem?.getElem!")
+# An instance in a goal's context that does more than compare or supply values.
+_STRUCTURE = re.compile(r"(?m)^inst\S* : (?!Decidable|BEq|LawfulBEq|Inhabited|Hashable)")
 _SYMBOLS = {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ"}
 
 
@@ -25,6 +28,16 @@ def is_numeric(site: Site) -> bool:
     """Whether it is mathematics about numbers, or in a ring."""
     has_numbers = site.mentions(*ARITHMETIC, *CONTINUA, "Nat.Prime", "Dvd.dvd", "Nat.factorial")
     return has_numbers and is_mathematics(site)
+
+
+def assumes_structure(site: Site) -> bool:
+    """Whether it is about any group, order or the like, as opposed to a particular one."""
+    return bool(_STRUCTURE.search(site.node.goal.state))
+
+
+def wants_lemmas(site: Site) -> bool:
+    """Whether it is in a theory, and no calculation with numbers."""
+    return site.is_in_a_theory and (assumes_structure(site) or not is_numeric(site))
 
 
 def symbol(kind: str) -> str:

@@ -148,7 +148,7 @@ RULES = (
     Rule(
         "induction in one line",
         _in_one_line,
-        lambda s: s.depth <= 1 and _may_induct(s) and not (s.view.predicates or s.is_unstudied),
+        lambda s: s.depth <= 1 and _may_induct(s) and s.is_in_a_theory,
         wait=0.4,
         heartbeats=1100,
         stages=(Stage.UNFOLD, Stage.OPEN),

@@ -112,7 +112,7 @@ def _may_chain(site: Site) -> bool:
 
 
 def _is_shallow(site: Site) -> bool:
-    return site.depth <= 1 and not (site.view.predicates or site.is_unstudied)
+    return site.depth <= 1 and site.is_in_a_theory
 
 
 def _after(wait: float) -> Callable[[Site], float]:

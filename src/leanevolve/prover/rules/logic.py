@@ -1,11 +1,15 @@
 """Taking goals and hypotheses apart by their connectives."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 
-from leanevolve.prover.invariants.loop_description import NUMBERS
-from leanevolve.prover.printed_term import fresh
+from leanevolve.prover.eliminations import Names, pattern
+from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
+from leanevolve.prover.printed_term import fresh, words
+from leanevolve.prover.rules.context import wants_lemmas
 from leanevolve.prover.rules.rule import Rule, Site, Stage
+from leanevolve.prover.rules.steps import take
 
 WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
 # `ext` does nothing for these, or takes them apart.
@@ -30,6 +34,37 @@ def _obtained(site: Site) -> list[str]:
     return [f"obtain ⟨{name}, {entry.name}⟩ := {entry.name}"]
 
 
+def _substituting(site: Site) -> Iterator[str]:
+    """Take hypotheses apart in one step, and replace the variables that their equations define."""
+    view, found = site.view, site.search.inspector.eliminations(site.node.goal)
+    for name, tree in found.compounds.items():
+        parts = pattern(tree, Names(view.names - {name}), splits=False, substitutes=True)
+        if "rfl" in words(parts):
+            yield f"obtain {parts} := {name}"
+    yield from (f"subst {name}" for name, use in found.equations.items() if use == "substitution")
+
+
+def _structures(site: Site) -> list[str]:
+    known = (*_CONNECTIVES, "HEq", "True", *ORDER)
+    single = (h for h in site.view.hypotheses if h.cases == 1 and not h.recursive)
+    return [h.name for h in single if h.head not in known and h.name not in site.view.hidden]
+
+
+def _by_fields(site: Site) -> list[str]:
+    """All of them at once, since one at a time the search would try each order."""
+    names = _structures(site)[:3]
+    for parts in ("⟨rfl⟩", "⟨_, rfl⟩"):
+        script = "\n".join(f"obtain {parts} := {name}" for name in names)
+        if take(site, [script], 4, "cases"):
+            break
+    return []
+
+
+def _may_substitute(site: Site) -> bool:
+    has_equation = any("Eq" in entry.constants for entry in site.view.hypotheses)
+    return has_equation and wants_lemmas(site)
+
+
 def _destructured(site: Site) -> Iterator[str]:
     """Expose the witnesses and list patterns inside hypotheses."""
     for entry in site.view.hypotheses:
@@ -51,6 +86,14 @@ def _split_hypothesis(site: Site) -> list[str]:
 
 RULES = (
     Rule("intro", lambda s: [f"intro {' '.join(s.view.binders)}"], share=8, stages=[Stage.INTRO]),
+    Rule(
+        "obtain by rfl",
+        lambda s: itertools.islice(_substituting(s), 1),
+        _may_substitute,
+        share=8,
+        stages=(Stage.OBTAIN, Stage.OPEN),
+    ),
+    Rule("fields", _by_fields, lambda s: s.is_in_a_theory and _structures(s)),
     Rule("obtain", _obtained, share=8, stages=[Stage.OBTAIN]),
     Rule(
         "conjuncts",

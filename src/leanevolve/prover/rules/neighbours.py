@@ -20,6 +20,7 @@ _FOLLOWED, _MENDED = 12, 4
 _DUALS = 6
 # An instance in a goal's context that orders a type.
 _ORDERED = re.compile(r"(?m)^inst\S* : (?:\w*(?:[oO]rder|[lL]attice\w*)|LE|LT) (\w+)$")
+_UNKNOWN = re.compile(r"Unknown (?:identifier|constant) `([^`]+)`")
 _MAX_UNDONE = 3
 _MAX_REPAIRS = 4
 _MAX_STEPS = 14
@@ -78,8 +79,13 @@ def _adapted(site: Site, old: Theorem, analogy: Analogy) -> Attempt | None:
 def _mend(site: Site, attempt: Attempt) -> None:
     """Try small changes at the failing step, and then keep what comes before it."""
     context = site.search.meter.workbench.source.text
+    errors = " ".join(message.text for message in attempt.messages if message.severity == "error")
+    unknown = {*_UNKNOWN.findall(errors)}
     for proposal in salvage.repairs(attempt, context, stand_ins=False)[:_MAX_REPAIRS]:
-        if proposal.proof != "skip" and _tried(site, proposal.proof) and site.node.closing_edge:
+        is_vain = proposal.proof == "skip" or unknown & {
+            t.text for t in code_tokens(proposal.proof)
+        }
+        if not is_vain and _tried(site, proposal.proof) and site.node.closing_edge:
             return
     shorter: Attempt | None = attempt
     for _ in range(_MAX_REPAIRS):

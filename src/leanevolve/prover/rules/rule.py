@@ -54,6 +54,11 @@ class Site:
     def has_recursion(self) -> bool:
         return any(definition.own and definition.recursive for definition in self.view.definitions)
 
+    @property
+    def is_in_a_theory(self) -> bool:
+        """Whether lemmas are likelier to prove it than the methods for programs and derivations."""
+        return not (self.is_unstudied or self.view.predicates)
+
     @cached_property
     def may_conjecture(self) -> bool:
         repeats = self.has_recursion or self.mentions("List.foldl", "Array.foldl", "ForIn.forIn")
