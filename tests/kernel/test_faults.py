@@ -17,7 +17,7 @@ from support.verdicts import LE, TRIPLE, candidate, make_campaign
 
 from leanevolve.kernel import gate
 from leanevolve.kernel.evaluator import Evaluator
-from leanevolve.project.toolchain import LEAN_VARIABLES
+from leanevolve.project.toolchain import ALLOCATOR, LEAN_VARIABLES
 from leanevolve.workers.protocol import WorkerDiedError
 from leanevolve.workers.sandbox import missing_containment
 
@@ -132,7 +132,7 @@ def test_workers_see_no_key_and_do_not_outlive_a_killed_parent(tmp_path):
         everything = psutil.Process(parent.pid).children(recursive=True)
         variables = {name for process in running for name in process.environ()}
         parent.send_signal(signal.SIGKILL)
-    assert "PATH" in variables and variables <= set(LEAN_VARIABLES)
+    assert "PATH" in variables and variables <= {*LEAN_VARIABLES, *ALLOCATOR}
     assert gone(everything)
 
 
