@@ -17,6 +17,8 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("· rw [a]\nrw [b]", "· rw [a]\nrw [b]"),
         ("refine ⟨1, ?_⟩\nrefine ⟨(n), ?_⟩\nomega", "exact ⟨1, n, by omega⟩"),
         ("obtain ⟨a, h⟩ := h\nobtain ⟨b, h⟩ := h", "obtain ⟨a, b, h⟩ := h"),
+        ("refine f ?_ ?_\n· rfl\n· rfl", "refine f ?_ ?_ <;> rfl"),
+        ("refine f ?_ ?_ ?_\n· rfl\n· rfl\nexact h", None),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
         ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
         ("intro m\nexact Iff.symm (f h m)", "intro m\nexact (f h m).symm"),

@@ -3,7 +3,10 @@
 import pytest
 from support.prover import judged_proof
 
+from leanevolve.prover import engine
+from leanevolve.prover.neighbours.analogy import Analogy
 from leanevolve.prover.rules import table
+from leanevolve.prover.rules.rule import Rule, Stage
 
 # No tactic sees through these, so a proof has to find the lemmas.
 THEORY = """
@@ -57,3 +60,47 @@ def test_a_neighbour_by_alternatives_is_followed(pool):
 def test_each_rule_has_its_own_name():
     names = [row.name for rows in table.FAMILIES.values() for row in rows]
     assert len(names) == len(set(names))
+
+
+def test_an_analogy_leaves_literals_alone():
+    proof = """cases left == "left" <;> simp [f_left 'a']"""
+    assert Analogy({"left": "right"}).applied(proof) == (
+        """cases right == "left" <;> simp [f_right 'a']"""
+    )
+
+
+def by_rules(pool, text, rules, monkeypatch):
+    monkeypatch.setattr(table, "FAMILIES", {"only": rules})
+    return judged_proof(pool, text, 4)
+
+
+def test_the_search_goes_on_after_a_step_that_rests_on_an_open_lemma(pool, monkeypatch):
+    text = """
+@[simp] theorem unproved (n : Nat) : n < 2 * n + 1 := sorry
+theorem t : ∀ n : Nat, n < 2 * n + 1"""
+    rules = [
+        Rule("intro", "intro n", share=8, stages=[Stage.INTRO]),
+        Rule("bare simp", "simp"),
+        Rule("omega", "omega", wait=1),
+    ]
+    assert by_rules(pool, text, rules, monkeypatch).endswith("omega")
+
+
+def test_a_rule_that_raises_while_it_is_scheduled_costs_only_itself(pool, monkeypatch):
+    faults = []
+    monkeypatch.setattr(engine, "report_fault", faults.append)
+    rules = [Rule("broken", "rfl", lambda _: {}["key"]), Rule("omega", "omega")]
+    assert by_rules(pool, "theorem t (n : Nat) : n < n + 1", rules, monkeypatch) == "omega"
+    assert len(faults) == 1
+
+
+@pytest.mark.parametrize(
+    "step", ["constructor\nall_goals sorry", "exact ⟨by sorry, by sorry⟩", "constructor\nintro h"]
+)
+def test_a_step_of_an_awkward_shape_loses_no_proof(pool, monkeypatch, step):
+    rules = [
+        Rule("awkward", step, lambda s: not s.depth, share=8),
+        Rule("plain", "constructor", lambda s: not s.depth, wait=1, share=1),
+        Rule("omega", "omega", lambda s: s.depth, stages=Stage),
+    ]
+    assert by_rules(pool, "theorem t (n : Nat) : 0 < n ↔ n ≠ 0", rules, monkeypatch)

@@ -23,12 +23,7 @@ def by_prover(search: GoalSearch, goal: Goal, seconds: float, work: float = math
     if not search.closed(goal) and seconds > 0 and transcript.work < work:
         prover = builtin.Prover(search.workbench, goal, seconds, search.usable, None, transcript)
         prover.meter.spares_indexes = work <= QUICK_WORK
-        if writer := prover.search(work):
-            for proof in writer.versions(prover.root):
-                attempt = search.submit(goal, Proposal(proof=proof), "builtin")
-                if attempt.closes and prover.engine.inspector.permits(attempt.step):
-                    break
-        else:
+        if not prover.prove(work, lambda proposal: search.submit(goal, proposal, "builtin")):
             search.reducers[goal.id] = prover.reduction
     return search.closed(goal)
 

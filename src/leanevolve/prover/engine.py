@@ -32,7 +32,9 @@ _GREED = 1.4
 _HANDICAP = 0.15
 # The fraction of a proved goal's work that is refunded to its ancestors.
 _REFUND = 0.7
-_MOST_HEARTBEATS = 10_000
+# A move that runs out of fewer heartbeats than this is tried again with more.
+_RETRIED_BELOW = 10_000
+_FAULTS = (LookupError, ValueError, TypeError, ArithmeticError, RecursionError, re.error)
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,9 @@ class Node:
     # A goal with the same variables and fewer hypotheses, whose samples are quicker to draw.
     sampled: Goal | None = None
     tested: bool = False
-    # Whether a test showed it to be false, and whether it is that or has no move left.
+    # A test has shown it to be false.
     refuted: bool = False
+    # It is refuted, or no move is left.
     exhausted: bool = False
     proof: Edge | None = None
 
@@ -133,10 +136,10 @@ class Engine:
         self._refunded = 0.0
         # Steps of little promise that ran out of heartbeats, as they would at other goals too.
         self._endless: set[str] = set()
-        # The rule whose generator is running. It answers for the moves that it attempts.
+        # The rule whose generator is running. Moves with no rule of their own are credited to it.
         self._rule = ""
         # The functions that lemmas have been conjectured about, anywhere in the search.
-        self.studied: set[str] = set()
+        self.conjectured: set[str] = set()
         # The theorems whose proofs it learns from, once a rule has looked for them.
         self.neighbours: list[tuple[Theorem, Analogy]] | None = None
         # By rule, the work that it took, without that of the other rules that it ran.
@@ -161,6 +164,22 @@ class Engine:
             self._advance(node)
         return node.proof is not None
 
+    def retract(self) -> None:
+        """The kernel has refused the proof. Drop the steps that it refuses, or else the first."""
+        steps = self.root.steps
+        proved = [(node, node.proof) for node in self._nodes.values() if node.proof]
+        refused = [edge for node, edge in proved if edge in steps and self._is_refused(node, edge)]
+        refused = refused or steps[:1]
+        for node in [node for node, _ in proved if any(step in refused for step in node.steps)]:
+            node.proof, node.edges = None, [edge for edge in node.edges if edge not in refused]
+
+    def _is_refused(self, node: Node, edge: Edge) -> bool:
+        if (seconds := self.meter.deadline.left) <= 0:
+            return False
+        step = self.meter.workbench.submit(node.goal, edge.attempt.proposal, seconds).step
+        # A step such as `intro` is sound, but is refused alone because it restates its goal.
+        return not self.inspector.permits(step) if step else not edge.children
+
     def view(self, node: Node) -> GoalInfo:
         if node.goal.id not in self._views:
             self._views[node.goal.id] = self.inspector.view(node.goal)
@@ -174,8 +193,8 @@ class Engine:
             goal = naming.premises[0] if naming and naming.premises else goal
         return samples.survives(self.meter, goal, statements, states)
 
-    def is_false(self, node: Node) -> bool:
-        """Whether a small input refutes the goal, which then gets no more work."""
+    def drop_if_false(self, node: Node) -> None:
+        """If a small input refutes the goal, it gets no more work."""
         if not node.tested:
             # A failed `∃` is weak evidence: its witness may be larger than any that was tried.
             enough = samples.CERTAIN if "Exists" in self.view(node).constants else samples.LIKELY
@@ -183,13 +202,12 @@ class Engine:
             node.tested = True
             node.refuted = any(reason.score <= -enough for reason in found.reasons)
             node.exhausted |= node.refuted
-        return node.exhausted
 
-    def _guessing[T](self, work: Callable[[], Iterable[T]]) -> list[T]:
+    def guarded[T](self, work: Callable[[], Iterable[T]]) -> list[T]:
         """Run a rule. If it raises on a goal of an unexpected shape, log that and go on."""
         try:
             return list(work())
-        except (LookupError, ValueError, ArithmeticError, RecursionError, re.error) as error:
+        except _FAULTS as error:
             # Past the limit Lean is not asked, and a rule may miss the answer.
             if not self.meter.is_over:
                 report_fault(error)
@@ -204,7 +222,7 @@ class Engine:
         before = self._charged
         self._path.append(node)
         if node.agenda is None:
-            moves = self._guessing(lambda: self._policy(self, node))
+            moves = self.guarded(lambda: self._policy(self, node))
             node.agenda = sorted([*node.first, *moves], key=lambda move: move.wait)
         live = [
             (edge.move.share, child)
@@ -236,7 +254,7 @@ class Engine:
         unaccounted = self.meter.work - sum(self.usage.values())
         self._rule = first.rule or outer
         if isinstance(first, MoveGenerator):
-            entries = self._guessing(lambda: first.run(self, node))
+            entries = self.guarded(lambda: first.run(self, node))
             self.sources |= {e.rule: self._rule for e in entries if e.rule != self._rule}
             agenda[:0] = entries
         else:
@@ -252,10 +270,14 @@ class Engine:
         )
         batch = [first, *(move for move in alike if isinstance(move, Move))]
         agenda[:] = [move for move in agenda if move not in batch]
-        for move, attempt in self._try(node, [m for m in batch if m.script not in self._endless]):
+        batch = [move for move in batch if move.script not in self._endless]
+        tried = self._try(node, batch)
+        # Lean stops at a script that closes the goal, which may yet be refused, and at a crash.
+        agenda[:0] = batch[len(tried) :] if tried else []
+        for move, attempt in tried:
             if edge := self.edge(node, move, attempt):
                 self.adopt(node, edge)
-            elif Move.heartbeats <= move.heartbeats < min(_MOST_HEARTBEATS, attempt.heartbeats + 1):
+            elif Move.heartbeats <= move.heartbeats < min(_RETRIED_BELOW, attempt.heartbeats + 1):
                 # It ran out. Success is usually quick and failure slow, so effort is raised late.
                 more = 5 * move.heartbeats
                 wait = node.below + 1.6 * more / HEARTBEATS_PER_SECOND
@@ -288,6 +310,10 @@ class Engine:
         if attempt.failure or (attempt.premises and not (move.share and node.depth < MAX_DEPTH)):
             return None
         script, seconds = attempt.proposal.proof, self.meter.deadline.left
+        # A proof is written into each hole, which must have one goal and a line to itself.
+        lines = {script.count("\n", 0, gap.start) for gap in attempt.gaps if len(gap.goals) == 1}
+        if len(lines) < len(attempt.gaps):
+            return None
         if move.is_borrowed and not self.inspector.permitted(node.goal, script, seconds):
             return None
         marks = (*node.marks, move.mark) if move.mark else node.marks

@@ -1,7 +1,8 @@
 """The prover's requests to Lean, and the work that they add up to.
 
 Work is counted from Lean's heartbeats, in units of about a second on an idle machine. Every choice
-of the search depends on work and none on the clock, so a busy machine finds the same proofs, later.
+of the search depends on work, so a busy machine finds the same proofs, later. The clock only ends a
+tactic that takes `_SLACK` times as long as its heartbeats should.
 """
 
 import contextlib

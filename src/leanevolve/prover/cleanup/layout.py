@@ -39,6 +39,8 @@ _SHORTER = [
         (r"(?m)\bexact (?:Iff\.)?rfl$", "rfl"),
         (r"(?m)\bexact inferInstance$", "infer_instance"),
         (rf"(?m)\b(?:Iff|Eq|Ne)\.symm ({_ARGUMENT})(?=\)|$)", r"\1.symm"),
+        # Bullets that all have the same tactic.
+        (r"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+)$(?:\n\2· \3$)+(?!\n\2[\w· ])", r"\1 <;> \3"),
         (r"(?m)^( *(?:· )?)refine ⟨\?_, \?_⟩(?= <;>|$)", r"\1constructor"),
         (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),

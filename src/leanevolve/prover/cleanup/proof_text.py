@@ -20,9 +20,6 @@ _SLOWER, _GRACE = 1.5, 150
 _ONE_CALL, _MOST_HINTS = 400, 5
 # A proof that takes more heartbeats than this is not run again to save one line above it.
 _HEAVY = 1500
-_SAME_BULLETS = re.compile(
-    rf"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+(?:{QUIET})?)$(?:\n\2· \3$)+(?!\n\2[· ])"
-)
 _SHORT_PROOF = re.compile(r".*|(?!.* by )\w.{0,40}\n\w.{0,30}")
 # Parts of a step that the proof below it may not need.
 _OPTIONAL = re.compile(r"(?m)^(?:have|replace) .*\n(?: .*\n)*| generalizing(?: (?!with\b)[\w']+)+")
@@ -93,14 +90,17 @@ class Writer:
                 line = script[gap.start - margin :]
                 margin, proof = len(line) - len(line.lstrip(" ·")) + 2, f"by\n{proof}"
             script = script[: gap.start] + hanging(proof, margin) + script[gap.end :]
-        script, rest = _SAME_BULLETS.sub(r"\1 <;> \3", script), proofs[len(gaps) :]
+        rest = proofs[len(gaps) :]
         if len(rest) < 2:
             return "\n".join([script, *rest])
         is_shared = len(set(rest)) == 1 and node.proof and not gaps and "<;>" not in script
         if is_shared and _SHORT_PROOF.fullmatch(rest[0]) and "<;>" not in rest[0]:
             shared = rest[0].replace("\n", "; ")
             # Without brackets, only the first tactic would run on every goal.
-            return f"{script} <;> ({shared})" if ";" in shared else f"{script} <;> {shared}"
+            joined = f"{script} <;> ({shared})" if ";" in shared else f"{script} <;> {shared}"
+            # After several tactics, it reaches only the goals of the last one.
+            if not re.search("[\n;]", script) or self._closing(node, joined):
+                return joined
         return "\n".join([script, *map(bullet, rest)])
 
     def _write(self, node: Node) -> str:
@@ -156,7 +156,11 @@ class Writer:
         halves = (itertools.batched(needed, -(-len(needed) // n)) for n in (1, 2, 4) if needed)
         for run in list(itertools.chain.from_iterable(halves)):
             kept = [hint for hint in needed if hint not in run]
-            if kept != needed and self._holds(goal, written(kept)):
+            if (
+                kept != needed
+                and self._meter.deadline.left > 0
+                and self._holds(goal, written(kept))
+            ):
                 needed = kept
         return written(needed)
 
@@ -170,7 +174,7 @@ class Writer:
         return 2
 
     def versions(self, root: Node) -> list[str]:
-        """The proof as it is to be shown, then plainer ones. Only the last is known to work."""
+        """The proof as it is to be shown, then plainer ones in case Lean refuses that."""
         found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
 
         def run(proof: str) -> Attempt | None:
@@ -182,8 +186,3 @@ class Writer:
         polished = (layout.idiomatic(trimmed, self._workbench.source.text), trimmed, found)
         wrapped = (layout.wrapped(text, self._margin(root.goal)) for text in polished)
         return list(dict.fromkeys([*wrapped, found]))
-
-    def proof(self, root: Node) -> str:
-        """The best of the versions that works."""
-        *others, found = self.versions(root)
-        return next((proof for proof in others if self._holds(root.goal, proof)), found)

@@ -53,8 +53,8 @@ class Analogy:
 
     def renamings(self, proof: str) -> list[Edit]:
         """One edit for each name in the proof that the analogy changes."""
-        edits = (Edit(t.start, t.end, self._renamed(t.text)) for t in code_tokens(proof))
-        return [edit for edit in edits if edit.text != proof[edit.start : edit.end]]
+        renamed = ((token, self._renamed(token.text)) for token in code_tokens(proof))
+        return [Edit(token.start, token.end, new) for token, new in renamed if new != token.text]
 
     def applied(self, proof: str) -> str:
         return apply_edits(proof, self.renamings(proof))

@@ -45,7 +45,7 @@ def _may_be_false(site: Site) -> bool:
 
 
 def _is_new_to_grind(site: Site) -> bool:
-    """It takes some steps by itself, so after those it fails as it did before."""
+    """`grind` introduces and obtains by itself, so it is not tried again after those steps."""
     return not (_is_tested(site) or (site.is_in_a_theory and site.node.via in _OWN_TO_GRIND))
 
 
@@ -75,7 +75,7 @@ def _roomy_grind(site: Site) -> list[str]:
 
 
 def _drop_if_false(site: Site) -> Iterator[str]:
-    site.search.is_false(site.node)
+    site.search.drop_if_false(site.node)
     return iter(())
 
 

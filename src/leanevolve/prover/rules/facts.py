@@ -190,8 +190,8 @@ def _conjecture(search: Engine, node: Node, loops: bool) -> Iterator[Move]:
     for call in calls:
         is_plain = not call.is_fold and all(v.type != "proof" for v in call.variables)
         is_wanted = is_plain and (loops or not call.is_loop)
-        if is_wanted and call.function not in search.studied:
-            search.studied.add(call.function)
+        if is_wanted and call.function not in search.conjectured:
+            search.conjectured.add(call.function)
             groups = Guesses(call, statements, search.view(node)).groups()
             guessed += [(call, statement) for statement in _holding(search, node, call, groups)]
     here = node

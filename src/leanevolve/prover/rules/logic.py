@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from leanevolve.prover.eliminations import Names, pattern
+from leanevolve.prover.engine import SAFE
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
 from leanevolve.prover.printed_term import fresh, words
 from leanevolve.prover.rules.context import wants_lemmas
@@ -55,7 +56,7 @@ def _by_fields(site: Site) -> list[str]:
     names = _structures(site)[:3]
     for parts in ("⟨rfl⟩", "⟨_, rfl⟩"):
         script = "\n".join(f"obtain {parts} := {name}" for name in names)
-        if take(site, [script], 4, "cases"):
+        if take(site, [script], SAFE, ""):
             break
     return []
 

@@ -15,7 +15,7 @@ from leanevolve.syntax.edits import apply_edits
 from leanevolve.syntax.lexer import code_tokens
 
 _NEIGHBOURS = 32
-# So many of them are tried first, and so many of those are mended.
+# How many are tried first, and how many of their failed proofs are repaired.
 _FOLLOWED, _MENDED = 12, 4
 _DUALS = 6
 # An instance in a goal's context that orders a type.

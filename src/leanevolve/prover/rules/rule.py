@@ -137,8 +137,9 @@ class Rule:
     # Whether it keeps its place at a goal that `awaits_conjectures`.
     suits_loops: bool = False
 
-    def applies(self, site: Site) -> bool:
-        return site.stage in self.stages and bool(self.when(site))
+    def entries(self, site: Site) -> list[Move | MoveGenerator]:
+        """What it adds to the goal's agenda, which is nothing if it does not apply."""
+        return [self.scheduled(site)] if site.stage in self.stages and self.when(site) else []
 
     def due(self, site: Site) -> float:
         wait = self.wait(site) if callable(self.wait) else self.wait

@@ -1,7 +1,6 @@
 """When a step about the user's inductive predicates is taken, and what waits for it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from leanevolve.prover.engine import Edge, Move
 from leanevolve.prover.rules.rule import Rule, Scripts, Site, Stage
@@ -39,8 +38,6 @@ def take(site: Site, scripts: Iterable[str], share: float, mark: str) -> Edge | 
     """Add the first script that Lean accepts to the search."""
     for script in scripts:
         if edge := site.search.attempt(site.node, Move(script, share=share, mark=mark)):
-            # A mark is for subgoals, and the writer of proofs expects a "fact" to have one.
-            edge.move = edge.move if edge.children else replace(edge.move, mark="")
             site.search.adopt(site.node, edge)
             return edge
     return None

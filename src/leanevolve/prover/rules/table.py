@@ -1,5 +1,6 @@
 """The one table of rules, by family. Of rules that are due together, the earlier goes first."""
 
+import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -49,8 +50,8 @@ FAMILIES: Mapping[str, Sequence[Rule]] = {
 
 
 # The rules that look inside a definition.
-UNFOLDING = ("unfold", "delta", "simp definition")
-# The rules whose proofs are one line from the library's own lemmas.
+UNFOLDING = ("unfold", "delta", "simp definition", "unfold once", "unfold library")
+# The rules that close a goal in one step, from the library's own lemmas.
 _DIRECT = ("neighbour's proof", "dual neighbour", "chain", "rewrite", "simp lemmas", "grind lemmas")
 
 
@@ -61,13 +62,14 @@ def policy(without: Collection[str] = ()) -> Policy:
 
     def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
         site = Site(search, node, names)
-        return (rule.scheduled(site) for rule in rules if rule.applies(site))
+        for rule in rules:
+            yield from search.guarded(functools.partial(rule.entries, site))
 
     return moves
 
 
 def by_lemmas(first: Policy) -> Policy:
-    """Of its rules, those that leave definitions folded; and before all, the direct ones."""
+    """The policy without the rules that unfold, and with the direct rules first at the root."""
 
     def moves(search: Engine, node: Node) -> Iterator[Move | MoveGenerator]:
         for move in first(search, node):
