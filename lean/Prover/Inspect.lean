@@ -82,7 +82,6 @@ private def shapeOf (roots : Array Name) (type : Expr) : MetaM (List (String × 
   let info := (← whnfR type).getAppFn.constName?.bind env.find?
   let (cases, recursive) := if let some (.inductInfo info) := info then (info.ctors.length, info.isRec) else (0, false)
   return [("head", headOf type), ("text", ← oneLine type), ("cases", cases), ("recursive", recursive),
-    ("constructors", toJson (← (if let some (.inductInfo info) := info then info.ctors else []).mapM spelling)),
     ("sealed", info.any (isSealed env roots ·.name) && !(← isProp type)),
     ("constants", toJson (type.getUsedConstants.map toString)),
     ("variables", toJson (← variablesOf type)), ("takes_lambda", type.getAppArgs.any (·.isLambda)),

@@ -34,7 +34,6 @@ class Shape:
     # Whether it is a type whose fields are its implementation, such as `Real` or `Finset`.
     sealed: bool = False
     constants: Sequence[str] = ()
-    constructors: Sequence[str] = ()
     # Its free variables.
     variables: Sequence[str] = ()
     # Whether one of its arguments is a `fun`.
