@@ -1,4 +1,5 @@
 import Elaborator.Holes
+import Elaborator.InstanceMemo
 import Elaborator.References
 /-!
 Runs a proposal at a goal. Each `sorry` in it, and each goal that it leaves, is closed over its
@@ -62,6 +63,8 @@ structure Trial where
   references : Bool
   /-- In thousands, as `maxHeartbeats` counts them. A search sets this, and gets terse errors. -/
   heartbeats : Option Nat
+  /-- The search that it belongs to: see `withInstanceMemo`. -/
+  search : Option String
   seconds : Float
   deriving FromJson
 
@@ -86,7 +89,7 @@ def proveWith (frame : Frame) (trial : Trial) (premises : IO.Ref (Array Premise)
   let limit := trial.heartbeats.elim (← readThe Core.Context).maxHeartbeats (· * 1000)
   let strictly (x : TermElabM (List MVarId)) := if trial.final || trial.references then x else Term.withoutErrToSorry x
   let (proof, goal) ← frame.reopen
-  let rest ← withTheReader Core.Context ({ · with maxHeartbeats := limit }) <| strictly <|
+  let rest ← withInstanceMemo trial.search goal <| withTheReader Core.Context ({ · with maxHeartbeats := limit }) <| strictly <|
     Term.withSynthesize <| Tactic.run goal <|
       (if trial.final || trial.references then id else Tactic.withoutRecover) (Tactic.evalTactic (markHoles tactics))
   if ← MonadLog.hasErrors then return
@@ -187,6 +190,10 @@ def GoalStore.attempt (store : GoalStore) (token : IO.CancelToken) (policy : Pol
     (frame : Frame) (trial : Trial) : IO Json := do
   let input := Parser.mkInputContext (trial.helpers ++ "\nby\n" ++ trial.proof) "proposal"
   let premises ← IO.mkRef #[]
+  let frame ← if trial.search.isNone then pure frame else do
+    let ready ← ((← Cache.find store.frames key).getD frame).usingEveryImport token
+    Cache.put store.frames key ready
+    pure ready
   let state := withPremiseSyntax premises (withScope frame.state ({ · with currNamespace := frame.home }))
   let outcome ← (runProposal input token policy frame trial premises |>.run { state, terse := trial.heartbeats.isSome }).run
   let (_, { state, notes, blocks, trees, helpers, clashes, .. }) ← match outcome with

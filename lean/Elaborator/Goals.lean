@@ -11,6 +11,8 @@ structure Frame where
   binders : Nat
   /-- The namespace of its command, where helpers stand. `theorem A.b` puts its proof in `A`. -/
   home : Name
+  /-- See `Frame.usingEveryImport`. -/
+  usesEveryImport : Bool := false
 
 /-- A goal is frozen as an axiom of its type. A step that uses the axiom has it as a premise. -/
 def premiseOf (type : Expr) : AxiomVal :=

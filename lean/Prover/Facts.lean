@@ -1,3 +1,4 @@
+import Elaborator.InstanceMemo
 import Prover.Terms
 /-! Lemmas and hypotheses, read in each of their ways and indexed for the searches of this folder. -/
 open Lean Meta
@@ -70,8 +71,6 @@ private def readingsOf (source : Expr) : MetaM (Array Keyed) :=
 
 def FactIndex.withHypotheses (index : FactIndex) (entries : Array Expr) : MetaM FactIndex := do
   (← entries.filterM isProof).foldlM (fun index source => index.add 0 <$> readingsOf source) index
-
-instance : Inhabited (Cache α) := ⟨{}⟩
 
 private initialize knownReadings : IO.Ref (Cache (Array Keyed)) ← IO.mkRef {}
 

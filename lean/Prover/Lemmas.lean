@@ -85,7 +85,7 @@ def Frame.lemmas (frame : Frame) (token : IO.CancelToken) (request : Json) : IO 
     let goal ← withLCtx' (← nameHidden).1 (Expr.mvarId! <$> mkFreshExprMVar (← goal.getType))
     let env ← getEnv
     let known := names.filter fun name => env.contains name && !isDeniedLemma env (privateToUserName name)
-    goal.withContext do
+    withInstanceMemo (request.getObjValAs? String "search").toOption goal <| goal.withContext do
       match ← field String request "about" with
       | "entries" => toJson <$> localEntries names
       | "facts" => toJson <$> known.mapM fun name => describeLemma roots name

@@ -19,6 +19,9 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("obtain ⟨a, h⟩ := h\nobtain ⟨b, h⟩ := h", "obtain ⟨a, b, h⟩ := h"),
         ("refine f ?_ ?_\n· rfl\n· rfl", "refine f ?_ ?_ <;> rfl"),
         ("refine f ?_ ?_ ?_\n· rfl\n· rfl\nexact h", None),
+        ("refine ⟨r, ?_⟩\nsimp [a, b]", "exact ⟨r, by simp [a, b]⟩"),
+        ("rw [a, ]\nrw [b]\nexact { out := ⟨_, (f a)⟩ }", "rw [a, b]\nexact { out := ⟨_, f a⟩ }"),
+        ("exact { out := rfl }", "exact ⟨rfl⟩"),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
         ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
         ("intro m\nexact Iff.symm (f h m)", "intro m\nexact (f h m).symm"),
@@ -93,3 +96,17 @@ def total : List Nat → Nat
 theorem t (l : List Nat) : total (l.map (2 * ·)) = 2 * total l"""
     proof = judged_proof(pool, text, 5)
     assert proof and proof.count("\n") == 0, proof
+
+
+@pytest.mark.parametrize(
+    ("found", "offered"),
+    [
+        ("exact Prime.odd (Foo.prime hp) h", "exact Prime.odd (hp.prime) h"),
+        ("exact Prime.odd hp.prime h", "exact hp.prime.odd h"),
+        ("intro a h k\nobtain ⟨b, rfl⟩ := h\nrfl", "rintro a ⟨b, rfl⟩ k\nrfl"),
+        ("intro a h\nsubst h\nrfl", "rintro a rfl\nrfl"),
+        ("rename_i h\nexact dual h", "exact dual ‹_›"),
+    ],
+)
+def test_dot_notation_and_patterns_are_offered(found, offered):
+    assert list(layout.refinements(found)) == [offered]

@@ -204,16 +204,19 @@ class Workbench:
         each: float | None = None,
         heartbeats: int | None = None,
         stop: bool = True,
+        search: str | None = None,
     ) -> list[Attempt]:
         """Elaborate proposals in one round trip, with no kernel check and no credit.
 
         The list is cut short when `seconds` run out or, with `stop`, one closes the goal.
+        Attempts that name the same `search` share the instances that Lean has resolved.
         """
-        return self._attempts(goal, proposals, seconds, each or seconds, heartbeats, stop, False)
+        limits = {"seconds": each or seconds, "heartbeats": heartbeats, "search": search}
+        return self._attempts(goal, proposals, seconds, limits, stop, False)
 
     def submit(self, goal: Goal, proposal: Proposal, seconds: float) -> Attempt:
         """Elaborate a proposal and have the judge check it."""
-        attempts = self._attempts(goal, [proposal], seconds, seconds, None, False, True)
+        attempts = self._attempts(goal, [proposal], seconds, {"seconds": seconds}, False, True)
         return attempts[0] if attempts else failed(proposal, "timeout", "the time ran out")
 
     def _admit(self, goal: Goal, proposal: Proposal) -> Json | Attempt:
@@ -244,8 +247,7 @@ class Workbench:
         goal: Goal,
         proposals: Sequence[Proposal],
         seconds: float,
-        each: float,
-        heartbeats: int | None,
+        limits: Json,
         stop: bool,
         final: bool,
     ) -> list[Attempt]:
@@ -253,7 +255,7 @@ class Workbench:
         gated = [self._admit(goal, proposal) for proposal in proposals]
         refusals = [each if isinstance(each, Attempt) else None for each in gated]
         admitted = [p for p, refusal in zip(proposals, refusals, strict=True) if not refusal]
-        limits = {"final": final, "references": False, "heartbeats": heartbeats, "seconds": each}
+        limits = {"final": final, "references": False, **limits}
         request = {"op": "attempt", "policy": gate.parse_policy(holes=True), "stop": stop}
 
         def work(lane: Lane) -> list[Attempt]:
@@ -263,7 +265,7 @@ class Workbench:
             reply = self._ask(lane, frozen, {**request, "trials": trials}, seconds)
             attempts = []
             for proposal, trial, result in zip(admitted, trials, reply["results"], strict=False):
-                patient = {**trial, "seconds": max(60, 4 * each)}
+                patient = {**trial, "seconds": max(60, 4 * trial["seconds"]), "heartbeats": None}
                 attempt = self._read(frozen, proposal, result, {**request, "trials": [patient]})
                 if final and not attempt.failure:
                     name = trial["command"]["constant"] if trial["command"] else _STEP

@@ -75,7 +75,7 @@ class Prover:
         return self._workbench.submit(self.root.goal, proposal, seconds)
 
     def _versions(self, node: Node, seconds: float, steps: Mapping[Node, Edge] = {}) -> list[str]:
-        tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK)
+        tidying = Meter(self._workbench, Deadline(seconds), _TIDYING_WORK, None, self.meter.search)
         return Writer(tidying, self.engine.inspector, steps).versions(node)
 
     def _improve(self) -> None:

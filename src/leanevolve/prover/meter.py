@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import json
 import math
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -45,10 +46,14 @@ class Meter:
         deadline: Deadline,
         limit: float = math.inf,
         transcript: Transcript | None = None,
+        search: str = "",
     ) -> None:
         self.workbench, self.deadline, self.limit = workbench, deadline, limit
         self.transcript = transcript or Transcript()
         self.work = 0.0
+        # Lean keeps resolved instances under this name. Sharing them with an earlier search would
+        # make heartbeats depend on which worker had run it.
+        self.search = search or uuid.uuid4().hex
         # Whether to leave out the tactics that need an index of the imports, and whether any was.
         self.spares_indexes = self.has_spared = False
         self._free_until, self._rewind = 0.0, rewinder()
@@ -91,15 +96,19 @@ class Meter:
         """Each run of scripts that Lean has to see is one round trip."""
         outcomes = self.transcript.outcomes
         trials = [(_key(goal, script, heartbeats), Proposal(proof=script)) for script in scripts]
-        known = {key for key, _ in trials if key in outcomes and not outcomes[key].leaves_goals}
-        for is_known, run in itertools.groupby(trials, lambda trial: trial[0] in known):
+        leaves_goals = {key: outcomes[key].leaves_goals for key, _ in trials if key in outcomes}
+        for is_step, run in itertools.groupby(trials, lambda trial: leaves_goals.get(trial[0])):
             keys, proposals = zip(*run, strict=True)
-            if is_known:
+            if is_step is False:
                 yield from (outcomes[k].attempt(p) for k, p in zip(keys, proposals, strict=True))
                 continue
             seconds = self.deadline.left
-            each = min(seconds, 1 + _SLACK * heartbeats / HEARTBEATS_PER_SECOND)
-            attempts = self.workbench.try_each(goal, proposals, seconds, each, heartbeats)
+            # A step that worked is run again for its goals, now with fewer instances at hand.
+            limit = heartbeats * (_SLACK if is_step else 1)
+            each = min(seconds, 1 + _SLACK * limit / HEARTBEATS_PER_SECOND)
+            attempts = self.workbench.try_each(
+                goal, proposals, seconds, each, limit, search=self.search
+            )
             for key, attempt in zip(keys, attempts, strict=False):
                 if key in outcomes:
                     # A worker with other caches counts other heartbeats.
@@ -121,7 +130,9 @@ class Meter:
         reply: Json | None
         if key in answers:
             reply = json.loads(answers[key])
-        elif reply := self.workbench.ask(goal, op, self.deadline.left, **arguments):
+        elif reply := self.workbench.ask(
+            goal, op, self.deadline.left, search=self.search, **arguments
+        ):
             answers[key] = json.dumps(reply, ensure_ascii=False)
         self.charge(reply["heartbeats"] if reply else 0)
         return reply

@@ -4,6 +4,7 @@ These are changes of text. The caller has Lean check the result.
 """
 
 import re
+from collections.abc import Iterator
 
 from leanevolve.syntax.edits import MAX_COLUMNS
 from leanevolve.syntax.lexer import code_tokens
@@ -22,7 +23,7 @@ _JOINS = [
         (r"obtain ⟨(.*), ([\w']+)⟩ := \4", r"obtain ⟨(.*)⟩ := \4", "", r"obtain ⟨\3, \5⟩ := \4"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"refine ⟨(.*)⟩", "", r"refine ⟨\3, \4⟩"),
         (r"refine ⟨([^?\n]*), \?_⟩", r"exact (.*)", _LAST, r"exact ⟨\3, \4⟩"),
-        (r"refine ⟨([^?\n]*), \?_⟩", r"(\w+)", _LAST, r"exact ⟨\3, by \4⟩"),
+        (r"refine ⟨([^?\n]*), \?_⟩", r"(\w+(?: \[[^;\n]*\])?)", _LAST, r"exact ⟨\3, by \4⟩"),
     )
 ]
 _OPERATORS = ",:=≠≤<∈∉→↔∧∨+*"
@@ -32,6 +33,9 @@ _SHORTER = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
+        (r"\{ \w+ := ([^{},\n]*) \}", r"⟨\1⟩"),
+        (r", +(?=[,\]])", ""),
+        (rf"(?<=, )\(({_APPLICATION})\)(?=⟩)", r"\1"),
         (r"\{ mp := ([^{}\n]*), mpr := ([^{}\n]*) \}", r"⟨\1, \2⟩"),
         (rf"\bExists\.intro ({_ARGUMENT}) ({_ARGUMENT})", r"⟨\1, \2⟩"),
         (rf"(?m)\bexact [A-Z][\w.]*\.mk ({_ARGUMENT}) ({_ARGUMENT})$", r"exact ⟨\1, \2⟩"),
@@ -42,7 +46,7 @@ _SHORTER = [
         # Bullets that all have the same tactic.
         (r"(?m)(^.*refine .*)\n( *)· (?!sorry)(\w+)$(?:\n\2· \3$)+(?!\n\2[\w· ])", r"\1 <;> \3"),
         (r"(?m)^( *(?:· )?)refine ⟨\?_, \?_⟩(?= <;>|$)", r"\1constructor"),
-        (r"(?<=[ \[(⟨])\(([\w']+)\)(?![.\w])", r"\1"),
+        (r"(?<=[ \[(⟨])\(([\w']+(?:\.[a-z][\w']*)*)\)(?![.\w])", r"\1"),
         (r"\((\([^()]*\))\)", r"\1"),
         # An application binds tighter than any of these operators.
         (rf"(?m)((?:^ *|[{_OPERATORS}] ))\(({_APPLICATION})\)(?= [{_OPERATORS}]| :=|$)", r"\1\2"),
@@ -50,6 +54,12 @@ _SHORTER = [
         (r"(?m)^( *)(\| .*=>|have .*:= by)\n\1  (\w.{0,40})$(?!\n\1 )", r"\1\2 \3"),
     )
 ]
+# A lemma in a namespace, and a first argument that dot notation could put before it.
+_PREFIXED = re.compile(
+    r"(?<![\w.@'])(?:[A-Z]\w*\.)+([a-z][\w']*) "
+    r"(h[\w'.]*|\w+_[\w']+|\([\w'.]*\.[a-z][\w']*\))(?![\w.'])"
+)
+_INTRODUCED = re.compile(r"r?intro ([^\n⟨]+)\n(?:obtain (⟨.*⟩) := (\S+)|subst (\S+))\n")
 _FUNCTION = re.compile(r"\bfun ([\w' ]+?) (↦|=>)")
 # Where a line may end, the best first.
 _BREAKS = ((":=", ">"), (",",), ("→", "↔", "∧", "∨"), ("=", "≤", "<"), ("↦", "+"))
@@ -74,6 +84,18 @@ def idiomatic(proof: str, file: str) -> str:
         for pattern, replacement in (*_JOINS, *_SHORTER):
             proof = pattern.sub(replacement, proof)
     return proof
+
+
+def refinements(proof: str) -> Iterator[str]:
+    """The proof with one change that Lean often refuses, so that each needs a check of its own."""
+    for found in _PREFIXED.finditer(proof):
+        subject = re.sub(r"^\(([\w.']+)\)$", r"\1", found[2])
+        yield f"{proof[: found.start()]}{subject}.{found[1]}{proof[found.end() :]}"
+    if (found := _INTRODUCED.match(proof)) and (name := found[3] or found[4]) in found[1].split():
+        patterns = (found[2] or "rfl" if each == name else each for each in found[1].split(" "))
+        yield f"rintro {' '.join(patterns)}\n{proof[found.end() :]}"
+    if found := re.fullmatch(r"rename_i (\w+)\n(exact .*) \1", proof):
+        yield f"{found[2]} ‹_›"
 
 
 def _break_in(line: str, start: int, width: int) -> int | None:

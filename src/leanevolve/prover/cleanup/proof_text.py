@@ -20,6 +20,7 @@ _SLOWER, _GRACE = 1.5, 150
 _ONE_CALL, _MOST_HINTS = 400, 5
 # A proof that takes more heartbeats than this is not run again to save one line above it.
 _HEAVY = 1500
+_MOST_REFINEMENTS = 4
 _SHORT_PROOF = re.compile(r".*|(?!.* by )\w.{0,40}\n\w.{0,30}")
 # Parts of a step that the proof below it may not need.
 _OPTIONAL = re.compile(r"(?m)^(?:have|replace) .*\n(?: .*\n)*| generalizing(?: (?!with\b)[\w']+)+")
@@ -173,6 +174,14 @@ class Writer:
                 return len(before) - len(before.lstrip(" ·")) + 2 * bool(before.strip(" ·"))
         return 2
 
+    def _idiomatic(self, root: Node, proof: str) -> str:
+        proof = layout.idiomatic(proof, self._workbench.source.text)
+        candidates = layout.refinements(proof) if root.proof and _cost(root) < _HEAVY else ()
+        for refined in itertools.islice(candidates, _MOST_REFINEMENTS):
+            if self._closing(root, refined):
+                return self._idiomatic(root, refined)
+        return proof
+
     def versions(self, root: Node) -> list[str]:
         """The proof as it is to be shown, then plainer ones in case Lean refuses that."""
         found = self._unbarred(root.goal, self._text(root).replace(QUIET, ""))
@@ -183,6 +192,6 @@ class Writer:
 
         is_trimmed = not (self._has_dropped or self._meter.is_over)
         trimmed = found if is_trimmed else hints.without_unreported(found, run)
-        polished = (layout.idiomatic(trimmed, self._workbench.source.text), trimmed, found)
+        polished = (self._idiomatic(root, trimmed), trimmed, found)
         wrapped = (layout.wrapped(text, self._margin(root.goal)) for text in polished)
         return list(dict.fromkeys([*wrapped, found]))

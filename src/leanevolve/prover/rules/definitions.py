@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from leanevolve.prover.printed_term import fresh
 from leanevolve.prover.rules.rule import Option, Rule, Site
+from leanevolve.prover.rules.steps import take
 from leanevolve.syntax.names import last_part
 
 # Unfolding these only makes a goal harder to read.
 _BASIC = {"Not", "Ne", "GE.ge", "GT.gt", "ge", "gt", "id", "ite", "dite", "decide", "not", "cond"}
 _MAX_DEFINITIONS = 4
+_SHARE = 1.5
 
 
 def _notions(site: Site) -> list[str]:
@@ -39,20 +41,27 @@ def _opened(site: Site) -> Iterator[str]:
     """Take the target or a hypothesis apart, as what its definition says it is."""
     view, heads = site.view, {*map(last_part, _heads(site))}
     if last_part(site.head) in heads or site.head in ("HasSubset.Subset", "LE.le"):
-        yield "intro _\nintros"
+        yield f"intro {fresh('x', view.names)}"
         yield "refine ⟨?_, ?_⟩"
         yield "refine ⟨?_, ?_, ?_⟩"
     for entry in view.hypotheses:
         if last_part(entry.head) in heads or entry.head == "Dvd.dvd":
             witness = fresh("w", view.names)
-            yield f"obtain ⟨{witness}, rfl⟩ := {entry.name}"
             # With more witnesses, the rule `obtain` takes the rest.
-            yield f"obtain ⟨{witness}, {entry.name}⟩ := {entry.name}"
+            scripts = (
+                f"obtain ⟨{witness}, {rest}⟩ := {entry.name}" for rest in ("rfl", entry.name)
+            )
+            take(site, scripts, _SHARE, "definition")
 
 
 RULES = (
     Rule(
-        "open definition", _opened, lambda s: s.count("definition") < 2, 0.2, 1.5, mark="definition"
+        "open definition",
+        _opened,
+        lambda s: s.count("definition") < 2,
+        0.2,
+        _SHARE,
+        mark="definition",
     ),
-    Rule("simp definition", _simplified, _applies, 0.3, 1.2, heartbeats=600, mark="definition"),
+    Rule("simp definition", _simplified, _applies, 0.3, 1.2, heartbeats=900, mark="definition"),
 )

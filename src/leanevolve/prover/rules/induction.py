@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from leanevolve.prover.invariants.loop_description import ORDER
 from leanevolve.prover.printed_term import fresh, words
 from leanevolve.prover.rules.closing import is_whole
+from leanevolve.prover.rules.context import assumes_structure
 from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 from leanevolve.prover.rules.schemes import Scheme
 
@@ -48,7 +49,7 @@ def _on_data(site: Site) -> Iterator[Option]:
         others = " ".join(
             v.name for v in data if v is not entry and v.name not in words(entry.text)
         )
-        likely = entry.name in in_calls or entry.head != "Nat"
+        likely = entry.name in in_calls or entry.head != "Nat" or assumes_structure(site)
         delay, weight = (0.3, _weight(site)) if likely else (2, _weight(site) / 3)
         yield Option(f"induction {entry.name}", delay, weight)
         if others:

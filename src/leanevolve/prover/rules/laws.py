@@ -1,5 +1,6 @@
 """The laws of classes, and code in monads."""
 
+from leanevolve.prover.rules.context import assumes_structure
 from leanevolve.prover.rules.rule import Rule, Site, Stage
 
 _MONADIC = ["bind", "pure", "Functor.map"]
@@ -73,6 +74,21 @@ RULES = (
         stages=Stage,
     ),
     Rule("class fields", _fields, _is_class, share=6, mark="part"),
-    Rule("instance methods", _by_instance, lambda s: s.view.methods, share=6, mark="simp"),
+    Rule(
+        "instance methods",
+        _by_instance,
+        lambda s: s.view.methods and not assumes_structure(s),
+        share=6,
+        mark="simp",
+    ),
+    # In an abstract structure, the instance most often leads only to another one.
+    Rule(
+        "abstract methods",
+        _by_instance,
+        lambda s: s.view.methods and assumes_structure(s) and not s.count("methods"),
+        wait=lambda s: 0 if s.is_unstudied else 0.6,
+        share=1,
+        mark="methods",
+    ),
     Rule("run monad", _run, _monads, share=6, mark="simp"),
 )

@@ -119,7 +119,8 @@ def _after(wait: float) -> Callable[[Site], float]:
     """Goals about numbers, programs or the user's predicates have likelier rules of their own."""
 
     def due(site: Site) -> float:
-        is_arithmetic = is_numeric(site) and site.mentions("Nat", "Int", *CONTINUA)
+        is_own = any(definition.own for definition in site.view.definitions)
+        is_arithmetic = is_numeric(site) and site.mentions("Nat", "Int", *CONTINUA) and not is_own
         factor = 5 if site.view.predicates else 3 if is_arithmetic or site.is_unstudied else 1
         return (by_depth(site) + wait) * factor
 

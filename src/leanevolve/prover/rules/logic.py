@@ -9,7 +9,7 @@ from leanevolve.prover.engine import SAFE
 from leanevolve.prover.invariants.loop_description import NUMBERS, ORDER
 from leanevolve.prover.printed_term import fresh, words
 from leanevolve.prover.rules.context import wants_lemmas
-from leanevolve.prover.rules.rule import Rule, Site, Stage
+from leanevolve.prover.rules.rule import Option, Rule, Site, Stage
 from leanevolve.prover.rules.steps import take
 
 WORDS = ("UInt8", "UInt16", "UInt32", "UInt64", "USize")
@@ -22,6 +22,7 @@ _EXTENSIONALITY = {
     "Bool": "rw [Bool.eq_iff_iff]",
     **{word: f"apply {word}.eq_of_toBitVec_eq" for word in WORDS},
 }
+_SETS = ("Set", "Finset")
 _CONNECTIVES = ("And", "Iff", "Not", "Ne", "Or", "Exists", "Eq")
 
 
@@ -72,6 +73,8 @@ def _destructured(site: Site) -> Iterator[str]:
         name = entry.name
         if entry.head == "And" and "Exists" in entry.constants:
             yield f"obtain ⟨{fresh(name, site.view.names)}, {name}⟩ := {name}"
+            # It loses nothing, so taking the others first would only repeat the search.
+            return
         elif entry.head == "→" and "Exists" in entry.constants:
             yield f"replace {name} := {name} (by grind)"
         elif entry.head == "∀" and (
@@ -79,6 +82,12 @@ def _destructured(site: Site) -> Iterator[str]:
         ):
             # This hypothesis comes from a function's final, catch-all case.
             yield f"rcases {excluded[1]} with _ | ⟨_, _ | ⟨_, _⟩⟩"
+
+
+def _extensionality(site: Site) -> list[Option]:
+    if site.view.inner_head in _SETS:
+        return [Option(f"ext {fresh('x', site.view.names)}", weight=4)]
+    return [Option(_EXTENSIONALITY.get(site.view.inner_head, "ext"))]
 
 
 def _split_hypothesis(site: Site) -> list[str]:
@@ -122,9 +131,9 @@ RULES = (
     ),
     Rule(
         "ext",
-        lambda s: [_EXTENSIONALITY.get(s.view.inner_head, "ext")],
+        _extensionality,
         lambda s: s.head == "Eq" and s.view.inner_head not in _NO_EXT and s.count("ext") < 2,
-        wait=0.2,
+        wait=lambda s: 0.05 if s.view.inner_head in _SETS else 0.2,
         share=1,
         mark="ext",
     ),
