@@ -65,7 +65,9 @@ private partial def step (goal : Subgoal) (type : Expr) (budget : Nat) (sequel :
   let constructors := match (← getEnv).find? unfolded.getAppFn.constName with
     | some (.inductInfo info) => if info.name == ``Eq then [``rfl] else if info.numIndices == 0 then info.ctors else []
     | _ => []
-  let facts := (← goal.index.conclusions.getUnify type).qsort (·.cost < ·.cost)
+  -- At equal cost a reversed equation comes last, or a proof may have two `symm`s that cancel.
+  let rank (fact : Fact) := 2 * fact.cost + (fact.path.contains .symm).toNat
+  let facts := (← goal.index.conclusions.getUnify type).qsort (rank · < rank ·)
   if ← facts.anyM (applying goal type · budget sequel .instances) then return true
   if ← constructors.anyM fun name => applying goal type ⟨.const name [], [], (name != ``rfl).toNat⟩ budget sequel .default then
     return true

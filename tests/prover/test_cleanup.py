@@ -22,6 +22,7 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("refine ⟨r, ?_⟩\nsimp [a, b]", "exact ⟨r, by simp [a, b]⟩"),
         ("rw [a, ]\nrw [b]\nexact { out := ⟨_, (f a)⟩ }", "rw [a, b]\nexact { out := ⟨_, f a⟩ }"),
         ("exact { out := rfl }", "exact ⟨rfl⟩"),
+        ("| a => intro b\n       skip\n       omega", "| a =>\n  intro b\n  omega"),
         ("exact fun x h ↦ f ((g h))", "exact fun _ h => f (g h)"),
         ("have : (f (g a) b) = (h c) → p (q r) := by", "have : f (g a) b = h c → p (q r) := by"),
         ("intro m\nexact Iff.symm (f h m)", "intro m\nexact (f h m).symm"),
@@ -30,7 +31,7 @@ from leanevolve.syntax.edits import apply_edits, filling
         ("refine ⟨?_, ?_⟩\n· exact inferInstance", "constructor\n· infer_instance"),
         ("exact fun ⦃a b⦄ h ↦ f h", "exact fun _ _ h => f h"),
         ("exact f (Exists.intro a h.1) { mp := g, mpr := k }", "exact f ⟨a, h.1⟩ ⟨g, k⟩"),
-        ("cases h with\n| nil =>\n  rfl\n| cons =>\n  skip\n  rfl", None),
+        ("cases h with\n| nil =>\n  rfl\n| cons =>\n  symm\n  rfl", None),
     ],
 )
 def test_steps_are_joined_and_idle_names_and_brackets_go(found, shown):
@@ -104,6 +105,8 @@ theorem t (l : List Nat) : total (l.map (2 * ·)) = 2 * total l"""
         ("exact Prime.odd (Foo.prime hp) h", "exact Prime.odd (hp.prime) h"),
         ("exact Prime.odd hp.prime h", "exact hp.prime.odd h"),
         ("intro a h k\nobtain ⟨b, rfl⟩ := h\nrfl", "rintro a ⟨b, rfl⟩ k\nrfl"),
+        ("intro a\nrw [b]\ngrind", "intro a\ngrind"),
+        ("exact f <| by simpa [a] using g h", "exact f <| by simp [a]"),
         ("intro a h\nsubst h\nrfl", "rintro a rfl\nrfl"),
         ("rename_i h\nexact dual h", "exact dual ‹_›"),
     ],

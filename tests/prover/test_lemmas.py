@@ -104,3 +104,14 @@ def test_a_step_of_an_awkward_shape_loses_no_proof(pool, monkeypatch, step):
         Rule("omega", "omega", lambda s: s.depth, stages=Stage),
     ]
     assert by_rules(pool, "theorem t (n : Nat) : 0 < n ↔ n ≠ 0", rules, monkeypatch)
+
+
+def test_a_borrowed_simp_that_steps_follow_names_its_lemmas(pool, monkeypatch):
+    text = "theorem t (f : Nat → Prop) (n : Nat) (h : ∀ k, f k) : f (n + 0) ∧ True"
+    rules = [
+        Rule(
+            "step", "cases n with\n| zero => simp [h]\n| succ k => simp\n            sorry", share=8
+        ),
+        Rule("close", "exact h _", lambda s: s.depth),
+    ]
+    assert "| succ k =>\n  simp only [" in by_rules(pool, text, rules, monkeypatch)

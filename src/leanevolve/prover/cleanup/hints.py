@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from leanevolve.core.attempts import Attempt, laid_out
 from leanevolve.core.values import Message, Proposal
+from leanevolve.syntax.edits import column_of
 from leanevolve.syntax.lexer import code_tokens
 from leanevolve.syntax.names import last_part, mentioned
 
 _OPTIONS = r"(?: [+-]\w+| \(\w+ := \w+\))*"
 _TACTICS = "simp_all|simpa?|grind|solve_by_elim|n?linarith|norm_num|field_simp"
 _HINTED = re.compile(rf"\b({_TACTICS}){_OPTIONS}(?: only)? \[")
-# A call that stands last in a script, and has the whole default set.
-_FLEXIBLE = re.compile(rf"(?m)^(simp_all|simp)\b(?!{_OPTIONS} only)(?=[^;\n]*\Z)")
+# A call that has the whole default set, and a line to itself.
+_FLEXIBLE = re.compile(rf"(?m)(?:^|(?<=  |· |> ))(simp_all|simp)\b(?!{_OPTIONS} only)[^;\n]*$")
 _RIGID = re.compile(rf"\b(simp_all|simp)(?={_OPTIONS} only \[)")
 # These report the lemmas that they used when a `?` follows their name.
 _REPORTING = ("simp", "simp_all", "grind")
@@ -94,16 +95,22 @@ def without_unused(script: str, kept: Collection[str], check: Check) -> str:
     return script
 
 
-def with_simp_only(script: str, check: Check) -> str | None:
-    """If the script ends in a plain `simp`: the same with only the lemmas that it uses."""
-    if not (call := _FLEXIBLE.search(script)):
-        return None
-    attempt = check(f"{script[: call.end()]}?{script[call.end() :]}")
-    for message in attempt.messages if attempt else ():
-        if suggested := re.search(rf"\b{call[1]}\b.* only\b.*", message.text, re.DOTALL):
-            rigid = script[: call.start()] + " ".join(suggested[0].split())
-            return rigid if check(rigid) else None
-    return None
+def with_simp_only(script: str, check: Check, goes_on: bool) -> str:
+    """Each plain `simp` that another step follows, with only the lemmas that it uses.
+
+    With `goes_on`, steps follow the script itself.
+    """
+    for call in reversed([*_FLEXIBLE.finditer(script)]):
+        before, after = script[: call.start()], script[call.end() :]
+        is_followed = re.match(rf"\n {{{column_of(script, call.start())}}}[\w·]", after)
+        if not (is_followed if after else goes_on):
+            continue
+        attempt = check(f"{before}{call[1]}?{script[call.end(1) :]}")
+        report = "\n\n".join(message.text for message in attempt.messages) if attempt else ""
+        if suggested := re.search(rf"\b{call[1]}\b.* only\b(?:.|\n(?!\n))*", report):
+            rigid = before + " ".join(suggested[0].split()) + after
+            script = rigid if check(rigid) else script
+    return script
 
 
 def plainer(script: str) -> Iterator[str]:

@@ -34,6 +34,7 @@ _SHORTER = [
     for pattern, replacement in (
         (r"\{ mp := fun (\w+) (?:=>|↦) \1, mpr := fun (\w+) (?:=>|↦) \2 \}", "Iff.rfl"),
         (r"\{ \w+ := ([^{},\n]*) \}", r"⟨\1⟩"),
+        (r"(?m)^ *skip\n(?= *\w)", ""),
         (r", +(?=[,\]])", ""),
         (rf"(?<=, )\(({_APPLICATION})\)(?=⟩)", r"\1"),
         (r"\{ mp := ([^{}\n]*), mpr := ([^{}\n]*) \}", r"⟨\1, \2⟩"),
@@ -59,6 +60,9 @@ _PREFIXED = re.compile(
     r"(?<![\w.@'])(?:[A-Z]\w*\.)+([a-z][\w']*) "
     r"(h[\w'.]*|\w+_[\w']+|\([\w'.]*\.[a-z][\w']*\))(?![\w.'])"
 )
+# A step of a borrowed proof that the next one may not need.
+_BEFORE_AUTOMATION = re.compile(r"(?m)^ *rw \[.*\n(?= *(?:simp|grind))")
+_SIMPA = re.compile(r"\bsimpa((?: only)?(?: \[.*?\])?)(?: using .*)?")
 _INTRODUCED = re.compile(r"r?intro ([^\n⟨]+)\n(?:obtain (⟨.*⟩) := (\S+)|subst (\S+))\n")
 _FUNCTION = re.compile(r"\bfun ([\w' ]+?) (↦|=>)")
 # Where a line may end, the best first.
@@ -74,11 +78,24 @@ def _with_plain_functions(proof: str, arrow: str) -> str:
     return _FUNCTION.sub(written, re.sub(r"(?<=fun )⦃([\w' ]+)⦄", r"\1", proof))
 
 
+def _with_cases_indented(proof: str) -> str:
+    """A case of several steps starts on its own line, if they were lined up after its arrow."""
+
+    def written(found: re.Match[str]) -> str:
+        aligned, indented = "\n" + " " * len(found[1] + found[2]), f"\n{found[1]}  "
+        if not found[4].startswith(aligned):
+            return found[0]
+        steps = (aligned + found[3] + found[4]).replace(aligned, indented)
+        return found[1] + found[2].rstrip() + steps
+
+    return re.sub(r"(?m)^( *)(\| .*?=> )(\w.*)((?:\n\1 .*)+)", written, proof)
+
+
 def idiomatic(proof: str, file: str) -> str:
     """`file` is the text around the proof, whose way of writing functions it follows."""
     arrows = [found[2] for found in _FUNCTION.finditer(file)]
     proof = _with_plain_functions(proof, max(("=>", "↦"), key=arrows.count) if arrows else "")
-    before = ""
+    before, proof = "", _with_cases_indented(proof)
     while proof != before:
         before = proof
         for pattern, replacement in (*_JOINS, *_SHORTER):
@@ -88,6 +105,10 @@ def idiomatic(proof: str, file: str) -> str:
 
 def refinements(proof: str) -> Iterator[str]:
     """The proof with one change that Lean often refuses, so that each needs a check of its own."""
+    for found in _BEFORE_AUTOMATION.finditer(proof):
+        yield proof[: found.start()] + proof[found.end() :]
+    for found in _SIMPA.finditer(proof):
+        yield f"{proof[: found.start()]}simp{found[1]}{proof[found.end() :]}"
     for found in _PREFIXED.finditer(proof):
         subject = re.sub(r"^\(([\w.']+)\)$", r"\1", found[2])
         yield f"{proof[: found.start()]}{subject}.{found[1]}{proof[found.end() :]}"

@@ -68,8 +68,8 @@ class Writer:
             return None
 
         script = edge.attempt.proposal.proof
-        rigid = edge.attempt.rest and hints.with_simp_only(script, check)
-        script = rigid or hints.without_unused(script, self._barred, check)
+        rigid = hints.with_simp_only(script, check, goes_on=bool(edge.attempt.rest))
+        script = hints.without_unused(script, self._barred, check) if rigid == script else rigid
         return attempts.get(next(filter(check, hints.plainer(script)), script), edge.attempt)
 
     def _shortcuts(self, edge: Edge) -> Iterator[str]:
