@@ -112,11 +112,11 @@ def refinements(proof: str) -> Iterator[str]:
     for found in _PREFIXED.finditer(proof):
         subject = re.sub(r"^\(([\w.']+)\)$", r"\1", found[2])
         yield f"{proof[: found.start()]}{subject}.{found[1]}{proof[found.end() :]}"
-    if (found := _INTRODUCED.match(proof)) and (name := found[3] or found[4]) in found[1].split():
-        patterns = (found[2] or "rfl" if each == name else each for each in found[1].split(" "))
-        yield f"rintro {' '.join(patterns)}\n{proof[found.end() :]}"
-    if found := re.fullmatch(r"rename_i (\w+)\n(exact .*) \1", proof):
-        yield f"{found[2]} ‹_›"
+    if (steps := _INTRODUCED.match(proof)) and (name := steps[3] or steps[4]) in steps[1].split():
+        patterns = (steps[2] or "rfl" if each == name else each for each in steps[1].split(" "))
+        yield f"rintro {' '.join(patterns)}\n{proof[steps.end() :]}"
+    if renamed := re.fullmatch(r"rename_i (\w+)\n(exact .*) \1", proof):
+        yield f"{renamed[2]} ‹_›"
 
 
 def _break_in(line: str, start: int, width: int) -> int | None:
