@@ -170,7 +170,7 @@ def test_a_guess_that_fails_its_test_is_not_offered(workbench, name):
 def test_a_goal_about_a_program_gets_only_aesop(workbench):
     site = site_of(workbench, "program")
     rules = (rule for family in FAMILIES for rule in table.FAMILIES[family])
-    assert [rule.name for rule in rules if rule.applies(site)] == ["aesop"]
+    assert [rule.name for rule in rules if rule.entries(site)] == ["aesop"]
 
 
 def test_a_chain_in_a_group_uses_its_law_at_both_elements_and_their_product(workbench):
