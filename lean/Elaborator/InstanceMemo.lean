@@ -1,6 +1,6 @@
 import Elaborator.Goals
 /-!
-Keeps the results of instance resolution between the attempts of one search. In Mathlib most of a
+Keeps the results of instance resolution between the attempts of one search. In Mathlib up to half of a
 call of `simp` or `grind` goes into finding the same instances again.
 
 A result is filed under the shortest prefix of the local context that has all its variables. Each
