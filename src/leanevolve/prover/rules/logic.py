@@ -55,10 +55,8 @@ def _structures(site: Site) -> list[str]:
 def _by_fields(site: Site) -> list[str]:
     """All of them at once, since one at a time the search would try each order."""
     names = _structures(site)[:3]
-    for parts in ("⟨rfl⟩", "⟨_, rfl⟩"):
-        script = "\n".join(f"obtain {parts} := {name}" for name in names)
-        if take(site, [script], SAFE, ""):
-            break
+    patterns = ("⟨rfl⟩", "⟨_, rfl⟩")
+    take(site, ("\n".join(f"obtain {p} := {name}" for name in names) for p in patterns), SAFE, "")
     return []
 
 
